@@ -1,0 +1,83 @@
+cmake_minimum_required(VERSION 3.22)
+project(bergd VERSION 0.1.0 DESCRIPTION "An Apache Iceberg REST catalog" LANGUAGES C)
+
+option(BERGD_TESTS "Build the unit tests, which need cmocka" OFF)
+option(BERGD_WERROR "Treat compiler warnings as errors" OFF)
+set(BERGD_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "The kind of build" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+add_compile_definitions(_GNU_SOURCE BERGD_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
+                    -Wvla -Wwrite-strings
+                    -fstack-protector-strong $<$<BOOL:${BERGD_WERROR}>:-Werror>)
+add_link_options(-Wl,-z,relro,-z,now)
+if(BERGD_SANITIZE)
+    add_compile_options(-fsanitize=${BERGD_SANITIZE} -fno-sanitize-recover=all
+                        -fno-omit-frame-pointer)
+    add_link_options(-fsanitize=${BERGD_SANITIZE})
+elseif(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
+    add_compile_options(-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+foreach(library expat inih jansson libcrypto libcurl libsystemd sqlite3 zlib)
+    pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
+endforeach()
+pkg_check_modules(libmicrohttpd REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.75)
+
+# A folder under src/ is one library. USES names the modules below it; LINKS, its own libraries.
+function(bergd_module name)
+    cmake_parse_arguments(arg "" "" "USES;LINKS" ${ARGN})
+    file(GLOB sources CONFIGURE_DEPENDS src/${name}/*.c)
+    list(TRANSFORM arg_USES PREPEND bergd_)
+    list(TRANSFORM arg_LINKS PREPEND PkgConfig::)
+    add_library(bergd_${name} STATIC ${sources})
+    target_link_libraries(bergd_${name} PUBLIC ${arg_USES} PRIVATE ${arg_LINKS})
+endfunction()
+
+bergd_module(base LINKS libcrypto zlib)
+target_include_directories(bergd_base PUBLIC include)
+target_link_libraries(bergd_base PUBLIC PkgConfig::jansson Threads::Threads)
+
+bergd_module(config USES base LINKS inih)
+bergd_module(store USES base LINKS sqlite3)
+bergd_module(http USES base LINKS libmicrohttpd)
+bergd_module(net USES base LINKS libcurl)
+bergd_module(iceberg USES base)
+bergd_module(auth USES config)
+bergd_module(objstore USES config net LINKS expat)
+bergd_module(catalog USES auth iceberg objstore store)
+bergd_module(maintain USES catalog)
+bergd_module(rest USES catalog http)
+bergd_module(daemon USES maintain rest LINKS libsystemd)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+add_executable(bergd ${cli_sources})
+target_link_libraries(bergd PRIVATE bergd_daemon)
+
+include(GNUInstallDirs)
+install(TARGETS bergd)
+install(FILES README.md LICENSE conf/bergd.ini TYPE DOC)
+install(DIRECTORY docs TYPE DOC PATTERN __pycache__ EXCLUDE)
+install(FILES conf/bergd.sysusers DESTINATION lib/sysusers.d RENAME bergd.conf)
+# The unit names the binary by its full path, which `cmake --install --prefix` may still change.
+install(CODE "
+    set(binary \"${CMAKE_INSTALL_BINDIR}/bergd\")
+    cmake_path(ABSOLUTE_PATH binary BASE_DIRECTORY \"\${CMAKE_INSTALL_PREFIX}\")
+    file(READ \"${PROJECT_SOURCE_DIR}/conf/bergd.service\" unit)
+    string(REPLACE /usr/local/bin/bergd \"\${binary}\" unit \"\${unit}\")
+    file(WRITE \"${PROJECT_BINARY_DIR}/bergd.service\" \"\${unit}\")")
+install(FILES ${PROJECT_BINARY_DIR}/bergd.service DESTINATION lib/systemd/system)
+
+if(BERGD_TESTS)
+    enable_testing()
+    add_subdirectory(tests/unit)
+endif()

@@ -1,0 +1,25 @@
+/* One pool of memory that request bodies and cold loads draw on before they allocate. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "bergd/base/error.h"
+
+struct budget {
+    atomic_size_t limit;
+    atomic_size_t used;
+};
+
+/* One piece of work's share of a budget. With no budget, nothing is ever refused. */
+struct lease {
+    struct budget *budget;
+    size_t held;
+};
+
+#define SCOPED_LEASE(name, from) SCOPED(lease_release) struct lease name = { .budget = (from) }
+
+/* ERR_BUSY if others hold too much now; ERR_TOO_LARGE if the whole budget would not do. */
+bool lease_grow(struct lease *lease, size_t bytes, struct error *err);
+
+/* Gives everything back. */
+void lease_release(struct lease *lease);

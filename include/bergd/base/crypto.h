@@ -1,0 +1,31 @@
+/* Digests and randomness, from OpenSSL. They cannot fail short of a broken library, which aborts.
+ */
+#pragma once
+
+#include "bergd/base/bytes.h"
+
+struct sha256 {
+    unsigned char bytes[32];
+};
+
+struct md5 {
+    unsigned char bytes[16];
+};
+
+struct sha256 sha256_of(const struct rope *data);
+struct md5 md5_of(const struct rope *data);
+struct sha256 hmac_sha256(const void *key, size_t key_len, struct slice data);
+
+/* Takes the same time wherever the two differ. NULL equals nothing. */
+bool secret_equal(const char *a, const char *b);
+
+void random_fill(void *memory, size_t len);
+
+/* 2 * `bytes` random hex digits. */
+char *random_hex(struct arena *arena, size_t bytes);
+
+/* A version 4 UUID in lower case. */
+char *random_uuid(struct arena *arena);
+
+/* For text_fits(). */
+#define UUID_PATTERN "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx"

@@ -1,0 +1,36 @@
+/* JSON text to jansson values and back, with the cost known before jansson runs. */
+#pragma once
+
+#include <jansson.h>
+
+#include "bergd/base/budget.h"
+#include "bergd/base/bytes.h"
+
+/* The Java library's parser refuses longer member names. */
+#define JSON_MAX_NAME_BYTES 50000
+
+/* Makes jansson abort when memory runs out, as we do. Call once, before any thread starts. */
+void json_setup(void);
+
+struct json_extent {
+    size_t len;  /* bytes up to the end of the value */
+    size_t cost; /* at least the memory that jansson needs for it */
+};
+
+/*
+ * Finds where the first value of `text` ends, without checking its syntax. Refuses nesting, names
+ * and strings beyond what the Java library reads.
+ */
+bool json_measure(struct slice text, struct json_extent *ret, struct error *err);
+
+/* Parses one value of any type, refusing repeated names, and charges its cost to `lease`. */
+bool json_parse(struct slice text, struct lease *lease, json_t **ret, struct error *err);
+
+/* Appends `value` in compact form. */
+void json_write(struct buf *out, const json_t *value);
+
+/* The compact form, in `arena`. */
+char *json_to_text(struct arena *arena, const json_t *value);
+
+/* Hands the caller's reference to `arena`. Returns `value`. */
+json_t *json_keep(struct arena *arena, json_t *value);

@@ -1,0 +1,31 @@
+/*
+ * Storage addresses. They are stored as given, and compared and opened in one canonical form:
+ * "s3://bucket/key" or "file:///path". A *prefix* is a canonical folder, with a final slash.
+ */
+#pragma once
+
+#include "bergd/base/arena.h"
+#include "bergd/base/error.h"
+
+#define S3_SCHEME "s3://"
+#define FILE_SCHEME "file://"
+
+/*
+ * The canonical form of a folder or of a file. ERR_INVALID for anything that a store, a client or
+ * a policy could read as another place: ".", "..", empty segments, wildcards and their escapes.
+ */
+bool location_prefix(struct arena *arena, const char *location, const char **ret,
+                     struct error *err);
+bool location_file(struct arena *arena, const char *location, const char **ret, struct error *err);
+
+/* `location` without its final slashes. */
+char *location_trim(struct arena *arena, const char *location);
+
+/* Whether the canonical `uri` is `prefix` or lies below it. */
+bool location_within(const char *uri, const char *prefix);
+
+/* Whether either prefix is within the other. */
+bool location_overlap(const char *a, const char *b);
+
+/* Whether the relative `path` has no ".", ".." or empty segment. A final slash is allowed. */
+bool location_path_is_plain(const char *path);

@@ -1,0 +1,30 @@
+/*
+ * Names of namespaces and tables. No name holds a control character, so a list of them is one
+ * string joined by the unit separator: a namespace (`ns`) is its levels, and a *path* is a
+ * warehouse, then any levels, then perhaps a table.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "bergd/base/arena.h"
+
+#define NAME_SEPARATOR '\x1F'
+
+struct ident {
+    const char *ns;
+    const char *name;
+};
+
+/* Joins two lists of names. Either may be NULL or "", for none. */
+char *names_join(struct arena *arena, const char *outer, const char *inner);
+
+/* All but the last name: "" if there is only one. */
+char *names_parent(struct arena *arena, const char *names);
+
+/* Whether `names` is `outer` or lies below it. Everything lies below "". */
+bool names_within(const char *names, const char *outer);
+
+/* For messages: the names joined by dots. */
+char *names_show(struct arena *arena, const char *names);
+char *ident_show(struct arena *arena, const struct ident *ident);

@@ -1,0 +1,57 @@
+/* Questions about strings. Letter case means ASCII case: the locale is never set. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <strings.h>
+
+#include "bergd/base/bytes.h"
+
+/* NULL equals only NULL. */
+bool text_equal(const char *a, const char *b);
+bool text_equal_nocase(const char *a, const char *b);
+
+/* What follows `prefix`, or NULL if `text` does not begin with it. */
+const char *text_after(const char *text, const char *prefix);
+const char *text_after_nocase(const char *text, const char *prefix);
+
+bool text_ends_with(const char *text, const char *suffix);
+
+/* Whether every byte is an ASCII letter, a digit or one of `extra`. */
+bool text_is_alnum_or(const char *text, const char *extra);
+
+/* Whether `text` holds a C0 or C1 control character, or DEL. */
+bool text_has_control(const char *text);
+
+/* Whether `text` fits `pattern`, where '9' is a digit, 'x' a hex digit and the rest is literal. */
+bool text_fits(const char *text, const char *pattern);
+
+/* Reads a whole string as a decimal number with an optional sign. False on overflow. */
+bool text_to_int64(const char *text, int64_t *ret);
+
+char *text_lower(struct arena *arena, const char *text);
+
+/* The least number of letters to add, drop or replace that turns one word into the other. */
+size_t text_distance(const char *a, const char *b);
+
+/* A NULL-terminated list of strings. */
+#define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+/* The place of `text` among `words` when case is ignored, or -1. `words` may be NULL. */
+int words_find(const char *const *words, const char *text);
+
+/* The words with commas between them. */
+char *words_join(struct arena *arena, const char *const *words);
+
+struct strings {
+    const char **items;
+    size_t count;
+};
+
+/* Splits at every `separator`, keeping empty pieces. There is always at least one. */
+struct strings text_split(struct arena *arena, const char *text, char separator);
+
+bool utf8_valid(const char *text);
+
+/* Overwrites each byte that is not part of a valid sequence with '?'. */
+void utf8_repair(char *text);

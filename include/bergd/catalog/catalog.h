@@ -1,0 +1,52 @@
+/* The catalog, its warehouses, and one caller's call on one of them. */
+#pragma once
+
+#include "bergd/base/budget.h"
+#include "bergd/config/config.h"
+#include "bergd/objstore/objstore.h"
+#include "bergd/store/store.h"
+
+/* bergd's own folder in each warehouse, where no table may live. */
+#define RESERVED_FOLDER "_bergd/"
+
+/* What lasts through reloads of the settings. */
+struct catalog {
+    struct store *store;
+    struct cache *cache;
+    struct turns *turns;
+    struct budget budget;
+};
+
+/* Opens the store in the settings' state_dir. The catalog lives in `arena`. */
+bool catalog_open(struct arena *arena, const struct server_config *settings, struct catalog **ret,
+                  struct error *err);
+
+/* Applies the sizes of the cache and of the memory budget. */
+void catalog_resize(struct catalog *catalog, const struct server_config *settings);
+
+/* A warehouse under one reading of the settings. */
+struct warehouse {
+    struct catalog *catalog;
+    const struct config *settings;
+    const struct warehouse_config *config;
+    struct objstore *files;
+    struct reachability *reachability;
+};
+
+/* One for each of the settings' warehouses, in their order. They live in `arena`. */
+const struct warehouse *warehouses_open(struct arena *arena, struct catalog *catalog,
+                                        const struct config *settings);
+
+/* Makes the warehouse's folder or, if asked to, its bucket, and checks that it is there. */
+bool warehouse_start(const struct warehouse *warehouse, struct error *err);
+
+/* Whether its store answered within the last few seconds. Asks it if need be. */
+bool warehouse_reachable(const struct warehouse *warehouse);
+
+/* Results live in `arena`. Nothing is changed once `deadline` has passed. */
+struct call {
+    const struct warehouse *warehouse;
+    const struct principal *caller;
+    struct arena *arena;
+    struct deadline deadline;
+};

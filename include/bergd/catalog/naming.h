@@ -1,0 +1,14 @@
+/* The rules for names. */
+#pragma once
+
+#include "bergd/base/names.h"
+#include "bergd/catalog/catalog.h"
+
+/* ERR_INVALID unless `name` can be a table's. */
+bool naming_check_table(const struct limits *limits, const char *name, struct error *err);
+
+/* ERR_INVALID unless `ns`, which is already joined, can be a namespace. */
+bool naming_check_namespace(const struct limits *limits, const char *ns, struct error *err);
+
+/* The path that grants are matched against. `ns` and `name` may be NULL. */
+const char *naming_path(const struct call *call, const char *ns, const char *name);

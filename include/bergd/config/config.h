@@ -1,0 +1,118 @@
+/* The settings of the INI file, checked and immutable. docs/configuration.md describes each. */
+#pragma once
+
+#include "bergd/base/error.h"
+#include "bergd/base/text.h"
+
+#define ANONYMOUS_PRINCIPAL "anonymous"
+
+/* The key is accepted, and must not be ignored in silence. */
+#define MAINTENANCE_NOTICE                                                                         \
+    "maintenance is on, but this version has no expiry, orphan removal or compaction"
+
+struct limits {
+    int64_t header_bytes;
+    int64_t body_bytes;
+    int64_t name_bytes;
+    int64_t namespace_depth;
+    int64_t type_depth;
+    int64_t metadata_bytes;
+    int64_t connections;
+    int64_t memory_budget;
+};
+
+struct address {
+    const char *host; /* with no brackets around an IPv6 address */
+    int port;
+};
+
+struct server_config {
+    struct address listen;
+    const char *state_dir;
+    int64_t token_lifetime_ms;
+    int64_t request_timeout_ms;
+    int64_t cache_bytes;
+    int log_level; /* an enum log_level */
+    struct limits limits;
+};
+
+struct s3_config {
+    const char *endpoint; /* with no final slash; NULL means Amazon's */
+    const char *public_endpoint;
+    const char *region;
+    const char *access_key;
+    const char *secret_key;
+    const char *session_token;
+    const char *ca_file;
+    int flavor;
+    bool path_style;
+    bool create_bucket;
+    bool conditional_put;
+};
+
+struct warehouse_config {
+    const char *name;
+    const char *location; /* as given, with no final slash */
+    struct strings extra_locations;
+    struct strings roots; /* the prefixes of `location`, first, and of the extra ones */
+    struct strings aliases;
+    bool uses_s3;
+    struct s3_config s3;
+    int64_t purge_delay_ms;
+    int64_t undrop_retention_ms;
+    int64_t stage_lifetime_ms;
+    bool maintenance;
+    int64_t orphan_age_ms;
+    int64_t compact_quiet_ms;
+};
+
+/* Each right includes those before it. */
+enum right {
+    RIGHT_READ,
+    RIGHT_WRITE,
+    RIGHT_ADMIN,
+    RIGHT_COUNT,
+};
+
+/* As the keys of the INI file spell them. */
+extern const char *const right_names[RIGHT_COUNT];
+
+struct principal {
+    const char *name;
+    const char *client_id;
+    const char *client_secret;
+    const char *token;
+    struct strings grants[RIGHT_COUNT]; /* paths as in base/names.h; "" stands for `*` */
+};
+
+struct config {
+    struct server_config server;
+    struct warehouse_config *warehouses;
+    size_t warehouse_count;
+    struct principal *principals;
+    size_t principal_count;
+};
+
+/*
+ * Reads the file at `path`, and the secrets that it names, into `arena`. The error begins with
+ * the file and line, says what to fix, and quotes no secret. Not thread-safe.
+ */
+bool config_load(struct arena *arena, const char *path, const struct config **ret,
+                 struct error *err);
+
+/* The same for text that is yet to be saved at `path`. */
+bool config_parse(struct arena *arena, const char *path, struct slice text,
+                  const struct config **ret, struct error *err);
+
+/* The warehouse of exactly that name, or NULL. */
+const struct warehouse_config *config_warehouse(const struct config *config, const char *name);
+
+/* The warehouse that a client means by any spelling of `?warehouse=`, or NULL. */
+const struct warehouse_config *config_resolve_warehouse(const struct config *config,
+                                                        const char *spelling);
+
+/* The address where clients reach the store, or NULL for Amazon's. */
+const char *s3_config_public_endpoint(const struct s3_config *s3);
+
+/* As in http://[::1]:8181. */
+char *address_url(struct arena *arena, const struct address *address);

@@ -1,0 +1,50 @@
+/* The HTTP server. Handlers are plain blocking functions; only this module knows their threads. */
+#pragma once
+
+#include "bergd/base/budget.h"
+#include "bergd/base/clock.h"
+#include "bergd/base/encoding.h"
+
+struct http_request {
+    struct arena *arena; /* lasts until the reply has been sent */
+    struct lease *lease; /* likewise, and already holds the body */
+    const char *method;
+    const char *path;     /* as it was sent, not decoded */
+    const char *query;    /* likewise; "" if there is none */
+    struct pairs headers; /* names in lower case */
+    struct slice body;
+    int64_t waited_ms;           /* since its first line arrived */
+    const struct error *refusal; /* if set, the handler only has to say this */
+};
+
+/* The bytes of the body and the headers must last as long as the request's arena. */
+struct http_reply {
+    unsigned status;
+    struct pairs headers;
+    struct rope body;
+};
+
+struct http_options {
+    const char *host;
+    int port; /* 0 for any */
+    size_t max_connections;
+    size_t max_header_bytes;
+    size_t max_body_bytes;
+    int64_t upload_timeout_ms; /* for a whole request to arrive */
+    struct budget *budget;
+    void (*handle)(void *context, const struct http_request *request, struct http_reply *reply);
+    void *context;
+};
+
+struct http_server;
+
+/* Listens, and serves from other threads. */
+bool http_start(const struct http_options *options, struct http_server **ret, struct error *err);
+
+int http_port(const struct http_server *server);
+
+/* Changes the limits that need no restart. */
+void http_set_limits(struct http_server *server, size_t max_body_bytes, int64_t upload_timeout_ms);
+
+/* Refuses new requests, lets those under way finish until the deadline, and frees the server. */
+void http_stop(struct http_server *server, struct deadline deadline);

@@ -1,0 +1,31 @@
+/* An HTTP client that keeps connections open. It tries once, and follows no redirect. */
+#pragma once
+
+#include "bergd/base/clock.h"
+#include "bergd/base/encoding.h"
+#include "bergd/base/error.h"
+
+struct net_client;
+
+struct net_request {
+    const char *method;
+    const char *url; /* sent exactly as given */
+    struct pairs headers;
+    const struct rope *body; /* NULL for none */
+    size_t max_reply_bytes;
+    struct deadline deadline;
+};
+
+/* Call once, before any thread starts. */
+void net_setup(void);
+
+/* With a `ca_file`, only its certificates are trusted. It must outlive the client. */
+struct net_client *net_client_new(const char *ca_file);
+void net_client_free(struct net_client *client);
+
+/*
+ * Succeeds on a whole reply of any status, and replaces what `reply` held with its body.
+ * ERR_TOO_LARGE past the maximum; otherwise ERR_UNAVAILABLE. Thread-safe.
+ */
+bool net_send(struct net_client *client, const struct net_request *request, long *ret_status,
+              struct buf *reply, struct error *err);

@@ -1,0 +1,51 @@
+/*
+ * A warehouse's files, on S3 or on disk. Every `uri` and `prefix` is canonical (base/location.h),
+ * and one outside the warehouse's roots is refused. Calls are thread-safe and end by the deadline.
+ * A store that is down or refuses us is ERR_UNAVAILABLE.
+ */
+#pragma once
+
+#include "bergd/base/clock.h"
+#include "bergd/config/config.h"
+
+struct objstore;
+
+/* Does no I/O. The store lives in `arena`, which `config` must outlive. */
+struct objstore *objstore_open(struct arena *arena, const struct warehouse_config *config);
+
+/* Checks that a root's bucket or folder is there. Creates the bucket if the settings say so. */
+bool objstore_probe(struct objstore *store, const char *root, struct deadline deadline,
+                    struct error *err);
+
+/* Fills the empty `out`. ERR_NO_FILE only if it is known to be absent; ERR_TOO_LARGE past `max`. */
+bool objstore_get(struct objstore *store, const char *uri, size_t max, struct deadline deadline,
+                  struct buf *out, struct error *err);
+
+/* Durable on success, and never overwrites. After a failure it may still appear: never reuse `uri`.
+ */
+bool objstore_put(struct objstore *store, const char *uri, const struct rope *data,
+                  struct deadline deadline, struct error *err);
+
+/* ERR_NO_FILE if a local file is gone. On S3, where asking costs a round trip, it just succeeds. */
+bool objstore_glance(struct objstore *store, const char *uri, struct error *err);
+
+/* Makes a local folder, or a root, for clients to write in. S3 has no folders to make. */
+bool objstore_make_folder(struct objstore *store, const char *prefix, struct error *err);
+
+/* Gets one page of a listing, and may remove what is in it. Returning false ends the listing. */
+typedef bool objstore_visitor(void *context, const struct strings *uris, struct error *err);
+
+/*
+ * Visits all that is within `prefix`, in no set order. A folder or folder marker ends in '/'; a
+ * local one comes after its contents. The names are as the store has them, and may not be plain.
+ */
+bool objstore_list(struct objstore *store, const char *prefix, struct deadline deadline,
+                   objstore_visitor *visit, void *context, struct error *err);
+
+/* Whether there is no file within `prefix`. Folders do not count. */
+bool objstore_is_empty(struct objstore *store, const char *prefix, struct deadline deadline,
+                       bool *ret, struct error *err);
+
+/* Removes one page at most, all under one root. Absent files and full folders are no failure. */
+bool objstore_remove(struct objstore *store, const struct strings *uris, struct deadline deadline,
+                     struct error *err);

@@ -1,0 +1,17 @@
+/* The HTTP API. */
+#pragma once
+
+#include "bergd/catalog/catalog.h"
+#include "bergd/http/server.h"
+
+/* All that a request is served from, under one reading of the settings. */
+struct service {
+    const struct config *settings;
+    struct catalog *catalog;
+    const struct warehouse *warehouses; /* as in the settings */
+};
+
+/* Always fills `reply`, and logs the outcome. `service` must last as long as the request's arena.
+ */
+void rest_handle(const struct service *service, const struct http_request *request,
+                 struct http_reply *reply);

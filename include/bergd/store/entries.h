@@ -1,0 +1,100 @@
+/* Table rows: names, pointers and claims. See store.h for what all operations promise. */
+#pragma once
+
+#include "bergd/base/names.h"
+#include "bergd/store/namespaces.h"
+
+/* The numbers of these enums are stored. */
+enum entry_state {
+    ENTRY_STAGED = 0, /* holds claims, but no name and no pointer */
+    ENTRY_LIVE = 1,
+    ENTRY_DROPPED = 2,
+};
+
+enum purge_state {
+    PURGE_NONE = 0,
+    PURGE_PENDING = 1,
+    PURGE_RUNNING = 2,
+    PURGE_ENDED = 3, /* and left files behind */
+};
+
+struct entry {
+    int64_t id;      /* never reused */
+    int64_t version; /* rises with every change to the row */
+    const char *warehouse;
+    struct ident ident;
+    enum entry_state state;
+    const char *uuid;
+    const char *metadata_location;
+    int64_t metadata_bytes; /* unpacked */
+    enum purge_state purge;
+    int64_t dropped_ms;
+    int64_t due_ms; /* when a staged row expires, or a dropped one is next looked at */
+};
+
+/* A prefix where one table keeps files. */
+struct claim {
+    const char *prefix;
+    bool data_only; /* a data path, which other tables' data paths may overlap */
+    bool shared;    /* one has */
+    bool owned;     /* it was empty when claimed, and is not shared */
+};
+
+struct held_claim {
+    struct claim claim;
+    struct entry holder;
+};
+
+struct held_claims {
+    struct held_claim *items;
+    size_t count;
+};
+
+/* What a change does to claims. */
+struct claim_changes {
+    struct claim *added;
+    size_t added_count;
+    struct held_claims yielded; /* a staged holder is removed; a dropped one is not purged */
+};
+
+/* One table's part in a commit. */
+struct swap {
+    struct entry entry;       /* as it was read; with id 0, a table to create */
+    const char *new_location; /* NULL if the table must merely be unchanged */
+    int64_t new_bytes;
+    struct claim_changes claims;
+};
+
+/* The live table of that name, or ERR_NO_TABLE. */
+bool store_find_table(struct store *store, struct arena *arena, const char *warehouse,
+                      const struct ident *ident, struct entry *ret, struct error *err);
+
+bool store_list_tables(struct store *store, struct arena *arena, const struct store_page *page,
+                       struct strings *ret, struct error *err);
+
+/* Every claim, in any warehouse, that overlaps `prefix` when case is ignored. */
+bool store_claims_near(struct store *store, struct arena *arena, const char *prefix,
+                       struct held_claims *ret, struct error *err);
+
+bool store_claims_of(struct store *store, struct arena *arena, const struct entry *entry,
+                     struct held_claims *ret, struct error *err);
+
+/*
+ * Moves every pointer or none. ERR_STALE if a row or a yielding holder has changed, a new table's
+ * name is taken or its namespace gone, or an added claim overlaps another table's or has a
+ * namespace within it. On success, each `entry` has the id and version that are now stored.
+ */
+bool store_swap(struct store *store, const struct store_author *author, struct swap *swaps,
+                size_t count, struct error *err);
+
+/* Holds claims for a table yet to be created, until `entry->due_ms`. Fails as store_swap() does. */
+bool store_stage(struct store *store, const struct store_author *author, const struct entry *entry,
+                 const struct claim_changes *claims, struct error *err);
+
+/* ERR_STALE if the row has changed, or the new name is taken or its namespace gone. */
+bool store_rename(struct store *store, const struct store_author *author, const struct entry *entry,
+                  const struct ident *to, struct error *err);
+
+/* Frees the name, and keeps the row and its claims, with the entry's `purge` and `due_ms`. */
+bool store_drop(struct store *store, const struct store_author *author, const struct entry *entry,
+                struct error *err);

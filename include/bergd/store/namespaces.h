@@ -1,0 +1,48 @@
+/* Namespace rows. See store.h for what all operations promise. */
+#pragma once
+
+#include "bergd/base/text.h"
+#include "bergd/store/store.h"
+
+struct namespace_row {
+    int64_t id;
+    int64_t version;
+    const char *ns;
+    const char *properties; /* a JSON object */
+    const char *prefix;     /* of its location, whether chosen or default */
+};
+
+/* One page of a list, in bytewise order. */
+struct store_page {
+    const char *warehouse;
+    const char *ns;    /* whose children are listed; "" is the top */
+    const char *after; /* "" to begin */
+    int64_t limit;
+};
+
+/* ERR_NO_NAMESPACE if there is none. */
+bool store_find_namespace(struct store *store, struct arena *arena, const char *warehouse,
+                          const char *ns, struct namespace_row *ret, struct error *err);
+
+/* Each item is a whole namespace, and so is `page->after`. */
+bool store_list_namespaces(struct store *store, struct arena *arena, const struct store_page *page,
+                           struct strings *ret, struct error *err);
+
+/* The prefixes of all namespaces, in any warehouse, at or below `prefix` when case is ignored. */
+bool store_namespace_prefixes(struct store *store, struct arena *arena, const char *prefix,
+                              struct strings *ret, struct error *err);
+
+/*
+ * Adds namespaces, each parent before its child. ERR_STALE if one exists, lacks its parent or lies
+ * within a table's claim.
+ */
+bool store_add_namespaces(struct store *store, const struct store_author *author,
+                          const struct namespace_row *rows, size_t count, struct error *err);
+
+/* Stores the row's properties and prefix, if it is still at the row's version. */
+bool store_update_namespace(struct store *store, const struct store_author *author,
+                            const struct namespace_row *row, struct error *err);
+
+/* ERR_NO_NAMESPACE, or ERR_NOT_EMPTY while it holds a table or a namespace. */
+bool store_drop_namespace(struct store *store, const struct store_author *author, const char *ns,
+                          struct error *err);

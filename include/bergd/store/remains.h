@@ -1,0 +1,25 @@
+/* Staged and dropped rows, until they are forgotten. See store.h for what all operations promise.
+ */
+#pragma once
+
+#include "bergd/store/entries.h"
+
+/* The row whose `due_ms` passed first, or ERR_NO_TABLE. */
+bool store_next_due(struct store *store, struct arena *arena, const char *warehouse,
+                    struct entry *ret, struct error *err);
+
+/* Every metadata location that the table's pointer has had, as far back as events reach. */
+bool store_past_locations(struct store *store, struct arena *arena, const struct entry *entry,
+                          struct strings *ret, struct error *err);
+
+struct remains_change {
+    struct strings released; /* prefixes whose claims end */
+    bool forget;             /* the row goes, with all its claims */
+    const char *event;       /* the type of event to record, or NULL for mere scheduling */
+    const char *reason;      /* for that event, or NULL */
+};
+
+/* Stores the entry's `purge` and `due_ms` along with `change`, and raises its version. */
+bool store_update_remains(struct store *store, const struct store_author *author,
+                          struct entry *entry, const struct remains_change *change,
+                          struct error *err);

@@ -1,0 +1,44 @@
+/*
+ * The catalog's database. It offers whole operations, each one transaction, and every change is
+ * synced and leaves an event. All functions are thread-safe. Rows are copied into the arena given.
+ *
+ * A change fails with ERR_STALE if what it was based on has moved, and with ERR_OUTCOME_UNKNOWN
+ * if the database could not say by the deadline whether it was stored. After any other error,
+ * nothing has changed and nothing will.
+ */
+#pragma once
+
+#include "bergd/base/clock.h"
+#include "bergd/base/error.h"
+#include "bergd/base/text.h"
+
+struct store;
+
+/* Who makes a change, where, and until when it may begin. */
+struct store_author {
+    const char *warehouse;
+    const char *principal; /* NULL for bergd's own background work */
+    struct deadline deadline;
+};
+
+/*
+ * Opens the database in `state_dir`, creating or migrating it, and holds the folder until
+ * store_close(). Refuses a folder that another process holds, and a database of a newer release.
+ */
+bool store_open(const char *state_dir, struct store **ret, struct error *err);
+
+/* Accepts NULL. No other call may be under way. */
+void store_close(struct store *store);
+
+/*
+ * Proves that store_open() would work and that the data is sound, changing nothing. Safe beside a
+ * running daemon. Sets *ret_summary to a phrase about what it found.
+ */
+bool store_inspect(struct arena *arena, const char *state_dir, const char **ret_summary,
+                   struct error *err);
+
+/* Whether the database answers a query. */
+bool store_ping(struct store *store, struct error *err);
+
+/* A random secret, made with the database, that lives as long as the store. */
+struct slice store_token_key(const struct store *store);

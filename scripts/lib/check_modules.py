@@ -1,0 +1,60 @@
+"""Checks that includes point only downward, and that each library stays in its module."""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+# A module may include those in later rows. docs/architecture.md has the same table.
+ROWS = [
+    ["cli"],
+    ["daemon"],
+    ["rest"],
+    ["maintain"],
+    ["catalog"],
+    ["auth", "objstore"],
+    ["iceberg"],
+    ["config", "store", "http", "net"],
+    ["base"],
+]
+LIBRARY_OWNERS = {
+    "curl/": "net",
+    "expat.h": "objstore",
+    "ini.h": "config",
+    "microhttpd.h": "http",
+    "sqlite3.h": "store",
+    "systemd/": "daemon",
+}
+ROW_OF = {module: index for index, row in enumerate(ROWS) for module in row}
+INCLUDE = re.compile(r'^\s*#\s*include\s*([<"])(.+)[>"]', re.MULTILINE)
+
+
+def problems_in(module: str, text: str) -> Iterator[str]:
+    if module not in ROW_OF:
+        yield f"module {module} has no row"
+        return
+    for bracket, header in INCLUDE.findall(text):
+        if header.startswith("bergd/"):
+            used = header.split("/")[1]
+            if used != module and ROW_OF.get(used, -1) <= ROW_OF[module]:
+                yield f"{module} may not include {header}, which is not below it"
+        elif bracket == '"' and "/" in header:
+            yield f"{header} is private to another module"
+        for library, owner in LIBRARY_OWNERS.items():
+            if header.startswith(library) and module != owner:
+                yield f"only {owner} may include {header}"
+
+
+def main(root: Path) -> int:
+    files = [*root.glob("src/*/*.[ch]"), *root.glob("include/bergd/*/*.h")]
+    problems = [
+        f"{path}: {problem}"
+        for path in sorted(files)
+        for problem in problems_in(path.parent.name, path.read_text(encoding="utf-8"))
+    ]
+    print("\n".join(problems) or f"{len(files)} files keep the module order")
+    return 1 if problems or not files else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1])))

@@ -1,0 +1,90 @@
+# shellcheck shell=bash
+# Installs what scripts/run and scripts/test need. All but system packages goes under .cache.
+# Source it with the checkout as the working directory.
+
+CACHE=$PWD/.cache
+BUILD_PACKAGES=(gcc libc6-dev make cmake pkg-config libmicrohttpd-dev libjansson-dev
+    libcurl4-openssl-dev libssl-dev libsqlite3-dev libinih-dev zlib1g-dev libexpat1-dev
+    libsystemd-dev)
+declare -A CONDA_SPECS=([minio]='minio-server=2025.01.20' [weed]='seaweedfs=4.18')
+RATTLER='py-rattler==0.30.0'
+PATH=$PATH:$CACHE/programs
+
+say() {
+    printf '==> %s\n' "$*" >&2
+}
+
+die() {
+    printf '%s: %s\n' "$0" "$*" >&2
+    exit 1
+}
+
+# Runs a command, and shows its output only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1) && return
+    printf '%s\n' "$output" >&2
+    die "failed: $*"
+}
+
+need_packages() {
+    local package missing=() as_root=()
+    if ! command -v apt-get >/dev/null; then
+        say "This is not Debian or Ubuntu. Make sure that you have the equivalents of: $*"
+        return
+    fi
+    for package; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null) =~ (^|$'\n')installed ]] ||
+            missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    if ((EUID != 0)); then
+        command -v sudo >/dev/null || die "as root, run: apt-get install ${missing[*]}"
+        as_root=(sudo)
+    fi
+    say "Installing ${missing[*]}"
+    quietly "${as_root[@]}" apt-get update
+    quietly "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y --no-install-recommends "${missing[@]}"
+}
+
+# need_venv NAME PIP_ARGUMENT...: makes .cache/NAME, again whenever the requirements change.
+need_venv() {
+    local venv=$CACHE/$1 python=python3 wanted
+    shift
+    wanted=$(printf '%s\n' "$venv" "$@" && if [[ $1 == -r ]]; then cat "$2"; fi)
+    [[ -f $venv/installed && $(<"$venv/installed") == "$wanted" ]] && return
+    need_packages python3 python3-venv ca-certificates
+    [[ -x /usr/bin/python3 ]] && python=/usr/bin/python3
+    say "Installing Python packages: $*"
+    quietly "$python" -m venv --clear "$venv"
+    quietly "$venv/bin/pip" install "$@"
+    printf '%s\n' "$wanted" >"$venv/installed"
+}
+
+# need_program NAME: takes minio or weed from PATH, or else from conda-forge.
+need_program() {
+    local spec=${CONDA_SPECS[$1]} prefix=$CACHE/conda-$1 tool
+    command -v "$1" >/dev/null && return
+    say "Installing $spec from conda-forge"
+    rm -rf "$prefix"
+    tool=$(command -v micromamba || command -v mamba || command -v conda || true)
+    if [[ $tool ]]; then
+        quietly "$tool" create -y -p "$prefix" --override-channels -c conda-forge "$spec"
+    else
+        need_venv rattler "$RATTLER"
+        quietly "$CACHE/rattler/bin/python" scripts/lib/conda_install.py "$prefix" "$spec"
+    fi
+    mkdir -p "$CACHE/programs"
+    ln -sf "$prefix/bin/$1" "$CACHE/programs/$1"
+}
+
+# build DIR CMAKE_ARGUMENT...
+build() {
+    local dir=$1
+    shift
+    need_packages "${BUILD_PACKAGES[@]}"
+    say "Building in ${dir#"$PWD"/}"
+    quietly cmake -S . -B "$dir" "$@"
+    quietly cmake --build "$dir" --parallel "$(nproc)"
+}

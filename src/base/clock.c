@@ -1,0 +1,62 @@
+#include "bergd/base/clock.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <time.h>
+
+static int64_t read_clock(clockid_t clock)
+{
+    struct timespec now;
+
+    clock_gettime(clock, &now);
+    return now.tv_sec * SECOND_MS + now.tv_nsec / 1000000;
+}
+
+static struct timespec to_timespec(int64_t ms)
+{
+    return (struct timespec){ .tv_sec = ms / SECOND_MS, .tv_nsec = ms % SECOND_MS * 1000000 };
+}
+
+int64_t clock_now_ms(void)
+{
+    return read_clock(CLOCK_REALTIME);
+}
+
+struct timestamp clock_format(int64_t time_ms)
+{
+    struct timestamp stamp;
+    time_t seconds = time_ms / SECOND_MS;
+    struct tm utc;
+    size_t len = strftime(stamp.text, sizeof(stamp.text), "%FT%T", gmtime_r(&seconds, &utc));
+
+    snprintf(stamp.text + len, sizeof(stamp.text) - len, ".%03dZ", (int)(time_ms % SECOND_MS));
+    return stamp;
+}
+
+struct deadline deadline_in(int64_t ms)
+{
+    return (struct deadline){ read_clock(CLOCK_MONOTONIC) + ms };
+}
+
+int64_t deadline_left_ms(struct deadline deadline)
+{
+    return deadline.monotonic_ms - read_clock(CLOCK_MONOTONIC);
+}
+
+bool deadline_pause(struct deadline deadline, int64_t ms)
+{
+    struct timespec left = to_timespec(ms);
+
+    if (deadline_left_ms(deadline) <= ms)
+        return false;
+    while (nanosleep(&left, &left) != 0 && errno == EINTR)
+        continue;
+    return true;
+}
+
+bool deadline_wait(struct deadline deadline, pthread_cond_t *cond, pthread_mutex_t *mutex)
+{
+    struct timespec until = to_timespec(deadline.monotonic_ms);
+
+    return pthread_cond_clockwait(cond, mutex, CLOCK_MONOTONIC, &until) == 0;
+}

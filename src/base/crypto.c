@@ -1,0 +1,85 @@
+#include "bergd/base/crypto.h"
+
+#include <openssl/crypto.h>
+#include <openssl/evp.h>
+#include <openssl/hmac.h>
+#include <openssl/rand.h>
+#include <stdio.h>
+
+#include "bergd/base/encoding.h"
+
+static void require(bool worked, const char *what)
+{
+    if (!worked) {
+        fprintf(stderr, "bergd: OpenSSL cannot provide %s\n", what);
+        abort();
+    }
+}
+
+static void digest(const EVP_MD *kind, const struct rope *data, unsigned char *out)
+{
+    EVP_MD_CTX *context = must_allocate(EVP_MD_CTX_new());
+    bool worked = EVP_DigestInit_ex(context, kind, NULL);
+
+    for (size_t i = 0; worked && i < data->count; i++)
+        worked = EVP_DigestUpdate(context, data->parts[i].data, data->parts[i].len);
+    require(worked && EVP_DigestFinal_ex(context, out, NULL), "a digest");
+    EVP_MD_CTX_free(context);
+}
+
+struct sha256 sha256_of(const struct rope *data)
+{
+    struct sha256 sum;
+
+    digest(EVP_sha256(), data, sum.bytes);
+    return sum;
+}
+
+struct md5 md5_of(const struct rope *data)
+{
+    struct md5 sum;
+
+    digest(EVP_md5(), data, sum.bytes);
+    return sum;
+}
+
+struct sha256 hmac_sha256(const void *key, size_t key_len, struct slice data)
+{
+    struct sha256 mac;
+
+    require(HMAC(EVP_sha256(), key, (int)key_len, (const unsigned char *)data.data, data.len,
+                 mac.bytes, NULL),
+            "HMAC");
+    return mac;
+}
+
+bool secret_equal(const char *a, const char *b)
+{
+    return a && b && strlen(a) == strlen(b) && CRYPTO_memcmp(a, b, strlen(a)) == 0;
+}
+
+void random_fill(void *memory, size_t len)
+{
+    require(RAND_bytes(memory, (int)len) == 1, "random bytes");
+}
+
+char *random_hex(struct arena *arena, size_t bytes)
+{
+    void *noise = arena_array(arena, bytes, 1);
+
+    random_fill(noise, bytes);
+    return hex_encode(arena, noise, bytes);
+}
+
+char *random_uuid(struct arena *arena)
+{
+    unsigned char bytes[16];
+
+    random_fill(bytes, sizeof(bytes));
+    bytes[6] = (bytes[6] & 0x0F) | 0x40;
+    bytes[8] = (bytes[8] & 0x3F) | 0x80;
+    const char *hex = hex_encode(arena, bytes, sizeof(bytes));
+
+    return arena_printf(arena, "%.8s-%.4s-%.4s-%.4s-%s", hex, hex + 8, hex + 12, hex + 16,
+                        hex + 20);
+}

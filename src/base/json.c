@@ -1,0 +1,132 @@
+#include "bergd/base/json.h"
+
+/* Jackson stops at 1,000 levels and 20 million characters. Replies wrap what we store. */
+#define MAX_DEPTH 900
+#define MAX_STRING_BYTES 20000000
+
+/* Upper bounds on what jansson and malloc spend, besides the text itself. */
+#define CONTAINER_COST 256
+#define MEMBER_COST 96
+
+void json_setup(void)
+{
+    json_set_alloc_funcs(xmalloc, free);
+    json_object_seed(0);
+}
+
+/* The offset of the quote that closes the string opened at `start`, or the end of the text. */
+static size_t string_end(struct slice text, size_t start)
+{
+    size_t i = start + 1;
+
+    while (i < text.len && text.data[i] != '"')
+        i += text.data[i] == '\\' ? 2 : 1;
+    return i < text.len ? i : text.len - 1;
+}
+
+bool json_measure(struct slice text, struct json_extent *ret, struct error *err)
+{
+    size_t cost = MEMBER_COST;
+    size_t depth = 0;
+    size_t string_len = 0;
+    size_t i = 0;
+
+    for (bool ended = false; !ended && i < text.len; i++) {
+        char c = text.data[i];
+
+        if (c == '"') {
+            string_len = string_end(text, i) - i;
+            if (string_len > MAX_STRING_BYTES)
+                return error_set(err, ERR_INVALID, "a JSON string is longer than %d bytes",
+                                 MAX_STRING_BYTES);
+            i += string_len;
+            ended = depth == 0;
+        } else if (c == '{' || c == '[') {
+            if (++depth > MAX_DEPTH)
+                return error_set(err, ERR_INVALID, "JSON nests deeper than %d levels", MAX_DEPTH);
+            cost += CONTAINER_COST;
+        } else if (c == '}' || c == ']') {
+            if (depth == 0)
+                break;
+            ended = --depth == 0;
+        } else if (c == ',' || c == ':') {
+            if (depth == 0)
+                break;
+            if (c == ':' && string_len > JSON_MAX_NAME_BYTES)
+                return error_set(err, ERR_INVALID, "a JSON member name is longer than %d bytes",
+                                 JSON_MAX_NAME_BYTES);
+            cost += MEMBER_COST;
+        }
+    }
+    *ret = (struct json_extent){ .len = i, .cost = cost + 2 * i };
+    return true;
+}
+
+/* jansson's own message quotes the input, which may hold a secret. */
+static const char *describe(json_error_t *problem)
+{
+    switch (json_error_code(problem)) {
+    case json_error_invalid_utf8:
+        return "the text is not valid UTF-8";
+    case json_error_null_character:
+    case json_error_null_byte_in_key:
+        return "\\u0000 is not allowed";
+    case json_error_premature_end_of_input:
+        return "the text ends too soon";
+    default:
+        break;
+    }
+    char *quotation = strstr(problem->text, " near ");
+
+    if (quotation)
+        *quotation = '\0';
+    return problem->text;
+}
+
+bool json_parse(struct slice text, struct lease *lease, json_t **ret, struct error *err)
+{
+    struct json_extent extent;
+    json_error_t problem;
+
+    if (!json_measure(text, &extent, err) || !lease_grow(lease, extent.cost, err))
+        return false;
+    json_t *value =
+        json_loadb(text.data, text.len, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, &problem);
+
+    if (!value)
+        return error_set(err, ERR_INVALID, "invalid JSON at line %d, column %d: %s", problem.line,
+                         problem.column, describe(&problem));
+    *ret = value;
+    return true;
+}
+
+static int append_piece(const char *piece, size_t len, void *out)
+{
+    buf_append(out, piece, len);
+    return 0;
+}
+
+void json_write(struct buf *out, const json_t *value)
+{
+    /* Only a NULL value or invalid UTF-8 fails, and half a document must never be stored. */
+    if (json_dump_callback(value, append_piece, out, JSON_COMPACT | JSON_ENCODE_ANY) != 0)
+        abort();
+}
+
+char *json_to_text(struct arena *arena, const json_t *value)
+{
+    struct buf text = { 0 };
+
+    json_write(&text, value);
+    return buf_finish(&text, arena);
+}
+
+static void release_value(void *value)
+{
+    json_decref(value);
+}
+
+json_t *json_keep(struct arena *arena, json_t *value)
+{
+    return arena_defer(arena, release_value, value);
+}

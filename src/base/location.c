@@ -1,0 +1,123 @@
+#include "bergd/base/location.h"
+
+#include <ctype.h>
+
+#include "bergd/base/encoding.h"
+#include "bergd/base/text.h"
+
+/* S3 keys end at 1,024 bytes, and a folder must leave room for the names of its files. */
+#define MAX_FILE_BYTES 1024
+#define MAX_FOLDER_BYTES 768
+#define MAX_SEGMENT_BYTES 255
+
+#define FORBIDDEN "*?$#\"\\"
+
+/* The first match wins. */
+static const struct spelling {
+    const char *given;
+    const char *canonical;
+} spellings[] = {
+    { "s3://", S3_SCHEME },          { "s3a://", S3_SCHEME },       { "s3n://", S3_SCHEME },
+    { "file:///", FILE_SCHEME "/" }, { "file:/", FILE_SCHEME "/" }, { "/", FILE_SCHEME "/" },
+};
+
+char *location_trim(struct arena *arena, const char *location)
+{
+    size_t len = strlen(location);
+
+    while (len > 0 && location[len - 1] == '/')
+        len--;
+    return arena_strndup(arena, location, len);
+}
+
+bool location_within(const char *uri, const char *prefix)
+{
+    return text_after(uri, prefix) != NULL;
+}
+
+bool location_overlap(const char *a, const char *b)
+{
+    return location_within(a, b) || location_within(b, a);
+}
+
+bool location_path_is_plain(const char *path)
+{
+    while (*path) {
+        size_t len = strcspn(path, "/");
+
+        if (len <= 2 && strspn(path, ".") == len)
+            return false;
+        path += len + (path[len] == '/');
+    }
+    return true;
+}
+
+/* We never decode a location, but a client or a proxy might. */
+static bool has_risky_escape(const char *path)
+{
+    for (const char *p = strchr(path, '%'); p; p = strchr(p + 1, '%')) {
+        int c = hex_byte(p + 1);
+
+        if (c >= 0 && (iscntrl(c) || strchr("./%" FORBIDDEN, c)))
+            return true;
+    }
+    return false;
+}
+
+/* What is wrong with the part after the scheme, or NULL. */
+static const char *find_flaw(const char *path, bool is_s3)
+{
+    SCOPED_ARENA(scratch);
+    struct strings segments = text_split(&scratch, path, '/');
+
+    if (!utf8_valid(path) || text_has_control(path))
+        return "it holds a control character or invalid UTF-8";
+    if (strpbrk(path, FORBIDDEN))
+        return "it holds one of the characters " FORBIDDEN;
+    if (has_risky_escape(path))
+        return "it holds a percent-escape of a dot, a slash or another special character";
+    if (!*path || text_ends_with(path, "/") || !location_path_is_plain(path))
+        return "it has an empty, \".\" or \"..\" segment";
+    for (size_t i = 0; i < segments.count; i++) {
+        if (strlen(segments.items[i]) > MAX_SEGMENT_BYTES)
+            return "it has a segment longer than 255 bytes";
+    }
+    if (is_s3 && !text_is_alnum_or(segments.items[0], ".-_"))
+        return "it does not begin with a bucket's name";
+    return NULL;
+}
+
+static bool canonicalize(struct arena *arena, const char *location, size_t max_bytes,
+                         const char *ending, const char **ret, struct error *err)
+{
+    const char *flaw = "it must begin with s3:// or file:///";
+
+    if (strlen(location) > max_bytes)
+        return error_set(err, ERR_INVALID, "Invalid location: it is longer than %zu bytes",
+                         max_bytes);
+    for (size_t i = 0; i < ARRAY_LEN(spellings); i++) {
+        const char *path = text_after(location, spellings[i].given);
+
+        if (!path)
+            continue;
+        flaw = find_flaw(path, text_equal(spellings[i].canonical, S3_SCHEME));
+        if (flaw)
+            break;
+        *ret = arena_printf(arena, "%s%s%s", spellings[i].canonical, path, ending);
+        return true;
+    }
+    /* What follows a '?' or precedes an '@' may be a secret. */
+    if (strpbrk(location, "?@"))
+        return error_set(err, ERR_INVALID, "Invalid location: %s", flaw);
+    return error_set(err, ERR_INVALID, "Invalid location \"%s\": %s", location, flaw);
+}
+
+bool location_prefix(struct arena *arena, const char *location, const char **ret, struct error *err)
+{
+    return canonicalize(arena, location_trim(arena, location), MAX_FOLDER_BYTES, "/", ret, err);
+}
+
+bool location_file(struct arena *arena, const char *location, const char **ret, struct error *err)
+{
+    return canonicalize(arena, location, MAX_FILE_BYTES, "", ret, err);
+}

@@ -1,0 +1,184 @@
+#include "bergd/base/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <sys/param.h>
+
+bool text_equal(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+bool text_equal_nocase(const char *a, const char *b)
+{
+    return a && b ? strcasecmp(a, b) == 0 : a == b;
+}
+
+const char *text_after(const char *text, const char *prefix)
+{
+    size_t len = strlen(prefix);
+
+    return strncmp(text, prefix, len) == 0 ? text + len : NULL;
+}
+
+const char *text_after_nocase(const char *text, const char *prefix)
+{
+    size_t len = strlen(prefix);
+
+    return strncasecmp(text, prefix, len) == 0 ? text + len : NULL;
+}
+
+bool text_ends_with(const char *text, const char *suffix)
+{
+    size_t len = strlen(text);
+    size_t suffix_len = strlen(suffix);
+
+    return len >= suffix_len && strcmp(text + len - suffix_len, suffix) == 0;
+}
+
+bool text_is_alnum_or(const char *text, const char *extra)
+{
+    for (; *text; text++) {
+        if (!isalnum((unsigned char)*text) && !strchr(extra, *text))
+            return false;
+    }
+    return true;
+}
+
+bool text_has_control(const char *text)
+{
+    for (const unsigned char *p = (const unsigned char *)text; *p; p++) {
+        if (iscntrl(*p) || (*p == 0xC2 && p[1] >= 0x80 && p[1] <= 0x9F))
+            return true;
+    }
+    return false;
+}
+
+bool text_fits(const char *text, const char *pattern)
+{
+    for (; *pattern; pattern++, text++) {
+        int c = (unsigned char)*text;
+
+        if (!(*pattern == '9' ? isdigit(c) : *pattern == 'x' ? isxdigit(c) : c == *pattern))
+            return false;
+    }
+    return *text == '\0';
+}
+
+bool text_to_int64(const char *text, int64_t *ret)
+{
+    char *end;
+
+    if (!isdigit((unsigned char)text[*text == '-' || *text == '+']))
+        return false;
+    errno = 0;
+    long long value = strtoll(text, &end, 10);
+
+    if (errno != 0 || *end != '\0')
+        return false;
+    *ret = value;
+    return true;
+}
+
+char *text_lower(struct arena *arena, const char *text)
+{
+    char *lower = arena_strdup(arena, text);
+
+    for (char *p = lower; *p; p++)
+        *p = (char)tolower((unsigned char)*p);
+    return lower;
+}
+
+size_t text_distance(const char *a, const char *b)
+{
+    SCOPED_ARENA(scratch);
+    size_t width = strlen(b);
+    size_t *row = ARENA_NEW(&scratch, size_t, width + 1);
+
+    for (size_t j = 0; j <= width; j++)
+        row[j] = j;
+    for (; *a; a++) {
+        size_t diagonal = row[0]++;
+
+        for (size_t j = 1; j <= width; j++) {
+            size_t replaced = diagonal + (*a != b[j - 1]);
+            size_t shifted = MIN(row[j], row[j - 1]) + 1;
+
+            diagonal = row[j];
+            row[j] = MIN(replaced, shifted);
+        }
+    }
+    return row[width];
+}
+
+int words_find(const char *const *words, const char *text)
+{
+    for (int i = 0; words && words[i]; i++) {
+        if (text_equal_nocase(words[i], text))
+            return i;
+    }
+    return -1;
+}
+
+char *words_join(struct arena *arena, const char *const *words)
+{
+    struct buf list = { 0 };
+
+    for (size_t i = 0; words[i]; i++)
+        buf_printf(&list, "%s%s", i > 0 ? ", " : "", words[i]);
+    return buf_finish(&list, arena);
+}
+
+struct strings text_split(struct arena *arena, const char *text, char separator)
+{
+    struct strings pieces = { 0 };
+    const char separators[] = { separator, '\0' };
+
+    for (char *rest = arena_strdup(arena, text); rest;)
+        ARENA_PUSH(arena, pieces.items, pieces.count, strsep(&rest, separators));
+    return pieces;
+}
+
+/* The length of the character at `text`, or 0 if it is malformed, overlong or a surrogate. */
+static size_t utf8_sequence(const char *text)
+{
+    static const uint32_t smallest[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
+    const unsigned char *p = (const unsigned char *)text;
+
+    if (*p < 0x80)
+        return 1;
+    if (*p < 0xC0 || *p > 0xF7)
+        return 0;
+    size_t len = *p >= 0xF0 ? 4 : *p >= 0xE0 ? 3 : 2;
+    uint32_t code = *p & (0x7FU >> len);
+
+    for (size_t i = 1; i < len; i++) {
+        if ((p[i] & 0xC0) != 0x80)
+            return 0;
+        code = code << 6 | (p[i] & 0x3F);
+    }
+    if (code < smallest[len] || code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF))
+        return 0;
+    return len;
+}
+
+bool utf8_valid(const char *text)
+{
+    for (size_t len; *text; text += len) {
+        len = utf8_sequence(text);
+        if (len == 0)
+            return false;
+    }
+    return true;
+}
+
+void utf8_repair(char *text)
+{
+    while (*text) {
+        size_t len = utf8_sequence(text);
+
+        if (len == 0)
+            *text = '?';
+        text += len;
+    }
+}

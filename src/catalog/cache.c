@@ -1,0 +1,181 @@
+#include "cache.h"
+
+#include <sys/queue.h>
+
+#include "bergd/base/lock.h"
+
+/* Row ids are consecutive, so they spread evenly with no hashing. */
+#define BUCKET_COUNT 16384
+
+struct slot {
+    LIST_ENTRY(slot) in_bucket;
+    TAILQ_ENTRY(slot) by_use;
+    struct cache_key key;
+    struct table *table;
+};
+
+/* A load under way, shared by all who wait for it. */
+struct flight {
+    LIST_ENTRY(flight) link;
+    struct cache_key key;
+    size_t passengers;
+    bool landed;
+    struct table *table; /* NULL if it failed */
+    struct error error;
+};
+
+struct cache {
+    pthread_mutex_t mutex;
+    pthread_cond_t landing;
+    size_t max_bytes;
+    size_t bytes;
+    TAILQ_HEAD(, slot) by_use; /* the least recently used first */
+    LIST_HEAD(, flight) flights;
+    LIST_HEAD(, slot) buckets[BUCKET_COUNT];
+};
+
+static struct slot *find_slot(struct cache *cache, int64_t id)
+{
+    struct slot *slot;
+
+    LIST_FOREACH (slot, &cache->buckets[id % BUCKET_COUNT], in_bucket) {
+        if (slot->key.id == id)
+            break;
+    }
+    return slot;
+}
+
+static void evict(struct cache *cache, struct slot *slot)
+{
+    LIST_REMOVE(slot, in_bucket);
+    TAILQ_REMOVE(&cache->by_use, slot, by_use);
+    cache->bytes -= table_footprint(slot->table);
+    table_unref(&slot->table);
+    free(slot);
+}
+
+static void evict_down_to(struct cache *cache, size_t bytes)
+{
+    for (struct slot *oldest = TAILQ_FIRST(&cache->by_use), *next; oldest && cache->bytes > bytes;
+         oldest = next) {
+        next = TAILQ_NEXT(oldest, by_use);
+        evict(cache, oldest);
+    }
+}
+
+static void release(void *object)
+{
+    evict_down_to(object, 0);
+}
+
+struct cache *cache_new(struct arena *arena)
+{
+    struct cache *cache = ARENA_NEW(arena, struct cache, 1);
+
+    pthread_mutex_init(&cache->mutex, NULL);
+    pthread_cond_init(&cache->landing, NULL);
+    TAILQ_INIT(&cache->by_use);
+    return arena_defer(arena, release, cache);
+}
+
+void cache_resize(struct cache *cache, size_t max_bytes)
+{
+    SCOPED_LOCK(&cache->mutex);
+
+    cache->max_bytes = max_bytes;
+    evict_down_to(cache, max_bytes);
+}
+
+void cache_put(struct cache *cache, struct cache_key key, struct table *table)
+{
+    SCOPED_LOCK(&cache->mutex);
+    struct slot *slot = find_slot(cache, key.id);
+
+    if (slot && slot->key.version >= key.version)
+        return;
+    if (slot)
+        evict(cache, slot);
+    if (table_footprint(table) > cache->max_bytes)
+        return;
+    slot = xmalloc(sizeof(*slot));
+    *slot = (struct slot){ .key = key, .table = table_ref(table) };
+    LIST_INSERT_HEAD(&cache->buckets[key.id % BUCKET_COUNT], slot, in_bucket);
+    TAILQ_INSERT_TAIL(&cache->by_use, slot, by_use);
+    cache->bytes += table_footprint(table);
+    evict_down_to(cache, cache->max_bytes);
+}
+
+/* On a hit, sets *ret and returns NULL. Else joins the key's flight, or starts one as its pilot. */
+static struct flight *look_up(struct cache *cache, struct cache_key key, bool *ret_pilot,
+                              struct table **ret)
+{
+    SCOPED_LOCK(&cache->mutex);
+    struct slot *slot = find_slot(cache, key.id);
+    struct flight *flight;
+
+    if (slot && slot->key.version == key.version) {
+        TAILQ_REMOVE(&cache->by_use, slot, by_use);
+        TAILQ_INSERT_TAIL(&cache->by_use, slot, by_use);
+        *ret = table_ref(slot->table);
+        return NULL;
+    }
+    LIST_FOREACH (flight, &cache->flights, link) {
+        if (flight->key.id == key.id && flight->key.version == key.version)
+            break;
+    }
+    *ret_pilot = !flight;
+    if (!flight) {
+        flight = xzalloc(sizeof(*flight));
+        flight->key = key;
+        LIST_INSERT_HEAD(&cache->flights, flight, link);
+    }
+    flight->passengers++;
+    return flight;
+}
+
+static void land(struct cache *cache, struct flight *flight)
+{
+    SCOPED_LOCK(&cache->mutex);
+
+    flight->landed = true;
+    LIST_REMOVE(flight, link);
+    pthread_cond_broadcast(&cache->landing);
+}
+
+static bool await_and_leave(struct cache *cache, struct flight *flight, struct deadline deadline,
+                            struct table **ret, struct error *err)
+{
+    SCOPED_LOCK(&cache->mutex);
+
+    while (!flight->landed && deadline_wait(deadline, &cache->landing, &cache->mutex))
+        continue;
+    bool loaded = flight->landed && flight->table;
+
+    if (loaded)
+        *ret = table_ref(flight->table);
+    else if (flight->landed)
+        *err = flight->error;
+    else
+        error_set(err, ERR_UNAVAILABLE, "time ran out while the object store was read");
+    if (--flight->passengers == 0) {
+        table_unref(&flight->table);
+        free(flight);
+    }
+    return loaded;
+}
+
+bool cache_get(struct cache *cache, struct cache_key key, cache_loader *load, void *context,
+               struct deadline deadline, struct table **ret, struct error *err)
+{
+    bool is_pilot = false;
+    struct flight *flight = look_up(cache, key, &is_pilot, ret);
+
+    if (!flight)
+        return true;
+    if (is_pilot) {
+        if (load(context, &flight->table, &flight->error))
+            cache_put(cache, key, flight->table);
+        land(cache, flight);
+    }
+    return await_and_leave(cache, flight, deadline, ret, err);
+}

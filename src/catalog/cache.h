@@ -1,0 +1,26 @@
+/*
+ * Tables in memory, by row id and version. A key never changes its meaning, so nothing is ever
+ * invalidated. Only the newest version of a table is kept. Thread-safe.
+ */
+#pragma once
+
+#include "bergd/base/clock.h"
+#include "bergd/iceberg/table.h"
+
+struct cache_key {
+    int64_t id;
+    int64_t version;
+};
+
+typedef bool cache_loader(void *context, struct table **ret, struct error *err);
+
+/* It lives in `arena`, and holds nothing until it is given a size. */
+struct cache *cache_new(struct arena *arena);
+void cache_resize(struct cache *cache, size_t max_bytes);
+
+/* Sets a new reference. Callers who miss the same key together share one call of `load`. */
+bool cache_get(struct cache *cache, struct cache_key key, cache_loader *load, void *context,
+               struct deadline deadline, struct table **ret, struct error *err);
+
+/* Takes a reference of its own. */
+void cache_put(struct cache *cache, struct cache_key key, struct table *table);

@@ -1,0 +1,37 @@
+/* What every operation needs of its call. */
+#pragma once
+
+#include <jansson.h>
+
+#include "bergd/auth/grants.h"
+#include "bergd/catalog/naming.h"
+#include "bergd/store/entries.h"
+
+static inline struct store *call_store(const struct call *call)
+{
+    return call->warehouse->catalog->store;
+}
+
+static inline const struct limits *call_limits(const struct call *call)
+{
+    return &call->warehouse->settings->server.limits;
+}
+
+struct store_author call_author(const struct call *call);
+
+/* ERR_FORBIDDEN unless the caller may write there. `name` may be NULL. */
+bool call_check_write(const struct call *call, const char *ns, const char *name, struct error *err);
+
+bool call_find_namespace(const struct call *call, const char *ns, struct namespace_row *ret,
+                         struct error *err);
+bool call_find_table(const struct call *call, const struct ident *ident, struct entry *ret,
+                     struct error *err);
+
+/* Whether to start again after a failed attempt. Turns one lost race too many into ERR_CONFLICT. */
+bool call_should_retry(int *attempts, struct error *err);
+
+/* Read a name from a body, check it, and check that the caller may write it. */
+bool call_read_namespace(const struct call *call, const json_t *levels, const char **ret,
+                         struct error *err);
+bool call_read_ident(const struct call *call, json_t *identifier, struct ident *ret,
+                     struct error *err);

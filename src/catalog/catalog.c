@@ -1,0 +1,84 @@
+#include "bergd/catalog/catalog.h"
+
+#include "bergd/base/lock.h"
+#include "cache.h"
+#include "turns.h"
+
+#define PROBE_TIMEOUT_MS (2 * SECOND_MS)
+#define PROBE_LIFETIME_MS (2 * SECOND_MS)
+
+/* Anyone may ask whether we are ready, so the store's answer is remembered. */
+struct reachability {
+    pthread_mutex_t mutex;
+    struct deadline valid_until;
+    bool reachable;
+};
+
+static void close_store(void *store)
+{
+    store_close(store);
+}
+
+bool catalog_open(struct arena *arena, const struct server_config *settings, struct catalog **ret,
+                  struct error *err)
+{
+    struct catalog *catalog = ARENA_NEW(arena, struct catalog, 1);
+
+    if (!store_open(settings->state_dir, &catalog->store, err))
+        return false;
+    arena_defer(arena, close_store, catalog->store);
+    catalog->cache = cache_new(arena);
+    catalog->turns = turns_new(arena);
+    catalog_resize(catalog, settings);
+    *ret = catalog;
+    return true;
+}
+
+void catalog_resize(struct catalog *catalog, const struct server_config *settings)
+{
+    cache_resize(catalog->cache, (size_t)settings->cache_bytes);
+    catalog->budget.limit = (size_t)settings->limits.memory_budget;
+}
+
+const struct warehouse *warehouses_open(struct arena *arena, struct catalog *catalog,
+                                        const struct config *settings)
+{
+    struct warehouse *warehouses = ARENA_NEW(arena, struct warehouse, settings->warehouse_count);
+
+    for (size_t i = 0; i < settings->warehouse_count; i++) {
+        warehouses[i] = (struct warehouse){
+            .catalog = catalog,
+            .settings = settings,
+            .config = &settings->warehouses[i],
+            .files = objstore_open(arena, &settings->warehouses[i]),
+            .reachability = ARENA_NEW(arena, struct reachability, 1),
+        };
+        pthread_mutex_init(&warehouses[i].reachability->mutex, NULL);
+    }
+    return warehouses;
+}
+
+static bool probe(const struct warehouse *warehouse, struct error *err)
+{
+    return objstore_probe(warehouse->files, warehouse->config->roots.items[0],
+                          deadline_in(PROBE_TIMEOUT_MS), err);
+}
+
+bool warehouse_start(const struct warehouse *warehouse, struct error *err)
+{
+    return objstore_make_folder(warehouse->files, warehouse->config->roots.items[0], err) &&
+           probe(warehouse, err);
+}
+
+bool warehouse_reachable(const struct warehouse *warehouse)
+{
+    struct reachability *known = warehouse->reachability;
+    SCOPED_LOCK(&known->mutex);
+    struct error ignored;
+
+    if (deadline_left_ms(known->valid_until) <= 0) {
+        known->reachable = probe(warehouse, &ignored);
+        known->valid_until = deadline_in(PROBE_LIFETIME_MS);
+    }
+    return known->reachable;
+}

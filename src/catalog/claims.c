@@ -1,0 +1,299 @@
+#include "claims.h"
+
+#include "bergd/base/location.h"
+#include "places.h"
+
+/* The location comes first, so that write paths inside it need no claim of their own. */
+static const struct path_kind {
+    const char *property; /* NULL for the location */
+    bool data_only;
+} path_kinds[] = {
+    { NULL, false },
+    { "write.metadata.path", false },
+    { "write.data.path", true },
+    { "write.object-storage.path", true },
+    { "write.folder-storage.path", true },
+};
+
+/* One new prefix, while it is being decided. */
+struct bid {
+    struct claim claim;
+    const char *location;
+    bool is_default;
+    struct held_claims rivals; /* other rows' claims in the way */
+};
+
+/* The table's path of that kind, or NULL if it has none or the base had the same. */
+static const char *new_path(const struct claims_request *request, const struct path_kind *kind)
+{
+    const struct table *base = request->base;
+    const char *path = kind->property ? table_property(request->next, kind->property)
+                                      : table_location(request->next);
+
+    if (base && text_equal(path, kind->property ? table_property(base, kind->property)
+                                                : table_location(base)))
+        return NULL;
+    return path;
+}
+
+static bool covers(const struct claim *held, const struct claim *wanted)
+{
+    return location_within(wanted->prefix, held->prefix) && (!held->data_only || wanted->data_only);
+}
+
+static bool may_share(const struct call *call, const struct claim *a, const struct claim *b)
+{
+    return a->data_only && b->data_only &&
+           grants_cover(call->caller, RIGHT_WRITE, naming_path(call, NULL, NULL));
+}
+
+static bool caller_has(const struct call *call, enum right right, const struct entry *holder)
+{
+    const char *path = names_join(call->arena, holder->warehouse,
+                                  names_join(call->arena, holder->ident.ns, holder->ident.name));
+
+    return grants_cover(call->caller, right, path);
+}
+
+static bool is_own_stage(const struct entry *holder, const struct entry *entry)
+{
+    return holder->state == ENTRY_STAGED && entry->id == 0 &&
+           text_equal(holder->warehouse, entry->warehouse) &&
+           text_equal(holder->ident.ns, entry->ident.ns) &&
+           text_equal(holder->ident.name, entry->ident.name);
+}
+
+static bool has_expired(const struct entry *holder)
+{
+    return holder->state == ENTRY_STAGED && holder->due_ms <= clock_now_ms();
+}
+
+static bool refuse(const struct bid *bid, const char *why, struct error *err)
+{
+    return error_set(err, ERR_INVALID, "Invalid location \"%s\": %s", bid->location, why);
+}
+
+static bool refuse_for(const struct call *call, const struct bid *bid, const struct entry *holder,
+                       struct error *err)
+{
+    const char *state = holder->purge == PURGE_RUNNING   ? "which is being purged"
+                        : holder->state == ENTRY_DROPPED ? "which was dropped but still has files"
+                        : holder->state == ENTRY_STAGED  ? "which is being created"
+                                                         : "which is in use";
+    const char *table = caller_has(call, RIGHT_READ, holder)
+                            ? ident_show(call->arena, &holder->ident)
+                            : "another table";
+
+    return refuse(bid, arena_printf(call->arena, "it overlaps a location of %s, %s", table, state),
+                  err);
+}
+
+/* Sorts what lies near the bid. Sets *ret_needless if the table has that ground already. */
+static bool survey_claims(const struct call *call, const struct entry *entry, struct bid *bid,
+                          bool *ret_needless, bool *ret_staged, struct error *err)
+{
+    struct held_claims near;
+
+    if (!store_claims_near(call_store(call), call->arena, bid->claim.prefix, &near, err))
+        return false;
+    for (const struct held_claim *held = near.items; held < near.items + near.count; held++) {
+        if (held->holder.id == entry->id) {
+            *ret_needless |= covers(&held->claim, &bid->claim);
+        } else if (bid->is_default || location_overlap(held->claim.prefix, bid->claim.prefix)) {
+            *ret_staged |= is_own_stage(&held->holder, entry) && covers(&held->claim, &bid->claim);
+            ARENA_PUSH(call->arena, bid->rivals.items, bid->rivals.count, *held);
+        }
+    }
+    return true;
+}
+
+static bool check_namespaces(const struct call *call, const struct bid *bid, struct error *err)
+{
+    struct strings prefixes;
+
+    if (!store_namespace_prefixes(call_store(call), call->arena, bid->claim.prefix, &prefixes, err))
+        return false;
+    for (size_t i = 0; i < prefixes.count; i++) {
+        if (bid->is_default || location_within(prefixes.items[i], bid->claim.prefix))
+            return refuse(bid, "it is a namespace's location, or lies above one", err);
+    }
+    return true;
+}
+
+/* Whether the bid asks for exactly one of that dropped table's prefixes, and has the right to. */
+static bool takes_over(const struct call *call, const struct bid *bid, const struct entry *holder)
+{
+    for (size_t i = 0; !bid->is_default && i < bid->rivals.count; i++) {
+        const struct held_claim *rival = &bid->rivals.items[i];
+
+        if (rival->holder.id == holder->id && text_equal(rival->claim.prefix, bid->claim.prefix))
+            return caller_has(call, RIGHT_WRITE, holder);
+    }
+    return false;
+}
+
+/* Shares with, takes from or loses to each rival, but for dropped ones that only a listing can
+ * judge. */
+static bool settle_rivals(const struct call *call, const struct entry *entry, struct bid *bid,
+                          struct claim_changes *plan, struct error *err)
+{
+    struct held_claims undecided = { 0 };
+
+    for (const struct held_claim *rival = bid->rivals.items;
+         rival < bid->rivals.items + bid->rivals.count; rival++) {
+        const struct entry *holder = &rival->holder;
+
+        if (holder->purge == PURGE_RUNNING)
+            return refuse_for(call, bid, holder, err);
+        if (has_expired(holder) || is_own_stage(holder, entry)) {
+            /* What it holds now was written for this table, since it was staged. */
+            bid->claim.owned |=
+                !has_expired(holder) && rival->claim.owned && covers(&rival->claim, &bid->claim);
+            ARENA_PUSH(call->arena, plan->yielded.items, plan->yielded.count, *rival);
+        } else if (may_share(call, &bid->claim, &rival->claim)) {
+            bid->claim.shared = true;
+        } else if (holder->state != ENTRY_DROPPED) {
+            return refuse_for(call, bid, holder, err);
+        } else if (takes_over(call, bid, holder)) {
+            ARENA_PUSH(call->arena, plan->yielded.items, plan->yielded.count, *rival);
+        } else {
+            ARENA_PUSH(call->arena, undecided.items, undecided.count, *rival);
+        }
+    }
+    bid->rivals = undecided;
+    return true;
+}
+
+/* The part of a bid that needs the object store. */
+static bool survey_files(const struct call *call, struct bid *bid, struct claim_changes *plan,
+                         struct error *err)
+{
+    struct objstore *files = call->warehouse->files;
+    bool empty = false;
+
+    for (const struct held_claim *dropped = bid->rivals.items;
+         dropped < bid->rivals.items + bid->rivals.count; dropped++) {
+        bool ours = text_equal(dropped->holder.warehouse, call->warehouse->config->name);
+
+        if (ours && !objstore_is_empty(files, dropped->claim.prefix, call->deadline, &empty, err))
+            return false;
+        if (!ours || !empty)
+            return refuse_for(call, bid, &dropped->holder, err);
+        ARENA_PUSH(call->arena, plan->yielded.items, plan->yielded.count, *dropped);
+    }
+    if (bid->claim.shared || (bid->claim.owned && !bid->is_default)) {
+        bid->claim.owned &= !bid->claim.shared;
+        return true;
+    }
+    if (!objstore_is_empty(files, bid->claim.prefix, call->deadline, &bid->claim.owned, err))
+        return false;
+    return bid->claim.owned || !bid->is_default || refuse(bid, "it holds files", err);
+}
+
+/* Sets *ret_needless if an earlier bid or claim of the table covers this one. */
+static bool place_bid(const struct call *call, const struct entry *entry, struct bid *bids,
+                      size_t index, struct claim_changes *plan, bool *ret_needless,
+                      struct error *err)
+{
+    struct bid *bid = &bids[index];
+    bool was_staged = false;
+
+    if (!place_admit(call, bid->location, PLACE_FOR_TABLE, &bid->claim.prefix, err))
+        return false;
+    for (size_t i = 0; i < index; i++)
+        *ret_needless |= covers(&bids[i].claim, &bid->claim);
+    if (!*ret_needless && !survey_claims(call, entry, bid, ret_needless, &was_staged, err))
+        return false;
+    if (*ret_needless)
+        return true;
+    if (!bid->is_default && !was_staged &&
+        !place_check_choice(call, entry->ident.ns, bid->claim.prefix, err))
+        return false;
+    return check_namespaces(call, bid, err) && settle_rivals(call, entry, bid, plan, err);
+}
+
+/* Whatever is wrong with the plain default location, one with a suffix may do. Returns false. */
+static bool give_way(const struct claims_request *request, const struct bid *bid, struct error *err)
+{
+    if (bid->is_default && request->origin == LOCATION_DEFAULT && err->code == ERR_INVALID)
+        err->code = ERR_STALE;
+    return false;
+}
+
+bool claims_plan(const struct call *call, const struct claims_request *request,
+                 struct claim_changes *ret, struct error *err)
+{
+    struct bid bids[ARRAY_LEN(path_kinds)];
+    struct claim_changes plan = { 0 };
+    size_t count = 0;
+
+    for (const struct path_kind *kind = path_kinds; kind < path_kinds + ARRAY_LEN(path_kinds);
+         kind++) {
+        bool needless = false;
+
+        bids[count] = (struct bid){
+            .claim.data_only = kind->data_only,
+            .location = new_path(request, kind),
+            .is_default = !kind->property && request->origin != LOCATION_CHOSEN,
+        };
+        if (!bids[count].location)
+            continue;
+        if (!place_bid(call, request->entry, bids, count, &plan, &needless, err))
+            return kind->property ? error_prefix(err, "%s", kind->property)
+                                  : give_way(request, &bids[count], err);
+        count += !needless;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (!survey_files(call, &bids[i], &plan, err))
+            return give_way(request, &bids[i], err);
+        ARENA_PUSH(call->arena, plan.added, plan.added_count, bids[i].claim);
+    }
+    *ret = plan;
+    return true;
+}
+
+bool claims_reconcile(const struct call *call, struct claim_changes *a, struct claim_changes *b,
+                      struct error *err)
+{
+    for (struct claim *left = a->added; left < a->added + a->added_count; left++) {
+        for (struct claim *right = b->added; right < b->added + b->added_count; right++) {
+            if (!location_overlap(left->prefix, right->prefix))
+                continue;
+            if (!may_share(call, left, right))
+                return error_set(
+                    err, ERR_INVALID,
+                    "Invalid location \"%s\": two tables of the transaction overlap there",
+                    right->prefix);
+            left->shared = right->shared = true;
+            left->owned = right->owned = false;
+        }
+    }
+    return true;
+}
+
+static bool make_folder(const struct call *call, const char *location, const char *child,
+                        struct error *err)
+{
+    const char *prefix;
+
+    return location_prefix(call->arena, location, &prefix, err) &&
+           objstore_make_folder(call->warehouse->files,
+                                arena_printf(call->arena, "%s%s", prefix, child), err);
+}
+
+bool claims_make_folders(const struct call *call, const struct claims_request *request,
+                         struct error *err)
+{
+    for (const struct path_kind *kind = path_kinds; kind < path_kinds + ARRAY_LEN(path_kinds);
+         kind++) {
+        const char *path = new_path(request, kind);
+
+        if (!path)
+            continue;
+        if (kind->property ? !make_folder(call, path, "", err)
+                           : !make_folder(call, path, "data/", err) ||
+                                 !make_folder(call, path, "metadata/", err))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,32 @@
+/* Decides which prefixes a new version of a table needs, and whether it may have them. */
+#pragma once
+
+#include "bergd/iceberg/table.h"
+#include "call.h"
+
+struct claims_request {
+    const struct entry *entry; /* with id 0 for a new table */
+    const struct table *base;  /* NULL for a new table */
+    const struct table *next;
+    enum {
+        LOCATION_CHOSEN,
+        LOCATION_DEFAULT,
+        LOCATION_DEFAULT_WITH_SUFFIX
+    } origin;
+};
+
+/*
+ * Plans the claims, and only then asks the object store which of them are empty. The store checks
+ * the plan again when it applies it. ERR_STALE if a LOCATION_DEFAULT needs a suffix.
+ */
+bool claims_plan(const struct call *call, const struct claims_request *request,
+                 struct claim_changes *ret, struct error *err);
+
+/* Checks the plans of two tables in one transaction against each other, and marks what they share.
+ */
+bool claims_reconcile(const struct call *call, struct claim_changes *a, struct claim_changes *b,
+                      struct error *err);
+
+/* Makes the local folders that clients expect to find when a table's paths are new. */
+bool claims_make_folders(const struct call *call, const struct claims_request *request,
+                         struct error *err);

@@ -1,0 +1,256 @@
+/*
+ * The rules of a commit:
+ *
+ * 1. The file is durable before the pointer names it, and each file has a new name.
+ * 2. One database transaction moves every pointer, each on condition that it is as we read it.
+ *    If one is not, the commit starts again from the top.
+ * 3. No database lock is held across a call to the object store.
+ * 4. Clients delete their files when a commit fails. So no swap starts after the deadline, nothing
+ *    can fail after the swap, and a repeat of a commit that landed is a success.
+ * 5. A new file is deleted only when it is certain that no pointer names it.
+ */
+#include "commit.h"
+
+#include "bergd/catalog/files.h"
+#include "cache.h"
+#include "claims.h"
+#include "current.h"
+#include "places.h"
+#include "turns.h"
+
+/* One table's state within one attempt. */
+struct step {
+    struct commit_part *part;
+    struct swap *swap;
+    struct namespace_row namespace_row; /* only for a table that does not exist yet */
+    const struct table *base;           /* NULL if it does not, or if it was not needed */
+    struct table *next;                 /* NULL if nothing changes */
+    bool written;
+};
+
+struct attempt {
+    const struct call *call;
+    struct step *steps;
+    struct swap *swaps;
+    size_t count;
+    bool adds_snapshots;
+    bool default_was_taken; /* in an earlier attempt */
+};
+
+static bool exists(const struct step *step)
+{
+    return step->swap->entry.id != 0;
+}
+
+static bool read_base(const struct attempt *attempt, struct step *step, struct error *err)
+{
+    const struct call *call = attempt->call;
+    const struct ident *ident = &step->part->ident;
+    bool creates = change_creates(step->part->change);
+
+    if (call_find_table(call, ident, &step->swap->entry, err)) {
+        /* A create over a table fails whatever the table holds, unless it is a repeat. */
+        if (creates && !attempt->adds_snapshots)
+            return true;
+        return current_table(call, &step->swap->entry, &step->base, err);
+    }
+    if (err->code != ERR_NO_TABLE || !creates)
+        return false;
+    step->swap->entry =
+        (struct entry){ .warehouse = call->warehouse->config->name, .ident = *ident };
+    return call_find_namespace(call, ident->ns, &step->namespace_row, err);
+}
+
+static bool is_repeat(const struct attempt *attempt)
+{
+    for (const struct step *step = attempt->steps; step < attempt->steps + attempt->count; step++) {
+        if (!step->base || !change_snapshots_landed(step->part->change, step->base))
+            return false;
+    }
+    return attempt->adds_snapshots;
+}
+
+static bool check_requirements(const struct call *call, const struct step *step, struct error *err)
+{
+    if (!exists(step))
+        return true;
+    if (step->part->kind != COMMIT_UPDATES)
+        return error_set(err, ERR_EXISTS, "Table already exists: %s",
+                         ident_show(call->arena, &step->part->ident));
+    return change_check_requirements(step->part->change, step->base, err);
+}
+
+static bool apply_updates(const struct attempt *attempt, struct step *step, struct error *err)
+{
+    const struct call *call = attempt->call;
+    struct change_context context = {
+        .base = step->base,
+        .base_file = step->swap->entry.metadata_location,
+        .now_ms = clock_now_ms(),
+        .deadline = call->deadline,
+    };
+
+    if (step->part->wants_default_location)
+        context.default_location =
+            place_default(call, place_of_namespace(call, &step->namespace_row),
+                          step->part->ident.name, attempt->default_was_taken);
+    if (!change_apply(step->part->change, &context, &step->next, err))
+        return false;
+    if (!step->next)
+        return true;
+    table_keep(call->arena, step->next);
+    step->swap->entry.uuid = table_uuid(step->next);
+    step->swap->new_location = table_new_file(step->next, call->arena, context.base_file);
+    step->swap->new_bytes = (int64_t)table_text(step->next)->len;
+    return files_check_size(call->warehouse, step->next, err);
+}
+
+static struct claims_request claims_request_of(const struct step *step)
+{
+    return (struct claims_request){ &step->swap->entry, step->base, step->next, LOCATION_CHOSEN };
+}
+
+static bool plan_claims(struct attempt *attempt, struct step *step, struct error *err)
+{
+    struct claims_request request = claims_request_of(step);
+    struct claim_changes *claims = &step->swap->claims;
+
+    if (step->part->wants_default_location)
+        request.origin =
+            attempt->default_was_taken ? LOCATION_DEFAULT_WITH_SUFFIX : LOCATION_DEFAULT;
+    if (step->next && !claims_plan(attempt->call, &request, claims, err)) {
+        attempt->default_was_taken |= err->code == ERR_STALE;
+        return false;
+    }
+    for (struct swap *earlier = attempt->swaps; claims->added_count > 0 && earlier < step->swap;
+         earlier++) {
+        if (!claims_reconcile(attempt->call, &earlier->claims, claims, err))
+            return false;
+    }
+    return true;
+}
+
+/* Every part passes each check before any part faces the next. None of them changes anything. */
+static bool prepare(struct attempt *attempt, struct error *err)
+{
+    struct step *end = attempt->steps + attempt->count;
+
+    for (struct step *step = attempt->steps; step < end; step++) {
+        if (!read_base(attempt, step, err))
+            return false;
+    }
+    if (is_repeat(attempt))
+        return true;
+    for (struct step *step = attempt->steps; step < end; step++) {
+        if (!check_requirements(attempt->call, step, err))
+            return false;
+    }
+    for (struct step *step = attempt->steps; step < end; step++) {
+        if (!apply_updates(attempt, step, err))
+            return false;
+    }
+    for (struct step *step = attempt->steps; step < end; step++) {
+        if (!plan_claims(attempt, step, err))
+            return false;
+    }
+    return true;
+}
+
+static bool stage(const struct call *call, struct step *step, struct error *err)
+{
+    struct store_author author = call_author(call);
+    struct claims_request request = claims_request_of(step);
+
+    step->swap->entry.due_ms = clock_now_ms() + call->warehouse->config->stage_lifetime_ms;
+    step->part->result = (struct table_info){ .table = step->next };
+    return claims_make_folders(call, &request, err) &&
+           store_stage(call_store(call), &author, &step->swap->entry, &step->swap->claims, err);
+}
+
+static bool write_and_swap(const struct attempt *attempt, struct error *err)
+{
+    const struct call *call = attempt->call;
+    struct store_author author = call_author(call);
+    bool changes_anything = false;
+
+    for (struct step *step = attempt->steps; step < attempt->steps + attempt->count; step++) {
+        struct claims_request request = claims_request_of(step);
+
+        if (!step->next)
+            continue;
+        if (!claims_make_folders(call, &request, err) ||
+            !files_write(call->warehouse, step->swap->new_location, step->next, call->deadline,
+                         err))
+            return false;
+        step->written = changes_anything = true;
+    }
+    return !changes_anything ||
+           store_swap(call_store(call), &author, attempt->swaps, attempt->count, err);
+}
+
+static void discard_files(const struct attempt *attempt)
+{
+    for (const struct step *step = attempt->steps; step < attempt->steps + attempt->count; step++) {
+        if (step->written)
+            files_discard(attempt->call->warehouse, step->swap->new_location,
+                          attempt->call->deadline);
+    }
+}
+
+static void publish(const struct attempt *attempt)
+{
+    for (const struct step *step = attempt->steps; step < attempt->steps + attempt->count; step++) {
+        const struct entry *entry = &step->swap->entry;
+
+        if (step->next) {
+            cache_put(attempt->call->warehouse->catalog->cache,
+                      (struct cache_key){ entry->id, entry->version }, step->next);
+            step->part->result = (struct table_info){ step->swap->new_location, step->next };
+        } else {
+            step->part->result = (struct table_info){ entry->metadata_location, step->base };
+        }
+    }
+}
+
+static bool try_commit(struct attempt *attempt, struct commit_part *parts, struct error *err)
+{
+    for (size_t i = 0; i < attempt->count; i++) {
+        attempt->swaps[i] = (struct swap){ 0 };
+        attempt->steps[i] = (struct step){ .part = &parts[i], .swap = &attempt->swaps[i] };
+    }
+    if (!prepare(attempt, err))
+        return false;
+    if (parts->kind == COMMIT_STAGE)
+        return stage(attempt->call, attempt->steps, err);
+    if (!write_and_swap(attempt, err)) {
+        if (err->code != ERR_OUTCOME_UNKNOWN)
+            discard_files(attempt);
+        return false;
+    }
+    publish(attempt);
+    return true;
+}
+
+bool commit(const struct call *call, struct commit_part *parts, size_t count, struct error *err)
+{
+    struct strings paths = { ARENA_NEW(call->arena, const char *, count), count };
+    struct attempt attempt = {
+        .call = call,
+        .steps = ARENA_NEW(call->arena, struct step, count),
+        .swaps = ARENA_NEW(call->arena, struct swap, count),
+        .count = count,
+    };
+    SCOPED_TURN(turn);
+
+    for (size_t i = 0; i < count; i++) {
+        paths.items[i] = naming_path(call, parts[i].ident.ns, parts[i].ident.name);
+        attempt.adds_snapshots |= change_adds_snapshots(parts[i].change);
+    }
+    if (!turn_take(&turn, call->warehouse->catalog->turns, &paths, call->deadline, err))
+        return false;
+    for (int attempts = 0; !try_commit(&attempt, parts, err);) {
+        if (!call_should_retry(&attempts, err))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,39 @@
+#include "current.h"
+
+#include "bergd/catalog/files.h"
+#include "cache.h"
+
+struct miss {
+    const struct call *call;
+    const struct entry *entry;
+};
+
+static bool read_missed(void *context, struct table **ret, struct error *err)
+{
+    const struct miss *miss = context;
+    const struct entry *entry = miss->entry;
+    SCOPED_TABLE(table);
+
+    if (!files_read(miss->call->warehouse, entry->metadata_location, (size_t)entry->metadata_bytes,
+                    miss->call->deadline, &table, err))
+        return false;
+    if (!text_equal_nocase(table_uuid(table), entry->uuid))
+        return error_set(err, ERR_CORRUPT, "the metadata file %s now belongs to another table",
+                         entry->metadata_location);
+    *ret = TAKE(table);
+    return true;
+}
+
+bool current_table(const struct call *call, const struct entry *entry, const struct table **ret,
+                   struct error *err)
+{
+    struct cache_key key = { entry->id, entry->version };
+    struct table *table;
+
+    if (!files_glance(call->warehouse, entry->metadata_location, err) ||
+        !cache_get(call->warehouse->catalog->cache, key, read_missed, &(struct miss){ call, entry },
+                   call->deadline, &table, err))
+        return false;
+    *ret = table_keep(call->arena, table);
+    return true;
+}

@@ -1,0 +1,253 @@
+#include "bergd/catalog/namespaces.h"
+
+#include "bergd/base/fields.h"
+#include "bergd/base/json.h"
+#include "bergd/base/location.h"
+#include "places.h"
+#include "turns.h"
+
+#define LOCATION "location"
+
+/* Whether a table holds `prefix` or a folder above it. */
+static bool is_claimed(const struct call *call, const char *prefix, bool *ret, struct error *err)
+{
+    struct held_claims near;
+
+    if (!store_claims_near(call_store(call), call->arena, prefix, &near, err))
+        return false;
+    *ret = false;
+    for (size_t i = 0; i < near.count; i++)
+        *ret |= location_within(prefix, near.items[i].claim.prefix);
+    return true;
+}
+
+static bool place_as_chosen(const struct call *call, const char *location,
+                            struct namespace_row *row, struct error *err)
+{
+    bool claimed;
+
+    if (!place_admit(call, location, PLACE_FOR_NAMESPACE, &row->prefix, err) ||
+        !place_check_choice(call, names_parent(call->arena, row->ns), row->prefix, err) ||
+        !is_claimed(call, row->prefix, &claimed, err))
+        return false;
+    return !claimed || error_set(err, ERR_INVALID,
+                                 "Invalid location \"%s\": it lies within a table's", location);
+}
+
+/* A default location follows the warehouse's. One that needs a suffix is stored as a property. */
+static bool place_by_default(const struct call *call, json_t *properties, struct namespace_row *row,
+                             struct error *err)
+{
+    const char *warehouse = call->warehouse->config->location;
+    const char *name = names_show(call->arena, row->ns);
+    const char *location = place_default(call, warehouse, name, false);
+    const char *prefix;
+    struct strings others;
+    struct error reserved;
+    bool taken = !place_admit(call, location, PLACE_FOR_NAMESPACE, &prefix, &reserved);
+
+    if (!taken && !text_equal(prefix, row->prefix)) {
+        if (!is_claimed(call, prefix, &taken, err) ||
+            !store_namespace_prefixes(call_store(call), call->arena, prefix, &others, err))
+            return false;
+        for (size_t i = 0; i < others.count; i++)
+            taken |= text_equal_nocase(others.items[i], prefix);
+    }
+    if (taken) {
+        location = place_default(call, warehouse, name, true);
+        member_set_text(properties, LOCATION, location);
+    }
+    return place_admit(call, location, PLACE_FOR_NAMESPACE, &row->prefix, err);
+}
+
+static bool set_properties(const struct call *call, const json_t *properties,
+                           struct namespace_row *row, struct error *err)
+{
+    row->properties = json_to_text(call->arena, properties);
+    return strlen(row->properties) <= (size_t)call_limits(call)->body_bytes ||
+           error_set(err, ERR_TOO_LARGE,
+                     "the namespace's properties would be larger than max_body_size");
+}
+
+static json_t *parse_properties(const struct call *call, const struct namespace_row *row)
+{
+    json_t *properties = json_loads(row->properties, 0, NULL);
+
+    return json_keep(call->arena, properties ? properties : json_object());
+}
+
+static struct namespace_info describe(const struct call *call, const struct namespace_row *row)
+{
+    bool readable = grants_cover(call->caller, RIGHT_READ, naming_path(call, row->ns, NULL));
+    json_t *properties =
+        readable ? parse_properties(call, row) : json_keep(call->arena, json_object());
+
+    member_set_text(properties, LOCATION, place_of_namespace(call, row));
+    return (struct namespace_info){ row->ns, properties };
+}
+
+static bool plan_row(const struct call *call, const char *ns, json_t *given,
+                     struct namespace_row *ret, struct error *err)
+{
+    json_auto_t *properties = given ? json_copy(given) : json_object();
+    const char *chosen = member_text(given, LOCATION);
+
+    *ret = (struct namespace_row){ .ns = ns };
+    return (chosen ? place_as_chosen(call, chosen, ret, err)
+                   : place_by_default(call, properties, ret, err)) &&
+           set_properties(call, properties, ret, err);
+}
+
+static bool try_create(const struct call *call, const char *ns, json_t *properties,
+                       struct namespace_row *ret, struct error *err)
+{
+    struct store_author author = call_author(call);
+    struct strings levels = text_split(call->arena, ns, NAME_SEPARATOR);
+    struct namespace_row *rows = ARENA_NEW(call->arena, struct namespace_row, levels.count);
+    const char *so_far = "";
+    size_t count = 0;
+
+    for (size_t i = 0; i < levels.count; i++) {
+        bool is_last = i + 1 == levels.count;
+
+        so_far = names_join(call->arena, so_far, levels.items[i]);
+        if (call_find_namespace(call, so_far, &rows[count], err)) {
+            if (is_last)
+                return error_set(err, ERR_EXISTS, "Namespace already exists: %s",
+                                 names_show(call->arena, ns));
+        } else if (err->code != ERR_NO_NAMESPACE ||
+                   !plan_row(call, so_far, is_last ? properties : NULL, &rows[count++], err)) {
+            return false;
+        }
+    }
+    *ret = rows[count - 1];
+    return store_add_namespaces(call_store(call), &author, rows, count, err);
+}
+
+bool catalog_create_namespace(const struct call *call, json_t *request, struct namespace_info *ret,
+                              struct error *err)
+{
+    struct namespace_row row;
+    const char *ns;
+
+    if (!fields_check(
+            request, FIELDS(REQUIRED("namespace", STRING_LIST), OPTIONAL("properties", STRING_MAP)),
+            err) ||
+        !call_read_namespace(call, json_object_get(request, "namespace"), &ns, err))
+        return false;
+    for (int attempts = 0;
+         !try_create(call, ns, json_object_get(request, "properties"), &row, err);) {
+        if (!call_should_retry(&attempts, err))
+            return false;
+    }
+    *ret = describe(call, &row);
+    return true;
+}
+
+bool catalog_load_namespace(const struct call *call, const char *ns, struct namespace_info *ret,
+                            struct error *err)
+{
+    struct namespace_row row;
+
+    if (!call_find_namespace(call, ns, &row, err))
+        return false;
+    *ret = describe(call, &row);
+    return true;
+}
+
+/* Returns the report for the client. */
+static json_t *edit_properties(const struct call *call, json_t *properties, const json_t *request)
+{
+    json_t *report =
+        json_keep(call->arena, json_pack("{s:[], s:[], s:[]}", "updated", "removed", "missing"));
+    json_auto_t *seen = json_object();
+    size_t i;
+    const char *key;
+    json_t *value;
+
+    json_array_foreach (json_object_get(request, "removals"), i, value) {
+        key = json_string_value(value);
+        if (!member_exists(seen, key))
+            json_array_append(json_object_get(report, json_object_del(properties, key) == 0
+                                                          ? "removed"
+                                                          : "missing"),
+                              value);
+        json_object_set(seen, key, value);
+    }
+    json_object_foreach (json_object_get(request, "updates"), key, value) {
+        json_object_set(properties, key, value);
+        json_array_append_new(json_object_get(report, "updated"), json_string(key));
+    }
+    return report;
+}
+
+/* Follows a change of the "location" property. `row` still has the old properties. */
+static bool relocate(const struct call *call, json_t *properties, struct namespace_row *row,
+                     struct error *err)
+{
+    const char *chosen = member_text(properties, LOCATION);
+    const char *old_prefix = row->prefix;
+    const char *prefix;
+
+    if (member_equal(properties, parse_properties(call, row), LOCATION))
+        return true;
+    if (chosen)
+        return location_prefix(call->arena, chosen, &prefix, err) &&
+               (text_equal(prefix, old_prefix) || place_as_chosen(call, chosen, row, err));
+    if (!place_by_default(call, properties, row, err))
+        return false;
+    return text_equal(row->prefix, old_prefix) ||
+           call_check_write(call, names_parent(call->arena, row->ns), NULL, err);
+}
+
+static bool try_update(const struct call *call, const char *ns, const json_t *request, json_t **ret,
+                       struct error *err)
+{
+    struct store_author author = call_author(call);
+    struct namespace_row row;
+
+    if (!call_find_namespace(call, ns, &row, err))
+        return false;
+    json_t *properties = parse_properties(call, &row);
+
+    *ret = edit_properties(call, properties, request);
+    if (json_equal(properties, parse_properties(call, &row)))
+        return true;
+    return relocate(call, properties, &row, err) && set_properties(call, properties, &row, err) &&
+           store_update_namespace(call_store(call), &author, &row, err);
+}
+
+bool catalog_update_namespace(const struct call *call, const char *ns, json_t *request,
+                              json_t **ret, struct error *err)
+{
+    const char *path = naming_path(call, ns, NULL);
+    SCOPED_TURN(turn);
+    size_t i;
+    const json_t *key;
+
+    if (!fields_check(request,
+                      FIELDS(OPTIONAL("removals", STRING_LIST), OPTIONAL("updates", STRING_MAP)),
+                      err))
+        return false;
+    json_array_foreach (json_object_get(request, "removals"), i, key) {
+        if (member_exists(json_object_get(request, "updates"), json_string_value(key)))
+            return error_set(err, ERR_CONTRADICTION,
+                             "The property \"%s\" is in both updates and removals",
+                             json_string_value(key));
+    }
+    if (!turn_take(&turn, call->warehouse->catalog->turns, &(struct strings){ &path, 1 },
+                   call->deadline, err))
+        return false;
+    for (int attempts = 0; !try_update(call, ns, request, ret, err);) {
+        if (!call_should_retry(&attempts, err))
+            return false;
+    }
+    return true;
+}
+
+bool catalog_drop_namespace(const struct call *call, const char *ns, struct error *err)
+{
+    struct store_author author = call_author(call);
+
+    return store_drop_namespace(call_store(call), &author, ns, err);
+}

@@ -1,0 +1,91 @@
+#include <inttypes.h>
+
+#include "bergd/base/fields.h"
+#include "call.h"
+
+static bool check_name(const struct limits *limits, const char *kind, const char *name,
+                       struct error *err)
+{
+    if (*name == '\0')
+        return error_set(err, ERR_INVALID, "Invalid %s name: it is empty", kind);
+    if (strlen(name) > (size_t)limits->name_bytes)
+        return error_set(err, ERR_INVALID,
+                         "Invalid %s name: it is longer than max_name_size, %" PRId64 " bytes",
+                         kind, limits->name_bytes);
+    if (!utf8_valid(name))
+        return error_set(err, ERR_INVALID, "Invalid %s name: it is not valid UTF-8", kind);
+    if (text_has_control(name))
+        return error_set(err, ERR_INVALID, "Invalid %s name: it holds a control character", kind);
+    if (text_equal(name, ".") || text_equal(name, ".."))
+        return error_set(err, ERR_INVALID, "Invalid %s name: it cannot be \"%s\"", kind, name);
+    return true;
+}
+
+static bool check_depth(const struct limits *limits, size_t depth, struct error *err)
+{
+    if (depth >= 1 && depth <= (size_t)limits->namespace_depth)
+        return true;
+    return error_set(err, ERR_INVALID,
+                     "Invalid namespace: it needs from 1 to %" PRId64
+                     " levels (max_namespace_depth)",
+                     limits->namespace_depth);
+}
+
+bool naming_check_table(const struct limits *limits, const char *name, struct error *err)
+{
+    return check_name(limits, "table", name, err);
+}
+
+bool naming_check_namespace(const struct limits *limits, const char *ns, struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    struct strings levels = text_split(&scratch, ns, NAME_SEPARATOR);
+
+    for (size_t i = 0; i < levels.count; i++) {
+        if (!check_name(limits, "namespace", levels.items[i], err))
+            return false;
+    }
+    return check_depth(limits, levels.count, err);
+}
+
+const char *naming_path(const struct call *call, const char *ns, const char *name)
+{
+    return names_join(call->arena, names_join(call->arena, call->warehouse->config->name, ns),
+                      name);
+}
+
+static bool join_levels(const struct call *call, const json_t *levels, const char **ret,
+                        struct error *err)
+{
+    const char *ns = "";
+    size_t i;
+    const json_t *level;
+
+    if (!check_depth(call_limits(call), json_array_size(levels), err))
+        return false;
+    json_array_foreach (levels, i, level) {
+        if (!check_name(call_limits(call), "namespace", json_string_value(level), err))
+            return false;
+        ns = names_join(call->arena, ns, json_string_value(level));
+    }
+    *ret = ns;
+    return true;
+}
+
+bool call_read_namespace(const struct call *call, const json_t *levels, const char **ret,
+                         struct error *err)
+{
+    return join_levels(call, levels, ret, err) && call_check_write(call, *ret, NULL, err);
+}
+
+bool call_read_ident(const struct call *call, json_t *identifier, struct ident *ret,
+                     struct error *err)
+{
+    if (!fields_check(identifier,
+                      FIELDS(REQUIRED("namespace", STRING_LIST), REQUIRED("name", STRING)), err))
+        return error_prefix(err, "Invalid table identifier");
+    ret->name = member_text(identifier, "name");
+    return join_levels(call, json_object_get(identifier, "namespace"), &ret->ns, err) &&
+           naming_check_table(call_limits(call), ret->name, err) &&
+           call_check_write(call, ret->ns, ret->name, err);
+}

@@ -1,0 +1,119 @@
+#include "places.h"
+
+#include <ctype.h>
+
+#include "bergd/base/crypto.h"
+#include "bergd/base/fields.h"
+#include "bergd/base/location.h"
+
+#define MAX_FOLDER_NAME_BYTES 100
+#define SUFFIX_BYTES 4
+
+static bool is_inside_warehouse(const struct call *call, const char *prefix, enum place_use use)
+{
+    const struct strings *roots = &call->warehouse->config->roots;
+    bool inside = false;
+
+    for (size_t i = 0; i < roots->count; i++) {
+        if (use == PLACE_FOR_TABLE && location_within(roots->items[i], prefix))
+            return false;
+        inside |= location_within(prefix, roots->items[i]);
+    }
+    return inside;
+}
+
+/* Warehouses may lie inside one another, so all of them count. */
+static bool is_reserved(const struct call *call, const char *prefix, enum place_use use)
+{
+    const struct config *settings = call->warehouse->settings;
+
+    for (size_t i = 0; i < settings->warehouse_count; i++) {
+        const char *reserved =
+            arena_printf(call->arena, "%s" RESERVED_FOLDER, settings->warehouses[i].roots.items[0]);
+
+        if (use == PLACE_FOR_TABLE ? location_overlap(prefix, reserved)
+                                   : location_within(prefix, reserved))
+            return true;
+    }
+    return false;
+}
+
+bool place_admit(const struct call *call, const char *location, enum place_use use,
+                 const char **ret_prefix, struct error *err)
+{
+    const char *prefix;
+
+    if (!location_prefix(call->arena, location, &prefix, err))
+        return false;
+    if (!is_inside_warehouse(call, prefix, use))
+        return error_set(err, ERR_INVALID,
+                         "Invalid location \"%s\": it must lie below the warehouse, %s, or one of "
+                         "its extra_locations",
+                         location, call->warehouse->config->location);
+    if (is_reserved(call, prefix, use))
+        return error_set(err, ERR_INVALID,
+                         "Invalid location \"%s\": it overlaps a warehouse's " RESERVED_FOLDER
+                         " folder",
+                         location);
+    *ret_prefix = prefix;
+    return true;
+}
+
+bool place_check_choice(const struct call *call, const char *ns, const char *prefix,
+                        struct error *err)
+{
+    if (grants_cover(call->caller, RIGHT_WRITE, naming_path(call, NULL, NULL)))
+        return true;
+    for (; *ns; ns = names_parent(call->arena, ns)) {
+        struct namespace_row granted;
+        const char *allowed;
+
+        if (!grants_name(call->caller, RIGHT_WRITE, naming_path(call, ns, NULL)))
+            continue;
+        if (!call_find_namespace(call, ns, &granted, err)) {
+            if (err->code != ERR_NO_NAMESPACE)
+                return false;
+            granted = (struct namespace_row){ .ns = ns, .properties = "{}" }; /* about to be made */
+        }
+        if (!location_prefix(call->arena, place_of_namespace(call, &granted), &allowed, err))
+            return false;
+        if (location_within(prefix, allowed) && !text_equal(prefix, allowed))
+            return true;
+    }
+    return error_set(
+        err, ERR_FORBIDDEN,
+        "Principal %s may not choose the location %s: without a write grant on the whole "
+        "warehouse, it must lie below the location of the granted namespace, which stays as it is",
+        call->caller->name, prefix);
+}
+
+const char *place_default(const struct call *call, const char *parent, const char *name,
+                          bool unique)
+{
+    SCOPED_BUF(folder);
+
+    for (const unsigned char *p = (const unsigned char *)name;
+         *p && folder.len < MAX_FOLDER_NAME_BYTES; p++) {
+        bool continues_a_character = (*p & 0xC0) == 0x80;
+        bool safe = isalnum(*p) || *p == '-' || (*p == '.' && folder.len > 0);
+
+        if (!continues_a_character)
+            buf_putc(&folder, (char)(safe ? *p : '_'));
+    }
+    const char *base = location_trim(call->arena, parent);
+
+    if (unique)
+        buf_printf(&folder, "-%s", random_hex(call->arena, SUFFIX_BYTES));
+    return arena_printf(call->arena, "%s/%s", base, folder.data);
+}
+
+const char *place_of_namespace(const struct call *call, const struct namespace_row *row)
+{
+    json_auto_t *properties = json_loads(row->properties, 0, NULL);
+    const char *own = member_text(properties, "location");
+
+    if (own)
+        return arena_strdup(call->arena, own);
+    return place_default(call, call->warehouse->config->location, names_show(call->arena, row->ns),
+                         false);
+}

@@ -1,0 +1,149 @@
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "bergd/base/crypto.h"
+#include "bergd/base/fields.h"
+#include "bergd/base/file.h"
+#include "bergd/base/json.h"
+#include "bergd/base/location.h"
+#include "bergd/catalog/catalog.h"
+#include "command.h"
+
+#define ROOT_TIMEOUT_MS (20 * SECOND_MS)
+
+struct report {
+    struct arena *arena;
+    json_t *checks;
+    bool failed;
+};
+
+/* `status` is "ok", "note" or "failed". */
+static void add(struct report *report, const char *status, const char *subject, const char *message)
+{
+    char *text = arena_strdup(report->arena, message);
+
+    utf8_repair(text);
+    json_array_append_new(report->checks, json_pack("{s:s, s:s, s:s}", "subject", subject, "status",
+                                                    status, "message", text));
+    report->failed |= text_equal(status, "failed");
+}
+
+/* The file holds its own name. */
+static bool probe_file(struct objstore *files, const char *folder, const char *uri,
+                       struct deadline deadline, struct error *err)
+{
+    SCOPED_BUF(read_back);
+    bool empty;
+
+    if (!objstore_get(files, uri, 65536, deadline, &read_back, err) ||
+        !objstore_is_empty(files, folder, deadline, &empty, err))
+        return false;
+    return (text_equal(read_back.data, uri) && !empty) ||
+           error_set(err, ERR_UNAVAILABLE, "the store does not give back %s as it was written",
+                     uri);
+}
+
+/* Does all that bergd needs to do there, to one file that it then removes. */
+static bool prove_root(struct arena *arena, struct objstore *files, const char *root,
+                       struct error *err)
+{
+    struct deadline deadline = deadline_in(ROOT_TIMEOUT_MS);
+    const char *folder = arena_printf(arena, "%s" RESERVED_FOLDER, root);
+    const char *made[] = { arena_printf(arena, "%scheck-%s", folder, random_uuid(arena)), folder };
+    struct strings leftovers = { made, location_within(root, FILE_SCHEME) ? 2 : 1 };
+    struct error second_error;
+
+    if (!objstore_probe(files, root, deadline, err) ||
+        !objstore_put(files, made[0], ROPE_OF(slice_of(made[0])), deadline, err))
+        return false;
+    bool sound = probe_file(files, folder, made[0], deadline, err);
+
+    return objstore_remove(files, &leftovers, deadline, sound ? err : &second_error) && sound;
+}
+
+static void check_warehouse(struct report *report, const struct warehouse_config *config)
+{
+    struct arena *arena = report->arena;
+    struct objstore *files = objstore_open(arena, config);
+    const char *subject = arena_printf(arena, "warehouse %s", config->name);
+
+    for (size_t i = 0; i < config->roots.count; i++) {
+        const char *root = config->roots.items[i];
+        const char *folder = text_after(root, FILE_SCHEME);
+        struct error err;
+
+        /* The daemon's user should be the one to make it, and that may not be us. */
+        if (i == 0 && folder && access(folder, F_OK) != 0 && folder_usable(folder))
+            add(report, "ok", subject,
+                arena_printf(arena, "%s will be created at the first start", root));
+        else if (prove_root(arena, files, root, &err))
+            add(report, "ok", subject,
+                arena_printf(arena, "wrote, read, listed and deleted a file in %s", root));
+        else
+            add(report, "failed", subject, err.message);
+    }
+    if (config->maintenance)
+        add(report, "note", subject, MAINTENANCE_NOTICE);
+}
+
+static void check_all(struct report *report, const char *path, const struct config *config)
+{
+    const char *host = config->server.listen.host;
+    const char *summary;
+    struct stat status;
+    struct error err;
+
+    add(report, "ok", "settings", arena_printf(report->arena, "%s is valid", path));
+    if (stat(path, &status) == 0 && (status.st_mode & S_IROTH))
+        add(report, "note", "settings",
+            "every user can read the file; if it holds secrets, chmod o-r it");
+    if (!text_after(host, "127.") && words_find(WORDS("localhost", "::1"), host) < 0)
+        add(report, "note", "settings",
+            "bergd speaks plain HTTP, so put a TLS proxy between it and the network");
+    if (store_inspect(report->arena, config->server.state_dir, &summary, &err))
+        add(report, "ok", "database", summary);
+    else
+        add(report, "failed", "database", err.message);
+    for (size_t i = 0; i < config->warehouse_count; i++)
+        check_warehouse(report, &config->warehouses[i]);
+}
+
+static void print_report(const struct report *report, bool as_json)
+{
+    json_auto_t *whole = json_pack("{s:b, s:O}", "ok", !report->failed, "checks", report->checks);
+    size_t i;
+    const json_t *check;
+
+    if (as_json) {
+        puts(json_to_text(report->arena, whole));
+        return;
+    }
+    json_array_foreach (report->checks, i, check)
+        printf("%-7s %s: %s\n", member_text(check, "status"), member_text(check, "subject"),
+               member_text(check, "message"));
+}
+
+static enum exit_status check(const struct invocation *invocation, struct error *err)
+{
+    struct report report = { invocation->arena, json_keep(invocation->arena, json_array()), false };
+    bool as_json = pairs_get(&invocation->flags, "json");
+    const struct config *config;
+
+    if (!config_load(invocation->arena, invocation->config_path, &config, err)) {
+        add(&report, "failed", "settings", err->message);
+        if (as_json)
+            print_report(&report, true);
+        return EXIT_BAD_INPUT;
+    }
+    check_all(&report, invocation->config_path, config);
+    print_report(&report, as_json);
+    return report.failed ? EXIT_FAILED : EXIT_DONE;
+}
+
+const struct command check_command = {
+    .name = "check",
+    .summary = "Validate the file, then prove the database and each warehouse's store",
+    .flags = FLAGS({ "json", NULL, "report as JSON" }),
+    .run = check,
+};

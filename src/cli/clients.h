@@ -1,0 +1,24 @@
+/* The settings that each engine needs, in its own syntax. */
+#pragma once
+
+#include "bergd/base/bytes.h"
+#include "bergd/config/config.h"
+
+/* bergd's own storage keys are never printed. These stand where the user's go. */
+#define ACCESS_KEY_PLACEHOLDER "YOUR_S3_ACCESS_KEY"
+#define SECRET_KEY_PLACEHOLDER "YOUR_S3_SECRET_KEY"
+
+struct client_setup {
+    struct arena *arena;
+    const char *uri;
+    const struct warehouse_config *warehouse;
+    const struct principal *principal;
+};
+
+struct client {
+    const char *name;
+    void (*write)(const struct client_setup *setup, struct buf *out);
+};
+
+/* Ends with a row with no name. */
+extern const struct client clients[];

@@ -1,0 +1,150 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "bergd/base/crypto.h"
+#include "bergd/base/file.h"
+#include "bergd/base/location.h"
+#include "command.h"
+
+#define SECRET_BYTES 24
+
+/* Flags that become a key of the warehouse as they are. */
+static const struct pair s3_keys[] = {
+    { "endpoint", "endpoint" },
+    { "region", "region" },
+    { "access-key", "access_key" },
+    { "secret-key", "secret_key" },
+};
+
+static const char *flag_or(const struct invocation *invocation, const char *name,
+                           const char *fallback)
+{
+    const char *value = pairs_get(&invocation->flags, name);
+
+    return value ? value : fallback;
+}
+
+/* Writes the line so that it reads back as exactly `value`. */
+static bool put_setting(struct buf *out, const char *key, const char *value, struct error *err)
+{
+    const char *quote = text_is_alnum_or(value, "-_.:/+=[]") ? "" : strchr(value, '"') ? "'" : "\"";
+
+    if (text_has_control(value) || (*quote && strchr(value, *quote)))
+        return error_set(err, ERR_INVALID,
+                         "the %s cannot hold a control character, or both kinds of quote", key);
+    buf_printf(out, "%s = %s%s%s\n", key, quote, value, quote);
+    return true;
+}
+
+/* On the command line a path starts at the working directory; in the file, at the file's folder. */
+static const char *pin_path(struct arena *arena, const char *path)
+{
+    const char *absolute = strchr(path, ':') || !*path ? NULL : path_absolute(arena, path);
+
+    return absolute ? absolute : path;
+}
+
+static bool put_warehouse(const struct invocation *invocation, const char *folder, struct buf *out,
+                          struct error *err)
+{
+    const char *name = flag_or(invocation, "warehouse", "analytics");
+    const char *location =
+        flag_or(invocation, "location", arena_printf(invocation->arena, "%s/warehouse", folder));
+
+    if (!*name || !text_is_alnum_or(name, "-_."))
+        return error_set(err, ERR_INVALID,
+                         "--warehouse may hold only letters, digits, '-', '_' and '.'");
+    buf_printf(out, "\n[warehouse %s]\n", name);
+    if (!put_setting(out, "location", pin_path(invocation->arena, location), err))
+        return false;
+    for (size_t i = 0; i < ARRAY_LEN(s3_keys); i++) {
+        const char *value = pairs_get(&invocation->flags, s3_keys[i].name);
+
+        if (value && !put_setting(out, s3_keys[i].value, value, err))
+            return false;
+    }
+    if (pairs_get(&invocation->flags, "create-bucket"))
+        buf_puts(out, "create_bucket = true\n");
+    buf_puts(out, "purge_delay = 24h\nmaintenance = on\n");
+    return true;
+}
+
+static bool compose(const struct invocation *invocation, const char *folder, struct buf *out,
+                    struct error *err)
+{
+    struct arena *arena = invocation->arena;
+    const char *state_dir =
+        flag_or(invocation, "state-dir", arena_printf(arena, "%s/state", folder));
+
+    buf_puts(out, "# bergd's settings. This file holds secrets. docs/configuration.md lists every "
+                  "key.\n\n[server]\n");
+    if (!put_setting(out, "listen", flag_or(invocation, "listen", "127.0.0.1:8181"), err) ||
+        !put_setting(out, "state_dir", pin_path(arena, state_dir), err) ||
+        !put_warehouse(invocation, folder, out, err))
+        return false;
+    buf_printf(out, "\n[principal admin]\nclient_id = admin\nclient_secret = %s\nadmin = *\n",
+               random_hex(arena, SECRET_BYTES));
+    return true;
+}
+
+static bool save(struct arena *arena, const char *path, struct slice text, struct error *err)
+{
+    const char *folder = path_resolve(arena, path, "..");
+    SCOPED_FD fd =
+        folder_make(folder, 0755) ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+
+    if (fd >= 0 && file_create_at(fd, basename(path), 0600, ROPE_OF(text)))
+        return true;
+    if (errno == EEXIST)
+        return error_set(err, ERR_EXISTS, "%s exists, and init never overwrites", path);
+    return error_errno(err, ERR_UNAVAILABLE, "cannot write %s", path);
+}
+
+static enum exit_status init(const struct invocation *invocation, struct error *err)
+{
+    struct arena *arena = invocation->arena;
+    const char *folder = path_absolute(arena, invocation->operand);
+    const struct config *config;
+    SCOPED_BUF(text);
+
+    if (!folder) {
+        error_errno(err, ERR_UNAVAILABLE, "cannot find the working directory");
+        return EXIT_FAILED;
+    }
+    const char *path = path_absolute(
+        arena, flag_or(invocation, "config", arena_printf(arena, "%s/bergd.ini", folder)));
+
+    if (!compose(invocation, folder, &text, err) ||
+        !config_parse(arena, path, buf_slice(&text), &config, err)) {
+        error_prefix(err, "nothing was written, because the flags give invalid settings");
+        return EXIT_BAD_INPUT;
+    }
+    if (!save(arena, path, buf_slice(&text), err))
+        return EXIT_FAILED;
+    printf("Wrote %s, with warehouse %s at %s and a new admin secret. Next:\n\n", path,
+           config->warehouses->name, config->warehouses->location);
+    printf(text_is_alnum_or(path, "-_./") ? "  export BERGD_CONFIG=%s\n"
+                                          : "  export BERGD_CONFIG=\"%s\"\n",
+           path);
+    puts("  bergd check\n  bergd connect pyiceberg\n  bergd serve");
+    return EXIT_DONE;
+}
+
+const struct command init_command = {
+    .name = "init",
+    .operand = "DIR",
+    .summary = "Write DIR/bergd.ini, with one warehouse and a random admin secret",
+    .flags =
+        FLAGS({ "warehouse", "NAME", "the warehouse's name (default: analytics)" },
+              { "location", "URI", "s3://BUCKET[/PATH] or a folder (default: DIR/warehouse)" },
+              { "endpoint", "URL", "the S3 server (default: Amazon's)" },
+              { "region", "REGION", "its region (default: us-east-1)" },
+              { "access-key", "KEY", "its key (default: $AWS_ACCESS_KEY_ID at each start)" },
+              { "secret-key", "KEY", "its secret (default: $AWS_SECRET_ACCESS_KEY at each start)" },
+              { "create-bucket", NULL, "have bergd create the bucket if it is missing" },
+              { "listen", "HOST:PORT", "where to serve (default: 127.0.0.1:8181)" },
+              { "state-dir", "DIR", "where to keep the database (default: DIR/state)" },
+              { "config", "FILE", "write this file instead of DIR/bergd.ini" }),
+    .run = init,
+};

@@ -1,0 +1,58 @@
+/* Questions about settings that have been read. */
+#include "bergd/base/location.h"
+#include "bergd/config/config.h"
+
+const struct warehouse_config *config_warehouse(const struct config *config, const char *name)
+{
+    for (size_t i = 0; i < config->warehouse_count; i++) {
+        if (text_equal(config->warehouses[i].name, name))
+            return &config->warehouses[i];
+    }
+    return NULL;
+}
+
+/* The name inside s3://NAME, an S3 Tables ARN or a Glue catalog id; else NULL. */
+static const char *embedded_name(struct arena *arena, const char *spelling)
+{
+    struct strings parts = text_split(arena, spelling, ':');
+
+    if (text_after(spelling, S3_SCHEME))
+        return location_trim(arena, text_after(spelling, S3_SCHEME));
+    if (parts.count == 6 && text_equal(parts.items[0], "arn") &&
+        text_equal(parts.items[2], "s3tables"))
+        return text_after(parts.items[5], "bucket/");
+    return parts.count == 2 ? text_after(parts.items[1], "s3tablescatalog/") : NULL;
+}
+
+const struct warehouse_config *config_resolve_warehouse(const struct config *config,
+                                                        const char *spelling)
+{
+    SCOPED_ARENA(scratch);
+    const struct warehouse_config *found = config_warehouse(config, spelling);
+    const char *prefix = NULL;
+    struct error not_a_location;
+
+    (void)location_prefix(&scratch, spelling, &prefix, &not_a_location);
+    for (size_t i = 0; !found && i < config->warehouse_count; i++) {
+        const struct warehouse_config *warehouse = &config->warehouses[i];
+
+        if (text_equal(warehouse->roots.items[0], prefix))
+            found = warehouse;
+        for (size_t j = 0; j < warehouse->aliases.count; j++) {
+            if (text_equal(warehouse->aliases.items[j], spelling))
+                found = warehouse;
+        }
+    }
+    return found ? found : config_warehouse(config, embedded_name(&scratch, spelling));
+}
+
+const char *s3_config_public_endpoint(const struct s3_config *s3)
+{
+    return s3->public_endpoint ? s3->public_endpoint : s3->endpoint;
+}
+
+char *address_url(struct arena *arena, const struct address *address)
+{
+    return arena_printf(arena, strchr(address->host, ':') ? "http://[%s]:%d" : "http://%s:%d",
+                        address->host, address->port);
+}

@@ -1,0 +1,13 @@
+/* Turns the text of one setting into its field. */
+#pragma once
+
+#include "settings.h"
+
+struct value_context {
+    struct arena *arena;
+    const char *folder; /* where relative paths start */
+};
+
+/* Stores `text`, which is already unquoted, in the row's field of `section`. */
+bool value_store(const struct value_context *context, const struct setting *setting,
+                 const char *text, void *section, struct error *err);

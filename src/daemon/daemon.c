@@ -1,0 +1,149 @@
+/* Wires the parts together, and answers signals. */
+#include "bergd/daemon/daemon.h"
+
+#include <signal.h>
+#include <systemd/sd-daemon.h>
+
+#include "bergd/base/log.h"
+#include "sweeper.h"
+
+struct process {
+    const char *config_path;
+    const struct server_config *at_start;
+    struct catalog *catalog;
+    struct generation_slot slot;
+    struct http_server *http;
+};
+
+static void on_request(void *slot, const struct http_request *request, struct http_reply *reply)
+{
+    rest_handle(generation_borrow(slot, request->arena), request, reply);
+}
+
+static void warn_of_fixed_settings(const struct server_config *running,
+                                   const struct server_config *wanted)
+{
+    const struct {
+        const char *key;
+        bool same;
+    } fixed[] = {
+        { "listen", text_equal(running->listen.host, wanted->listen.host) &&
+                        running->listen.port == wanted->listen.port },
+        { "state_dir", text_equal(running->state_dir, wanted->state_dir) },
+        { "max_connections", running->limits.connections == wanted->limits.connections },
+        { "max_header_size", running->limits.header_bytes == wanted->limits.header_bytes },
+    };
+
+    for (size_t i = 0; i < ARRAY_LEN(fixed); i++) {
+        if (!fixed[i].same)
+            log_warning("the new %s takes effect only after a restart", fixed[i].key);
+    }
+}
+
+static void reload(struct process *process)
+{
+    struct generation *next;
+    struct error err;
+
+    if (!generation_load(process->config_path, &next, &err)) {
+        log_error("the old settings stay in force: %s", err.message);
+        return;
+    }
+    const struct server_config *server = &next->service.settings->server;
+
+    log_set_level(server->log_level);
+    warn_of_fixed_settings(process->at_start, server);
+    catalog_resize(process->catalog, server);
+    http_set_limits(process->http, (size_t)server->limits.body_bytes, server->request_timeout_ms);
+    generation_open(next, process->catalog);
+    generation_replace(&process->slot, next);
+    log_info("reloaded %s", process->config_path);
+}
+
+static bool listen_on(struct process *process, const struct server_config *server,
+                      struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    struct http_options options = {
+        .host = server->listen.host,
+        .port = server->listen.port,
+        .max_connections = (size_t)server->limits.connections,
+        .max_header_bytes = (size_t)server->limits.header_bytes,
+        .max_body_bytes = (size_t)server->limits.body_bytes,
+        .upload_timeout_ms = server->request_timeout_ms,
+        .budget = &process->catalog->budget,
+        .handle = on_request,
+        .context = &process->slot,
+    };
+
+    if (!http_start(&options, &process->http, err))
+        return false;
+    log_info("bergd " BERGD_VERSION " is listening on %s",
+             address_url(&scratch, &(struct address){ options.host, http_port(process->http) }));
+    return true;
+}
+
+static void await_stop(struct process *process, const sigset_t *signals)
+{
+    for (int received = 0; sigwait(signals, &received) == 0 && received == SIGHUP;) {
+        sd_notify(0, "RELOADING=1");
+        reload(process);
+        sd_notify(0, "READY=1");
+    }
+}
+
+static bool serve(struct process *process, const sigset_t *signals, struct error *err)
+{
+    struct sweeper sweeper;
+
+    if (!listen_on(process, process->at_start, err))
+        return false;
+    bool sweeping = sweeper_start(&sweeper, &process->slot, err);
+
+    if (sweeping) {
+        sd_notify(0, "READY=1");
+        await_stop(process, signals);
+        sd_notify(0, "STOPPING=1");
+        log_info("finishing the requests under way");
+    }
+    http_stop(process->http,
+              deadline_in(process->slot.current->service.settings->server.request_timeout_ms));
+    if (sweeping)
+        sweeper_stop(&sweeper);
+    return sweeping;
+}
+
+/* Blocked before any thread exists, so that only sigwait() ever sees them. */
+static void block_signals(sigset_t *signals)
+{
+    sigemptyset(signals);
+    sigaddset(signals, SIGTERM);
+    sigaddset(signals, SIGINT);
+    sigaddset(signals, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, signals, NULL);
+}
+
+enum daemon_outcome daemon_run(const char *config_path, struct error *err)
+{
+    SCOPED_ARENA(arena);
+    struct process process = { .config_path = config_path,
+                               .slot.mutex = PTHREAD_MUTEX_INITIALIZER };
+    struct generation *first;
+    sigset_t signals;
+
+    block_signals(&signals);
+    if (!generation_load(config_path, &first, err))
+        return DAEMON_BAD_CONFIG;
+    generation_replace(&process.slot, first);
+    process.at_start = &generation_borrow(&process.slot, &arena)->settings->server;
+    log_set_level(process.at_start->log_level);
+
+    bool served = catalog_open(&arena, process.at_start, &process.catalog, err);
+
+    if (served) {
+        generation_open(first, process.catalog);
+        served = serve(&process, &signals, err);
+    }
+    generation_replace(&process.slot, NULL);
+    return served ? DAEMON_STOPPED : DAEMON_FAILED;
+}

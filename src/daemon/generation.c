@@ -1,0 +1,67 @@
+#include "generation.h"
+
+#include "bergd/base/lock.h"
+#include "bergd/base/log.h"
+
+static void release(void *reference)
+{
+    struct generation *generation = reference;
+
+    if (generation && --generation->refs == 0) {
+        arena_release(&generation->arena);
+        free(generation);
+    }
+}
+
+void generation_unref(struct generation **generation)
+{
+    release(TAKE(*generation));
+}
+
+bool generation_load(const char *config_path, struct generation **ret, struct error *err)
+{
+    SCOPED(generation_unref) struct generation *generation = xzalloc(sizeof(*generation));
+
+    generation->refs = 1;
+    if (!config_load(&generation->arena, config_path, &generation->service.settings, err))
+        return false;
+    *ret = TAKE(generation);
+    return true;
+}
+
+void generation_open(struct generation *generation, struct catalog *catalog)
+{
+    struct service *service = &generation->service;
+
+    service->catalog = catalog;
+    service->warehouses = warehouses_open(&generation->arena, catalog, service->settings);
+    for (size_t i = 0; i < service->settings->warehouse_count; i++) {
+        const struct warehouse_config *config = service->warehouses[i].config;
+        struct error err;
+
+        if (warehouse_start(&service->warehouses[i], &err))
+            log_info("warehouse %s is at %s", config->name, config->location);
+        else
+            log_error("warehouse %s: %s", config->name, err.message);
+        if (config->maintenance)
+            log_info("warehouse %s: " MAINTENANCE_NOTICE, config->name);
+    }
+}
+
+void generation_replace(struct generation_slot *slot, struct generation *next)
+{
+    SCOPED(generation_unref) struct generation *previous = NULL;
+    SCOPED_LOCK(&slot->mutex);
+
+    previous = slot->current;
+    slot->current = next;
+}
+
+const struct service *generation_borrow(struct generation_slot *slot, struct arena *arena)
+{
+    SCOPED_LOCK(&slot->mutex);
+
+    slot->current->refs++;
+    arena_defer(arena, release, slot->current);
+    return &slot->current->service;
+}

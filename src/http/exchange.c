@@ -1,0 +1,130 @@
+#include "exchange.h"
+
+#include "bergd/base/text.h"
+
+struct exchange *exchange_new(const char *target, const struct exchange_limits *limits,
+                              struct budget *budget)
+{
+    struct exchange *exchange = xzalloc(sizeof(*exchange));
+    char *query = arena_strdup(&exchange->arena, target);
+
+    exchange->lease.budget = budget;
+    exchange->limits = *limits;
+    exchange->arrival_deadline = deadline_in(limits->upload_timeout_ms);
+    exchange->request.arena = &exchange->arena;
+    exchange->request.lease = &exchange->lease;
+    exchange->request.path = strsep(&query, "?");
+    exchange->request.query = query ? query : "";
+    return exchange;
+}
+
+void exchange_free(struct exchange *exchange)
+{
+    rope_free(&exchange->reply.body);
+    buf_free(&exchange->body);
+    arena_release(&exchange->arena);
+    lease_release(&exchange->lease);
+    free(exchange);
+}
+
+static enum MHD_Result add_header(void *context, enum MHD_ValueKind kind, const char *name,
+                                  const char *value)
+{
+    struct exchange *exchange = context;
+    struct arena *arena = &exchange->arena;
+
+    (void)kind;
+    pairs_add(arena, &exchange->request.headers, text_lower(arena, name),
+              arena_strdup(arena, value ? value : ""));
+    return MHD_YES;
+}
+
+static bool check_body_size(const struct exchange *exchange, uint64_t bytes, struct error *err)
+{
+    return bytes <= exchange->limits.max_body_bytes ||
+           error_set(err, ERR_TOO_LARGE, "the request body is larger than max_body_size, %zu bytes",
+                     exchange->limits.max_body_bytes);
+}
+
+static bool check_headers(const struct exchange *exchange, struct error *err)
+{
+    const struct http_request *request = &exchange->request;
+    const char *length = pairs_get(&request->headers, "content-length");
+    size_t bytes = strlen(request->path) + strlen(request->query);
+    size_t framings = 0;
+    int64_t declared = 0;
+
+    for (size_t i = 0; i < request->headers.count; i++) {
+        const struct pair *header = &request->headers.items[i];
+
+        bytes += strlen(header->name) + strlen(header->value) + strlen(": \r\n");
+        framings += text_equal(header->name, "content-length") ||
+                    text_equal(header->name, "transfer-encoding");
+    }
+    if (bytes > exchange->limits.max_header_bytes)
+        return error_set(err, ERR_HEADERS_TOO_LARGE,
+                         "the request's headers are larger than max_header_size, %zu bytes",
+                         exchange->limits.max_header_bytes);
+    /* A proxy in front of us might believe the other one. */
+    if (framings > 1)
+        return error_set(err, ERR_INVALID,
+                         "the request gives the length of its body more than once");
+    if (length && !text_to_int64(length, &declared))
+        declared = INT64_MAX;
+    return check_body_size(exchange, (uint64_t)declared, err);
+}
+
+void exchange_begin(struct exchange *exchange, struct MHD_Connection *connection,
+                    const char *method)
+{
+    exchange->begun = true;
+    exchange->request.method = arena_strdup(&exchange->arena, method);
+    MHD_get_connection_values(connection, MHD_HEADER_KIND, add_header, exchange);
+    check_headers(exchange, &exchange->refusal);
+}
+
+bool exchange_receive(struct exchange *exchange, struct slice piece)
+{
+    struct error *refusal = &exchange->refusal;
+
+    /* No reply can be queued in the middle of an upload, so a refused one is read and dropped. */
+    if (refusal->code == ERR_NONE &&
+        check_body_size(exchange, exchange->body.len + piece.len, refusal) &&
+        lease_grow(&exchange->lease, piece.len, refusal)) {
+        buf_append(&exchange->body, piece.data, piece.len);
+    } else {
+        buf_free(&exchange->body);
+        lease_release(&exchange->lease);
+    }
+    return deadline_left_ms(exchange->arrival_deadline) > 0;
+}
+
+void exchange_finish_request(struct exchange *exchange)
+{
+    struct http_request *request = &exchange->request;
+
+    request->body = buf_slice(&exchange->body);
+    request->waited_ms =
+        exchange->limits.upload_timeout_ms - deadline_left_ms(exchange->arrival_deadline);
+    request->refusal = exchange->refusal.code == ERR_NONE ? NULL : &exchange->refusal;
+}
+
+enum MHD_Result exchange_send(struct exchange *exchange, struct MHD_Connection *connection)
+{
+    const struct http_reply *reply = &exchange->reply;
+    struct MHD_IoVec *parts = ARENA_NEW(&exchange->arena, struct MHD_IoVec, reply->body.count);
+
+    for (size_t i = 0; i < reply->body.count; i++)
+        parts[i] = (struct MHD_IoVec){ reply->body.parts[i].data, reply->body.parts[i].len };
+    struct MHD_Response *response = must_allocate(
+        MHD_create_response_from_iovec(parts, (unsigned)reply->body.count, NULL, NULL));
+    enum MHD_Result result = MHD_YES;
+
+    for (size_t i = 0; result == MHD_YES && i < reply->headers.count; i++)
+        result = MHD_add_response_header(response, reply->headers.items[i].name,
+                                         reply->headers.items[i].value);
+    if (result == MHD_YES)
+        result = MHD_queue_response(connection, reply->status, response);
+    MHD_destroy_response(response);
+    return result;
+}

@@ -1,0 +1,175 @@
+/* The actions on schemas, partition specs and sort orders. */
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "action.h"
+#include "order.h"
+#include "schema.h"
+#include "spec.h"
+
+static void raise_counter(struct draft *draft, const char *member, int64_t at_least)
+{
+    member_set_int(draft->head, member, MAX(member_int(draft->head, member), at_least));
+}
+
+/* Notes the id of an equal item, or else adds a copy under a new id. Returns whether it added. */
+static bool add_item(struct draft *draft, enum layout_part part, json_t *item)
+{
+    const struct layout_list *list = &layout_lists[part];
+    json_t *items = json_object_get(draft->head, list->list_member);
+    int64_t id = part == LAYOUT_ORDER ? 1 : 0;
+    size_t i;
+    const json_t *other;
+
+    json_array_foreach (items, i, other) {
+        if (list->equal(other, item)) {
+            draft->last_added[part] = member_int(other, list->id_member);
+            return false;
+        }
+        id = MAX(id, member_int(other, list->id_member) + 1);
+    }
+    if (part == LAYOUT_ORDER && order_is_unsorted(item))
+        id = 0;
+    json_t *copy = json_copy(item);
+
+    member_set_int(copy, list->id_member, id);
+    json_array_append_new(items, copy);
+    draft->last_added[part] = id;
+    draft->changed = draft->layout_changed = true;
+    return true;
+}
+
+static bool select_item(struct draft *draft, enum layout_part part, int64_t id, struct error *err)
+{
+    const struct layout_list *list = &layout_lists[part];
+
+    if (id == LAST_ADDED_ID)
+        id = draft->last_added[part];
+    if (id == LAST_ADDED_ID)
+        return error_set(err, ERR_INVALID, "Cannot set last added %s: no %s has been added",
+                         list->noun, list->noun);
+    if (!layout_find(draft->head, part, id))
+        return error_set(err, ERR_INVALID, "Cannot set %s %" PRId64 ": it does not exist",
+                         list->noun, id);
+    if (id != member_int(draft->head, list->current_member)) {
+        member_set_int(draft->head, list->current_member, id);
+        draft->changed = draft->layout_changed = true;
+    }
+    return true;
+}
+
+static bool remove_items(struct draft *draft, enum layout_part part, const json_t *ids,
+                         struct error *err)
+{
+    const struct layout_list *list = &layout_lists[part];
+    size_t i;
+    const json_t *id;
+
+    json_array_foreach (ids, i, id) {
+        if (json_integer_value(id) == member_int(draft->head, list->current_member))
+            return error_set(err, ERR_INVALID, "Cannot remove the current %s", list->noun);
+        draft_remove_where(draft, list->list_member, list->id_member, id);
+    }
+    return true;
+}
+
+static bool index_current_schema(const struct draft *draft, struct columns *columns,
+                                 struct error *err)
+{
+    const json_t *schema = layout_current(draft->head, LAYOUT_SCHEMA);
+
+    return schema ? columns_index(columns, schema, err)
+                  : error_set(err, ERR_INVALID, "the table needs a schema first");
+}
+
+static bool read_schema(json_t *update, size_t max_type_depth, struct error *err)
+{
+    return schema_normalize(json_object_get(update, "schema"), max_type_depth, err);
+}
+
+static bool add_schema(struct draft *draft, const json_t *update, struct error *err)
+{
+    json_t *schema = json_object_get(update, "schema");
+    SCOPED_COLUMNS(columns);
+
+    if (!columns_index(&columns, schema, err) ||
+        !columns_check_version(&columns, draft_format_version(draft), err))
+        return false;
+    if (add_item(draft, LAYOUT_SCHEMA, schema))
+        raise_counter(draft, "last-column-id", columns_highest_id(&columns));
+    return true;
+}
+
+static bool read_spec(json_t *update, size_t max_type_depth, struct error *err)
+{
+    (void)max_type_depth;
+    return spec_normalize(json_object_get(update, "spec"), err);
+}
+
+static bool add_spec(struct draft *draft, const json_t *update, struct error *err)
+{
+    json_t *spec = json_object_get(update, "spec");
+    SCOPED_COLUMNS(columns);
+
+    if (!index_current_schema(draft, &columns, err) || !spec_check_sources(spec, &columns, err) ||
+        !spec_check_names(spec, &columns, err))
+        return false;
+    if (!add_item(draft, LAYOUT_SPEC, spec))
+        return true;
+    raise_counter(draft, "last-partition-id", spec_highest_field_id(spec));
+    return draft_format_version(draft) > 1 || spec_check_sequential(spec, err);
+}
+
+static bool read_order(json_t *update, size_t max_type_depth, struct error *err)
+{
+    (void)max_type_depth;
+    return order_normalize(json_object_get(update, "sort-order"), err);
+}
+
+static bool add_order(struct draft *draft, const json_t *update, struct error *err)
+{
+    json_t *order = json_object_get(update, "sort-order");
+    SCOPED_COLUMNS(columns);
+
+    if (!index_current_schema(draft, &columns, err) || !order_check_sources(order, &columns, err))
+        return false;
+    add_item(draft, LAYOUT_ORDER, order);
+    return true;
+}
+
+static bool set_current_schema(struct draft *draft, const json_t *update, struct error *err)
+{
+    return select_item(draft, LAYOUT_SCHEMA, member_int(update, "schema-id"), err);
+}
+
+static bool set_default_spec(struct draft *draft, const json_t *update, struct error *err)
+{
+    return select_item(draft, LAYOUT_SPEC, member_int(update, "spec-id"), err);
+}
+
+static bool set_default_order(struct draft *draft, const json_t *update, struct error *err)
+{
+    return select_item(draft, LAYOUT_ORDER, member_int(update, "sort-order-id"), err);
+}
+
+static bool remove_schemas(struct draft *draft, const json_t *update, struct error *err)
+{
+    return remove_items(draft, LAYOUT_SCHEMA, json_object_get(update, "schema-ids"), err);
+}
+
+static bool remove_specs(struct draft *draft, const json_t *update, struct error *err)
+{
+    return remove_items(draft, LAYOUT_SPEC, json_object_get(update, "spec-ids"), err);
+}
+
+const struct action layout_actions[] = {
+    { "add-schema", FIELDS(REQUIRED("schema", OBJECT)), read_schema, add_schema },
+    { "set-current-schema", FIELDS(REQUIRED("schema-id", INT32)), NULL, set_current_schema },
+    { "remove-schemas", FIELDS(REQUIRED("schema-ids", INT32_LIST)), NULL, remove_schemas },
+    { "add-spec", FIELDS(REQUIRED("spec", OBJECT)), read_spec, add_spec },
+    { "set-default-spec", FIELDS(REQUIRED("spec-id", INT32)), NULL, set_default_spec },
+    { "remove-partition-specs", FIELDS(REQUIRED("spec-ids", INT32_LIST)), NULL, remove_specs },
+    { "add-sort-order", FIELDS(REQUIRED("sort-order", OBJECT)), read_order, add_order },
+    { "set-default-sort-order", FIELDS(REQUIRED("sort-order-id", INT32)), NULL, set_default_order },
+    { 0 },
+};

@@ -1,0 +1,170 @@
+#include "action.h"
+#include "bergd/base/text.h"
+#include "requirement.h"
+
+struct update {
+    const struct action *action;
+    const json_t *members;
+};
+
+struct change {
+    const json_t *requirements;
+    struct update *updates;
+    size_t update_count;
+    bool creates;
+};
+
+static const struct action *find_action(const char *name)
+{
+    static const struct action *const tables[] = { snapshot_actions, layout_actions,
+                                                   table_actions };
+
+    for (size_t i = 0; i < ARRAY_LEN(tables); i++) {
+        for (const struct action *action = tables[i]; action->name; action++) {
+            if (text_equal_nocase(action->name, name))
+                return action;
+        }
+    }
+    return NULL;
+}
+
+static bool read_update(json_t *members, size_t max_type_depth, struct update *ret,
+                        struct error *err)
+{
+    if (!fields_check(members, FIELDS(REQUIRED("action", STRING)), err))
+        return false;
+    const struct action *action = find_action(member_text(members, "action"));
+
+    if (!action)
+        return error_set(err, ERR_INVALID, "\"%s\" is not an action on tables",
+                         member_text(members, "action"));
+    if (!fields_check(members, action->fields, err) ||
+        (action->read && !action->read(members, max_type_depth, err)))
+        return error_prefix(err, "%s", action->name);
+    *ret = (struct update){ action, members };
+    return true;
+}
+
+static bool read_requirements(struct change *change, struct error *err)
+{
+    size_t creates = 0;
+    size_t i;
+    json_t *requirement;
+
+    json_array_foreach (change->requirements, i, requirement) {
+        if (!requirement_normalize(requirement, err))
+            return error_prefix(err, "requirements[%zu]", i);
+        creates += text_equal(member_text(requirement, "type"), ASSERT_CREATE);
+    }
+    change->creates = creates > 0;
+    if (change->creates && creates < json_array_size(change->requirements))
+        return error_set(err, ERR_INVALID, ASSERT_CREATE " allows no other requirement beside it");
+    return true;
+}
+
+bool change_from_commit(struct arena *arena, json_t *request, size_t max_type_depth,
+                        const struct change **ret, struct error *err)
+{
+    struct change *change = ARENA_NEW(arena, struct change, 1);
+
+    if (!fields_check(request, FIELDS(OPTIONAL("requirements", ARRAY), OPTIONAL("updates", ARRAY)),
+                      err))
+        return false;
+    const json_t *updates = json_object_get(request, "updates");
+
+    change->requirements = json_object_get(request, "requirements");
+    change->update_count = json_array_size(updates);
+    change->updates = ARENA_NEW(arena, struct update, change->update_count);
+    if (!read_requirements(change, err))
+        return false;
+    for (size_t i = 0; i < change->update_count; i++) {
+        if (!read_update(json_array_get(updates, i), max_type_depth, &change->updates[i], err))
+            return error_prefix(err, "updates[%zu]", i);
+    }
+    *ret = change;
+    return true;
+}
+
+bool change_creates(const struct change *change)
+{
+    return change->creates;
+}
+
+/* The snapshot that the update adds, or NULL. */
+static const json_t *added_snapshot(const struct update *update)
+{
+    return text_equal(update->action->name, "add-snapshot")
+               ? json_object_get(update->members, "snapshot")
+               : NULL;
+}
+
+bool change_adds_snapshots(const struct change *change)
+{
+    for (size_t i = 0; i < change->update_count; i++) {
+        if (added_snapshot(&change->updates[i]))
+            return true;
+    }
+    return false;
+}
+
+static bool has_snapshot(const struct table *table, const json_t *snapshot)
+{
+    struct history_item item;
+
+    if (!history_find(&table->snapshots, member_int(snapshot, "snapshot-id"), &item))
+        return false;
+    json_auto_t *stored = json_loadb(item.text.data, item.text.len, 0, NULL);
+
+    return member_equal(stored, snapshot, "manifest-list") &&
+           member_equal(stored, snapshot, "manifests");
+}
+
+bool change_snapshots_landed(const struct change *change, const struct table *table)
+{
+    for (size_t i = 0; i < change->update_count; i++) {
+        const json_t *snapshot = added_snapshot(&change->updates[i]);
+
+        if (snapshot && !has_snapshot(table, snapshot))
+            return false;
+    }
+    return true;
+}
+
+bool change_check_requirements(const struct change *change, const struct table *table,
+                               struct error *err)
+{
+    size_t i;
+    const json_t *requirement;
+
+    json_array_foreach (change->requirements, i, requirement) {
+        if (!requirement_check(requirement, table ? table->head : NULL, err))
+            return false;
+    }
+    return true;
+}
+
+/* A create must start at the version that it asks for, or asking for 1 would be a downgrade. */
+static int64_t first_format_version(const struct change *change)
+{
+    for (size_t i = 0; i < change->update_count; i++) {
+        if (text_equal(change->updates[i].action->name, "upgrade-format-version"))
+            return member_int(change->updates[i].members, "format-version");
+    }
+    return DEFAULT_FORMAT_VERSION;
+}
+
+bool change_apply(const struct change *change, const struct change_context *context,
+                  struct table **ret, struct error *err)
+{
+    SCOPED(draft_free) struct draft draft = draft_begin(context, first_format_version(change));
+
+    for (size_t i = 0; i < change->update_count; i++) {
+        const struct update *update = &change->updates[i];
+
+        if (deadline_left_ms(context->deadline) <= 0)
+            return error_set(err, ERR_UNAVAILABLE, "time ran out while the updates were applied");
+        if (!update->action->apply(&draft, update->members, err))
+            return false;
+    }
+    return draft_finish(&draft, ret, err);
+}

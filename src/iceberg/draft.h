@@ -1,0 +1,45 @@
+/*
+ * The next version of a table while updates are applied to it. An action may change the head and
+ * the lists and maps directly in it, but never their items. A draft that failed is dropped.
+ */
+#pragma once
+
+#include "bergd/base/idmap.h"
+#include "bergd/iceberg/change.h"
+#include "layout.h"
+#include "metadata.h"
+
+#define LAST_ADDED_ID (-1)
+
+struct draft {
+    const struct change_context *context;
+    struct arena arena;
+    json_t *head;
+    struct history_edit snapshots;
+    struct history_edit snapshot_log;
+    struct idmap snapshot_slots; /* from an id to its latest place in `snapshots` */
+    int64_t now_ms;
+    int64_t last_added[LAYOUT_PART_COUNT]; /* LAST_ADDED_ID until there is one */
+    bool changed;
+    bool layout_changed;
+    bool removed_snapshots;
+};
+
+/* `new_format_version` applies if the context has no base. */
+struct draft draft_begin(const struct change_context *context, int64_t new_format_version);
+void draft_free(struct draft *draft);
+
+int64_t draft_format_version(const struct draft *draft);
+
+/* NULL unless the draft has that snapshot now. */
+struct history_slot *draft_snapshot(const struct draft *draft, int64_t id);
+
+/* Whether the snapshot in that slot came with this change. */
+bool draft_added(const struct draft *draft, const struct history_slot *snapshot);
+
+/* Removes each object of the head's `list` whose `member` equals `value`. */
+void draft_remove_where(struct draft *draft, const char *list, const char *member,
+                        const json_t *value);
+
+/* Checks the whole, updates the logs and seals the table. Sets NULL if nothing has changed. */
+bool draft_finish(struct draft *draft, struct table **ret, struct error *err);

@@ -1,0 +1,191 @@
+#include "history.h"
+
+#include <stdatomic.h>
+
+/* A commit copies at most about this much of what was there before. */
+#define CHUNK_BYTES 65536
+
+struct chunk_entry {
+    int64_t snapshot_id;
+    int64_t timestamp_ms;
+    uint32_t offset;
+    uint32_t len;
+};
+
+struct history_chunk {
+    atomic_size_t refs;
+    struct buf text; /* a comma before every item */
+    struct chunk_entry *entries;
+    size_t count;
+    size_t capacity;
+};
+
+static struct history_item chunk_item(const struct history_chunk *chunk, size_t index)
+{
+    const struct chunk_entry *entry = &chunk->entries[index];
+
+    return (struct history_item){
+        .snapshot_id = entry->snapshot_id,
+        .timestamp_ms = entry->timestamp_ms,
+        .text = { chunk->text.data + entry->offset, entry->len },
+    };
+}
+
+void history_free(struct history *history)
+{
+    for (size_t i = 0; i < history->chunk_count; i++) {
+        struct history_chunk *chunk = history->chunks[i];
+
+        if (--chunk->refs == 0) {
+            buf_free(&chunk->text);
+            free(chunk->entries);
+            free(chunk);
+        }
+    }
+    free(history->chunks);
+    *history = (struct history){ 0 };
+}
+
+static void add_chunk(struct history *history, struct history_chunk *chunk)
+{
+    history->chunks = array_grow(history->chunks, history->chunk_count, &history->chunk_capacity,
+                                 sizeof(struct history_chunk *));
+    history->chunks[history->chunk_count++] = chunk;
+    history->count += chunk->count;
+    chunk->refs++;
+}
+
+/* The chunk to append to. One that another history shares is never written again. */
+static struct history_chunk *open_chunk(struct history *history)
+{
+    struct history_chunk *last =
+        history->chunk_count ? history->chunks[history->chunk_count - 1] : NULL;
+
+    if (last && last->refs == 1 && last->text.len < CHUNK_BYTES)
+        return last;
+    struct history_chunk *fresh = xzalloc(sizeof(*fresh));
+
+    add_chunk(history, fresh);
+    return fresh;
+}
+
+void history_append(struct history *history, const struct history_item *item)
+{
+    struct history_chunk *chunk = open_chunk(history);
+
+    buf_putc(&chunk->text, ',');
+    chunk->entries =
+        array_grow(chunk->entries, chunk->count, &chunk->capacity, sizeof(*chunk->entries));
+    chunk->entries[chunk->count++] = (struct chunk_entry){
+        .snapshot_id = item->snapshot_id,
+        .timestamp_ms = item->timestamp_ms,
+        .offset = (uint32_t)chunk->text.len,
+        .len = (uint32_t)item->text.len,
+    };
+    buf_append(&chunk->text, item->text.data, item->text.len);
+    if (chunk->text.len >= CHUNK_BYTES)
+        buf_shrink(&chunk->text);
+    history->count++;
+}
+
+bool history_find(const struct history *history, int64_t snapshot_id, struct history_item *ret)
+{
+    for (size_t c = history->chunk_count; c-- > 0;) {
+        const struct history_chunk *chunk = history->chunks[c];
+
+        for (size_t i = chunk->count; i-- > 0;) {
+            if (chunk->entries[i].snapshot_id != snapshot_id)
+                continue;
+            if (ret)
+                *ret = chunk_item(chunk, i);
+            return true;
+        }
+    }
+    return false;
+}
+
+void history_write(const struct history *history, struct rope *out)
+{
+    for (size_t i = 0; i < history->chunk_count; i++) {
+        const struct buf *text = &history->chunks[i]->text;
+        size_t first_comma = i == 0;
+
+        rope_add(out, (struct slice){ text->data + first_comma, text->len - first_comma });
+    }
+}
+
+size_t history_footprint(const struct history *history)
+{
+    size_t bytes = 0;
+
+    for (size_t i = 0; i < history->chunk_count; i++) {
+        const struct history_chunk *chunk = history->chunks[i];
+
+        bytes += sizeof(*chunk) + chunk->text.capacity + chunk->capacity * sizeof(*chunk->entries);
+    }
+    return bytes;
+}
+
+struct history_edit history_edit_begin(const struct history *base)
+{
+    struct history_edit edit = { .base = base, .capacity = base->count + 4 };
+
+    edit.slots = xreallocarray(NULL, edit.capacity, sizeof(*edit.slots));
+    for (size_t c = 0; c < base->chunk_count; c++) {
+        for (size_t i = 0; i < base->chunks[c]->count; i++)
+            edit.slots[edit.count++] =
+                (struct history_slot){ chunk_item(base->chunks[c], i), false };
+    }
+    return edit;
+}
+
+void history_edit_free(struct history_edit *edit)
+{
+    free(edit->slots);
+    *edit = (struct history_edit){ 0 };
+}
+
+void history_edit_add(struct history_edit *edit, const struct history_item *item)
+{
+    edit->slots = array_grow(edit->slots, edit->count, &edit->capacity, sizeof(*edit->slots));
+    edit->slots[edit->count++] = (struct history_slot){ *item, false };
+}
+
+static bool any_removed(const struct history_slot *slots, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (slots[i].removed)
+            return true;
+    }
+    return false;
+}
+
+static void append_survivors(struct history *history, const struct history_slot *slots,
+                             size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!slots[i].removed)
+            history_append(history, &slots[i].item);
+    }
+}
+
+struct history history_edit_finish(const struct history_edit *edit)
+{
+    const struct history *base = edit->base;
+    const struct history_slot *slots = edit->slots;
+    struct history next = { 0 };
+
+    for (size_t c = 0; c < base->chunk_count; c++) {
+        struct history_chunk *chunk = base->chunks[c];
+        /* The last chunk is copied until it is full; others, only if expiry left them small. */
+        size_t worth_sharing = c + 1 == base->chunk_count ? CHUNK_BYTES : CHUNK_BYTES / 4;
+
+        if (chunk->text.len >= worth_sharing && !any_removed(slots, chunk->count))
+            add_chunk(&next, chunk);
+        else
+            append_survivors(&next, slots, chunk->count);
+        slots += chunk->count;
+    }
+    append_survivors(&next, slots, edit->count - base->count);
+    return next;
+}

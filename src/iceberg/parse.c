@@ -1,0 +1,179 @@
+/* Reads a metadata file. jansson sees one snapshot at a time, and only their text is kept. */
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "bergd/base/fields.h"
+#include "bergd/base/idmap.h"
+#include "bergd/base/json.h"
+#include "bergd/base/text.h"
+#include "head.h"
+#include "snapshot.h"
+
+struct parser {
+    struct slice rest;
+    struct lease *lease;
+    struct table *table;
+    struct idmap snapshot_ids;
+    int64_t highest_sequence_number;
+};
+
+static void advance(struct parser *parser, size_t len)
+{
+    parser->rest.data += len;
+    parser->rest.len -= len;
+}
+
+static void skip_space(struct parser *parser)
+{
+    while (parser->rest.len > 0 && *parser->rest.data && strchr(" \t\r\n", *parser->rest.data))
+        advance(parser, 1);
+}
+
+static bool eat(struct parser *parser, char c)
+{
+    skip_space(parser);
+    if (parser->rest.len == 0 || *parser->rest.data != c)
+        return false;
+    advance(parser, 1);
+    return true;
+}
+
+static bool expect(struct parser *parser, char c, struct error *err)
+{
+    return eat(parser, c) || error_set(err, ERR_INVALID, "invalid JSON: '%c' is missing", c);
+}
+
+static bool read_value(struct parser *parser, struct lease *lease, json_t **ret, struct error *err)
+{
+    struct json_extent extent;
+
+    if (!json_measure(parser->rest, &extent, err) ||
+        !json_parse((struct slice){ parser->rest.data, extent.len }, lease, ret, err))
+        return false;
+    advance(parser, extent.len);
+    return true;
+}
+
+static bool check_snapshot(struct parser *parser, json_t *snapshot, struct error *err)
+{
+    if (!snapshot_normalize(snapshot, err))
+        return false;
+    if (!idmap_put(&parser->snapshot_ids, member_int(snapshot, "snapshot-id"), 0))
+        return error_set(err, ERR_INVALID, "snapshot id %" PRId64 " is used twice",
+                         member_int(snapshot, "snapshot-id"));
+    parser->highest_sequence_number =
+        MAX(parser->highest_sequence_number, member_int(snapshot, "sequence-number"));
+    return true;
+}
+
+static bool read_item(struct parser *parser, struct history *history, struct error *err)
+{
+    SCOPED_LEASE(briefly, parser->lease->budget);
+    json_auto_t *object = NULL;
+
+    skip_space(parser);
+    const char *start = parser->rest.data;
+
+    if (!read_value(parser, &briefly, &object, err) ||
+        !fields_check(object,
+                      FIELDS(REQUIRED("snapshot-id", INT64), REQUIRED("timestamp-ms", INT64)), err))
+        return false;
+    if (history == &parser->table->snapshots && !check_snapshot(parser, object, err))
+        return false;
+    struct history_item item = {
+        .snapshot_id = member_int(object, "snapshot-id"),
+        .timestamp_ms = member_int(object, "timestamp-ms"),
+        .text = { start, (size_t)(parser->rest.data - start) },
+    };
+
+    history_append(history, &item);
+    return true;
+}
+
+static bool read_history(struct parser *parser, struct history *history, struct error *err)
+{
+    if (!expect(parser, '[', err))
+        return false;
+    if (eat(parser, ']'))
+        return true;
+    do {
+        if (!read_item(parser, history, err))
+            return false;
+    } while (eat(parser, ','));
+    return expect(parser, ']', err);
+}
+
+static bool read_member(struct parser *parser, struct error *err)
+{
+    struct table *table = parser->table;
+    json_auto_t *name_value = NULL;
+
+    if (!read_value(parser, parser->lease, &name_value, err) || !expect(parser, ':', err))
+        return false;
+    const char *name = json_string_value(name_value);
+
+    if (!name || member_exists(table->head, name))
+        return error_set(err, ERR_INVALID,
+                         "invalid JSON: a member's name is repeated or no string");
+    struct history *history = text_equal(name, "snapshots")      ? &table->snapshots
+                              : text_equal(name, "snapshot-log") ? &table->snapshot_log
+                                                                 : NULL;
+    json_t *value = json_null(); /* marks a history as seen, until head_normalize() drops it */
+
+    if (history ? !read_history(parser, history, err)
+                : !read_value(parser, parser->lease, &value, err))
+        return error_prefix(err, "%s", name);
+    json_object_set_new(table->head, name, value);
+    return true;
+}
+
+static bool read_members(struct parser *parser, struct error *err)
+{
+    if (!expect(parser, '{', err))
+        return false;
+    do {
+        if (!read_member(parser, err))
+            return false;
+    } while (eat(parser, ','));
+    if (!expect(parser, '}', err))
+        return false;
+    skip_space(parser);
+    return parser->rest.len == 0 ||
+           error_set(err, ERR_INVALID, "invalid JSON: text follows the end");
+}
+
+static bool check_histories(const struct parser *parser, struct error *err)
+{
+    json_t *head = parser->table->head;
+    SCOPED(history_edit_free)
+    struct history_edit log = history_edit_begin(&parser->table->snapshot_log);
+    const char *name;
+    json_t *ref;
+
+    if (parser->highest_sequence_number > member_int(head, "last-sequence-number"))
+        return error_set(err, ERR_INVALID, "a snapshot's sequence number is past the last one");
+    json_object_foreach (json_object_get(head, "refs"), name, ref) {
+        if (!idmap_get(&parser->snapshot_ids, member_int(ref, "snapshot-id"), NULL))
+            return error_set(err, ERR_INVALID, "the snapshot of ref \"%s\" does not exist", name);
+    }
+    return snapshot_log_check(&log, member_int(head, "last-updated-ms"), err);
+}
+
+static void parser_free(struct parser *parser)
+{
+    table_unref(&parser->table);
+    idmap_free(&parser->snapshot_ids);
+}
+
+bool table_parse(struct slice text, struct lease *lease, struct table **ret, struct error *err)
+{
+    SCOPED(parser_free)
+    struct parser parser = { .rest = text, .lease = lease, .table = table_new() };
+
+    parser.table->head = json_object();
+    if (!read_members(&parser, err) || !head_normalize(parser.table->head, err) ||
+        !check_histories(&parser, err) || !table_seal(parser.table, err))
+        return false;
+    *ret = TAKE(parser.table);
+    return true;
+}

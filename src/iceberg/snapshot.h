@@ -1,0 +1,20 @@
+/* Snapshots, and the objects that hang on them. Each function checks one, and tidies it in place.
+ */
+#pragma once
+
+#include <jansson.h>
+#include <stdint.h>
+
+#include "bergd/base/error.h"
+
+#define MAIN_BRANCH "main"
+#define NO_SNAPSHOT_ID (-1)
+
+bool snapshot_normalize(json_t *snapshot, struct error *err);
+bool ref_normalize(const char *name, json_t *ref, struct error *err);
+bool statistics_normalize(json_t *file, struct error *err);
+bool partition_statistics_normalize(json_t *file, struct error *err);
+bool encryption_key_normalize(json_t *key, struct error *err);
+
+/* The clock rule that Java readers enforce on both logs: time may step back a minute at most. */
+bool log_check_order(const char *log_name, int64_t earlier_ms, int64_t later_ms, struct error *err);

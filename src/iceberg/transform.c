@@ -1,0 +1,95 @@
+#include "transform.h"
+
+#include <inttypes.h>
+
+#include "bergd/base/fields.h"
+#include "bergd/base/text.h"
+
+#define ON(kind) (1U << TYPE_##kind)
+#define TIMESTAMPS (ON(TIMESTAMP) | ON(TIMESTAMPTZ) | ON(TIMESTAMP_NS) | ON(TIMESTAMPTZ_NS))
+#define TRUNCATABLE (ON(INT) | ON(LONG) | ON(DECIMAL) | ON(STRING) | ON(BINARY))
+#define PRIMITIVES (~(ON(NESTED) | ON(VARIANT)))
+
+static const struct transform {
+    const char *name;
+    bool has_width;
+    unsigned sources;
+} transforms[] = {
+    { "identity", false, PRIMITIVES & ~(ON(GEOMETRY) | ON(GEOGRAPHY)) },
+    { "bucket", true, TRUNCATABLE | TIMESTAMPS | ON(DATE) | ON(TIME) | ON(UUID) | ON(FIXED) },
+    { "truncate", true, TRUNCATABLE },
+    { "year", false, TIMESTAMPS | ON(DATE) },
+    { "month", false, TIMESTAMPS | ON(DATE) },
+    { "day", false, TIMESTAMPS | ON(DATE) },
+    { "hour", false, TIMESTAMPS },
+    { "void", false, PRIMITIVES },
+};
+
+static const struct transform *find_transform(const char *text)
+{
+    for (const struct transform *known = transforms; known < transforms + ARRAY_LEN(transforms);
+         known++) {
+        const char *rest = text_after_nocase(text, known->name);
+
+        if (rest && (*rest == '\0' || (*rest == '[' && known->has_width)))
+            return known;
+    }
+    return NULL;
+}
+
+bool transform_normalize(json_t *field, struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    const char *text = member_text(field, "transform");
+    const struct transform *known = find_transform(text);
+
+    if (!known)
+        return true;
+    const char *spelling = known->name;
+
+    if (known->has_width) {
+        const char *rest = text + strlen(known->name);
+        int64_t width;
+
+        if (!text_ends_with(rest, "]") ||
+            !text_to_int64(arena_strndup(&scratch, rest + 1, strlen(rest) - 2), &width) ||
+            width < 1 || width > INT32_MAX)
+            return error_set(err, ERR_INVALID, "transform \"%s\" must be %s[N], with N above 0",
+                             text, known->name);
+        spelling = arena_printf(&scratch, "%s[%" PRId64 "]", known->name, width);
+    }
+    member_set_text(field, "transform", spelling);
+    return true;
+}
+
+bool transform_check_source(const json_t *field, const struct columns *columns,
+                            const struct column **ret, struct error *err)
+{
+    const char *text = member_text(field, "transform");
+    const struct transform *known = find_transform(text);
+    const struct column *source = columns_by_id(columns, member_int(field, "source-id"));
+
+    if (!source)
+        return error_set(err, ERR_INVALID, "source column %" PRId64 " is not in the schema",
+                         member_int(field, "source-id"));
+    if (!((known ? known->sources : PRIMITIVES) & 1U << source->type.kind))
+        return error_set(err, ERR_INVALID,
+                         "transform %s does not apply to column \"%s\" of type %s", text,
+                         source->name, source->type.spelling);
+    *ret = source;
+    return true;
+}
+
+bool transform_fields_equal(const json_t *a, const json_t *b, const char *const *members)
+{
+    const json_t *left = json_object_get(a, "fields");
+    const json_t *right = json_object_get(b, "fields");
+
+    for (size_t i = 0; i < json_array_size(left); i++) {
+        for (const char *const *member = members; *member; member++) {
+            if (!member_equal(json_array_get(left, i), json_array_get(right, i), *member))
+                return false;
+        }
+    }
+    return json_array_size(left) == json_array_size(right);
+}

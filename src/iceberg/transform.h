@@ -1,0 +1,15 @@
+/* The transforms of partition and sort fields. One that we do not know is kept as text. */
+#pragma once
+
+#include "columns.h"
+
+/* Respells the field's "transform" in place, if it is a known one. */
+bool transform_normalize(json_t *field, struct error *err);
+
+/* Checks that the field's "source-id" is a column that its transform can take, and returns it. */
+bool transform_check_source(const json_t *field, const struct columns *columns,
+                            const struct column **ret, struct error *err);
+
+/* Whether two specs or orders have fields that agree, in order, on the NULL-terminated `members`.
+ */
+bool transform_fields_equal(const json_t *a, const json_t *b, const char *const *members);

@@ -1,0 +1,130 @@
+#include "purge.h"
+
+#include "bergd/base/fields.h"
+#include "bergd/base/json.h"
+#include "bergd/base/location.h"
+#include "bergd/catalog/files.h"
+
+#define FILE_TIMEOUT_MS MINUTE_MS
+
+/* A listing is as long as the table is large. Each request in it gives up when it stalls. */
+#define LISTING_TIMEOUT_MS DAY_MS
+
+struct pass {
+    const struct purge *purge;
+    const char *prefix;
+    json_t *own_files; /* a set: the metadata files that the table's pointer has named */
+    bool deleting;
+};
+
+/* Turns a lasting reason not to understand a file into a reason not to delete. */
+static bool doubt(struct error *err)
+{
+    if (err->code != ERR_UNAVAILABLE && err->code != ERR_BUSY)
+        err->code = ERR_FORBIDDEN;
+    return false;
+}
+
+bool purge_check_table(const struct purge *purge, struct error *err)
+{
+    const struct entry *entry = purge->entry;
+    SCOPED_TABLE(table);
+
+    if (!files_read(purge->warehouse, entry->metadata_location, (size_t)entry->metadata_bytes,
+                    deadline_in(FILE_TIMEOUT_MS), &table, err))
+        return doubt(err);
+    if (!text_equal_nocase(table_uuid(table), entry->uuid))
+        return error_set(err, ERR_FORBIDDEN, "%s now belongs to another table",
+                         entry->metadata_location);
+    return table_allows_gc(table) ||
+           error_set(err, ERR_FORBIDDEN, "the table has gc.enabled=false");
+}
+
+bool purge_find_prefixes(const struct purge *purge, struct strings *ret, struct error *err)
+{
+    struct store *store = purge->warehouse->catalog->store;
+    struct held_claims claims;
+    struct strings prefixes = { 0 };
+
+    if (!store_claims_of(store, purge->arena, purge->entry, &claims, err))
+        return false;
+    for (size_t i = 0; i < claims.count; i++) {
+        const struct claim *claim = &claims.items[i].claim;
+        bool alone = true;
+        struct held_claims near;
+
+        if (!store_claims_near(store, purge->arena, claim->prefix, &near, err))
+            return false;
+        for (size_t j = 0; j < near.count; j++)
+            alone &= near.items[j].holder.id == purge->entry->id ||
+                     !location_overlap(near.items[j].claim.prefix, claim->prefix);
+        if (claim->owned && alone)
+            ARENA_PUSH(purge->arena, prefixes.items, prefixes.count, claim->prefix);
+    }
+    *ret = prefixes;
+    return true;
+}
+
+static bool vet_file(const struct pass *pass, const char *uri, struct error *err)
+{
+    const struct purge *purge = pass->purge;
+    SCOPED_TABLE(table);
+
+    if (!location_path_is_plain(text_after(uri, pass->prefix)))
+        return error_set(err, ERR_FORBIDDEN, "the key %s has no canonical form", uri);
+    if (!table_is_metadata_file(uri) || member_exists(pass->own_files, uri))
+        return true;
+    if (!files_read(purge->warehouse, uri, 0, deadline_in(FILE_TIMEOUT_MS), &table, err))
+        return err->code == ERR_NO_FILE || doubt(err);
+    return text_equal_nocase(table_uuid(table), purge->entry->uuid) ||
+           error_set(err, ERR_FORBIDDEN, "%s is metadata of another table", uri);
+}
+
+static bool visit_page(void *context, const struct strings *uris, struct error *err)
+{
+    const struct pass *pass = context;
+
+    for (size_t i = 0; i < uris->count; i++) {
+        if (*pass->purge->stop)
+            return error_set(err, ERR_UNAVAILABLE, "bergd is shutting down");
+        if (!vet_file(pass, uris->items[i], err))
+            return false;
+    }
+    return !pass->deleting ||
+           objstore_remove(pass->purge->warehouse->files, uris, deadline_in(FILE_TIMEOUT_MS), err);
+}
+
+static bool run_pass(const struct purge *purge, const struct strings *prefixes, bool deleting,
+                     struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    struct pass pass = { purge, NULL, json_keep(&scratch, json_object()), deleting };
+    struct strings past;
+
+    if (!store_past_locations(purge->warehouse->catalog->store, &scratch, purge->entry, &past, err))
+        return false;
+    for (size_t i = 0; i < past.count; i++) {
+        const char *uri;
+
+        if (!location_file(&scratch, past.items[i], &uri, err))
+            return doubt(err);
+        json_object_set_new(pass.own_files, uri, json_true());
+    }
+    for (size_t i = 0; i < prefixes->count; i++) {
+        pass.prefix = prefixes->items[i];
+        if (!objstore_list(purge->warehouse->files, pass.prefix, deadline_in(LISTING_TIMEOUT_MS),
+                           visit_page, &pass, err))
+            return doubt(err);
+    }
+    return true;
+}
+
+bool purge_vet(const struct purge *purge, const struct strings *prefixes, struct error *err)
+{
+    return run_pass(purge, prefixes, false, err);
+}
+
+bool purge_delete(const struct purge *purge, const struct strings *prefixes, struct error *err)
+{
+    return run_pass(purge, prefixes, true, err);
+}

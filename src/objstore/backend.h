@@ -1,0 +1,39 @@
+/* One root of a warehouse. The operations are those of objstore.h, on names within that root. */
+#pragma once
+
+#include "bergd/objstore/objstore.h"
+
+/* S3 deletes up to 1,000 keys at once; smaller pages let a long purge stop promptly. */
+#define PAGE_SIZE_MAX 500
+
+/* The first member of each back end. */
+struct backend {
+    const struct backend_ops *ops;
+    const char *root;
+};
+
+struct listing {
+    const char *prefix;
+    size_t first_page_size;
+    struct deadline deadline;
+    objstore_visitor *visit;
+    void *context;
+};
+
+struct backend_ops {
+    bool (*probe)(struct backend *, struct deadline, struct error *);
+    bool (*get)(struct backend *, const char *uri, size_t max, struct deadline, struct buf *out,
+                struct error *);
+    bool (*put)(struct backend *, const char *uri, const struct rope *data, struct deadline,
+                struct error *);
+    bool (*list)(struct backend *, const struct listing *, struct error *);
+    bool (*remove)(struct backend *, const struct strings *uris, struct deadline, struct error *);
+    /* These may be NULL, for nothing to do. */
+    bool (*glance)(struct backend *, const char *uri, struct error *);
+    bool (*make_folder)(struct backend *, const char *prefix, struct error *);
+};
+
+/* Both live in `arena`. */
+struct backend *local_backend(struct arena *arena, const char *root);
+struct backend *s3_backend(struct arena *arena, const char *root, const struct s3_config *config,
+                           bool create_bucket);

@@ -1,0 +1,136 @@
+/* Sends each call to the root that it falls under. No name that could leave a root gets further. */
+#include "backend.h"
+#include "bergd/base/location.h"
+
+#define EMPTINESS_PAGE_SIZE 8
+
+struct objstore {
+    struct backend **backends;
+    size_t count;
+};
+
+struct objstore *objstore_open(struct arena *arena, const struct warehouse_config *config)
+{
+    struct objstore *store = ARENA_NEW(arena, struct objstore, 1);
+
+    store->count = config->roots.count;
+    store->backends = ARENA_NEW(arena, struct backend *, store->count);
+    for (size_t i = 0; i < store->count; i++) {
+        const char *root = config->roots.items[i];
+
+        store->backends[i] =
+            location_within(root, S3_SCHEME)
+                ? s3_backend(arena, root, &config->s3, i == 0 && config->s3.create_bucket)
+                : local_backend(arena, root);
+    }
+    return store;
+}
+
+static bool is_under(const char *uri, const struct backend *backend)
+{
+    const char *rest = text_after(uri, backend->root);
+
+    return rest && location_path_is_plain(rest);
+}
+
+/* The innermost root that holds `uri`. NULL, with an error, if there is none. */
+static struct backend *route(const struct objstore *store, const char *uri, struct error *err)
+{
+    struct backend *found = NULL;
+
+    for (size_t i = 0; i < store->count; i++) {
+        if (is_under(uri, store->backends[i]) &&
+            (!found || is_under(store->backends[i]->root, found)))
+            found = store->backends[i];
+    }
+    if (!found)
+        error_set(err, ERR_INVALID, "%s is outside the warehouse's location and extra_locations",
+                  uri);
+    return found;
+}
+
+bool objstore_probe(struct objstore *store, const char *root, struct deadline deadline,
+                    struct error *err)
+{
+    struct backend *backend = route(store, root, err);
+
+    return backend && backend->ops->probe(backend, deadline, err);
+}
+
+bool objstore_get(struct objstore *store, const char *uri, size_t max, struct deadline deadline,
+                  struct buf *out, struct error *err)
+{
+    struct backend *backend = route(store, uri, err);
+
+    return backend && backend->ops->get(backend, uri, max, deadline, out, err);
+}
+
+bool objstore_put(struct objstore *store, const char *uri, const struct rope *data,
+                  struct deadline deadline, struct error *err)
+{
+    struct backend *backend = route(store, uri, err);
+
+    return backend && backend->ops->put(backend, uri, data, deadline, err);
+}
+
+bool objstore_glance(struct objstore *store, const char *uri, struct error *err)
+{
+    struct backend *backend = route(store, uri, err);
+
+    return backend && (!backend->ops->glance || backend->ops->glance(backend, uri, err));
+}
+
+bool objstore_make_folder(struct objstore *store, const char *prefix, struct error *err)
+{
+    struct backend *backend = route(store, prefix, err);
+
+    return backend &&
+           (!backend->ops->make_folder || backend->ops->make_folder(backend, prefix, err));
+}
+
+static bool list(struct objstore *store, const struct listing *listing, struct error *err)
+{
+    struct backend *backend = route(store, listing->prefix, err);
+
+    return backend && backend->ops->list(backend, listing, err);
+}
+
+bool objstore_list(struct objstore *store, const char *prefix, struct deadline deadline,
+                   objstore_visitor *visit, void *context, struct error *err)
+{
+    return list(store, &(struct listing){ prefix, PAGE_SIZE_MAX, deadline, visit, context }, err);
+}
+
+static bool stop_at_a_file(void *context, const struct strings *uris, struct error *err)
+{
+    (void)context;
+    for (size_t i = 0; i < uris->count; i++) {
+        if (!text_ends_with(uris->items[i], "/"))
+            return error_set(err, ERR_NOT_EMPTY, "found %s", uris->items[i]);
+    }
+    return true;
+}
+
+bool objstore_is_empty(struct objstore *store, const char *prefix, struct deadline deadline,
+                       bool *ret, struct error *err)
+{
+    *ret =
+        list(store,
+             &(struct listing){ prefix, EMPTINESS_PAGE_SIZE, deadline, stop_at_a_file, NULL }, err);
+    return *ret || err->code == ERR_NOT_EMPTY;
+}
+
+bool objstore_remove(struct objstore *store, const struct strings *uris, struct deadline deadline,
+                     struct error *err)
+{
+    if (uris->count == 0)
+        return true;
+    struct backend *backend = route(store, uris->items[0], err);
+
+    /* Stores resolve ".." in the key of a delete, and would remove some other file. */
+    for (size_t i = 0; backend && i < uris->count; i++) {
+        if (!is_under(uris->items[i], backend) || text_equal(uris->items[i], backend->root))
+            return error_set(err, ERR_INVALID, "refusing to delete %s", uris->items[i]);
+    }
+    return backend && backend->ops->remove(backend, uris, deadline, err);
+}

@@ -1,0 +1,242 @@
+/* A warehouse in an S3 bucket. */
+#include <stdatomic.h>
+
+#include "backend.h"
+#include "bergd/base/location.h"
+#include "s3_call.h"
+#include "xml.h"
+
+struct s3 {
+    struct backend backend;
+    struct s3_bucket bucket;
+    bool create_bucket;
+    atomic_bool bucket_seen;
+};
+
+static const char *key_of(const char *uri)
+{
+    return strchr(text_after(uri, S3_SCHEME), '/') + 1;
+}
+
+/* Sets *ret_next to the token of the page after this one, or to NULL. */
+static bool read_page(const struct s3 *s3, struct s3_call *call, const char *prefix,
+                      struct strings *ret, const char **ret_next, struct error *err)
+{
+    struct arena *arena = &call->arena;
+    struct pairs elements = { 0 };
+    struct strings uris = { 0 };
+
+    /* Anything else that answers 200 must not pass for an empty prefix. */
+    if (!xml_flatten(arena, buf_slice(&call->reply), &elements) ||
+        !pairs_get(&elements, "ListBucketResult"))
+        return error_set(
+            err, ERR_UNAVAILABLE,
+            "the object store's listing of %s is not one of S3; check endpoint and path_style",
+            prefix);
+    bool encoded = text_equal(pairs_get(&elements, "ListBucketResult/EncodingType"), "url");
+    bool truncated = text_equal(pairs_get(&elements, "ListBucketResult/IsTruncated"), "true");
+    const char *next = pairs_get(&elements, "ListBucketResult/NextContinuationToken");
+
+    for (const struct pair *element = elements.items; element < elements.items + elements.count;
+         element++) {
+        if (!text_equal(element->name, "ListBucketResult/Contents/Key"))
+            continue;
+        const char *key = encoded ? form_decode(arena, element->value) : element->value;
+
+        if (!key || !text_after(key, key_of(prefix)))
+            return error_set(err, ERR_UNAVAILABLE,
+                             "the object store's listing of %s has a key from elsewhere", prefix);
+        ARENA_PUSH(arena, uris.items, uris.count,
+                   arena_printf(arena, S3_SCHEME "%s/%s", s3->bucket.name, key));
+    }
+    if (truncated &&
+        (!next || !*next || text_equal(next, pairs_get(&call->query, "continuation-token"))))
+        return error_set(err, ERR_UNAVAILABLE, "the object store's listing of %s breaks off",
+                         prefix);
+    *ret = uris;
+    *ret_next = truncated ? next : NULL;
+    return true;
+}
+
+static bool fetch_page(const struct s3 *s3, struct s3_call *call, const char *prefix, size_t size,
+                       struct strings *ret, const char **ret_next, struct error *err)
+{
+    pairs_add(&call->arena, &call->query, "list-type", "2");
+    pairs_add(&call->arena, &call->query, "encoding-type", "url");
+    pairs_add(&call->arena, &call->query, "max-keys", arena_printf(&call->arena, "%zu", size));
+    pairs_add(&call->arena, &call->query, "prefix", key_of(prefix));
+    return s3_send(&s3->bucket, call, err) && read_page(s3, call, prefix, ret, ret_next, err);
+}
+
+static bool create_bucket(const struct s3 *s3, struct deadline deadline, struct error *err)
+{
+    const char *region = s3->bucket.config->region;
+    SCOPED_BUF(body);
+
+    if (!text_equal(region, "us-east-1") && !text_equal(region, "auto"))
+        buf_printf(&body,
+                   "<CreateBucketConfiguration "
+                   "xmlns=\"http://s3.amazonaws.com/doc/2006-03-01/\"><LocationConstraint>%s</"
+                   "LocationConstraint></CreateBucketConfiguration>",
+                   region);
+    SCOPED_S3_CALL call = { .method = "PUT",
+                            .body = ROPE_OF(buf_slice(&body)),
+                            .deadline = deadline };
+
+    return s3_send(&s3->bucket, &call, err) || s3_answered(&call, "BucketAlreadyOwnedByYou");
+}
+
+/* A listing, unlike HEAD, needs no right on the whole bucket and says why it failed. */
+static bool s3_probe(struct backend *backend, struct deadline deadline, struct error *err)
+{
+    struct s3 *s3 = (struct s3 *)backend;
+    SCOPED_S3_CALL call = { .method = "GET", .deadline = deadline };
+    struct strings uris;
+    const char *next;
+    bool seen = fetch_page(s3, &call, backend->root, 1, &uris, &next, err) ||
+                (s3->create_bucket && s3_answered(&call, "NoSuchBucket") &&
+                 create_bucket(s3, deadline, err));
+
+    if (seen)
+        s3->bucket_seen = true;
+    return seen;
+}
+
+/* The store may have been down at the start, and some create any bucket that a PUT names. */
+static bool ensure_bucket(struct s3 *s3, struct deadline deadline, struct error *err)
+{
+    return s3->bucket_seen || s3_probe(&s3->backend, deadline, err);
+}
+
+static bool s3_get(struct backend *backend, const char *uri, size_t max, struct deadline deadline,
+                   struct buf *out, struct error *err)
+{
+    const struct s3 *s3 = (struct s3 *)backend;
+    SCOPED_S3_CALL call = {
+        .method = "GET", .key = key_of(uri), .max_reply_bytes = max, .deadline = deadline
+    };
+
+    if (!s3_send(&s3->bucket, &call, err))
+        return s3_answered(&call, "NoSuchKey")
+                   ? error_set(err, ERR_NO_FILE, "%s does not exist", uri)
+                   : false;
+    *out = call.reply;
+    call.reply = (struct buf){ 0 };
+    return true;
+}
+
+static bool s3_put(struct backend *backend, const char *uri, const struct rope *data,
+                   struct deadline deadline, struct error *err)
+{
+    struct s3 *s3 = (struct s3 *)backend;
+    SCOPED_S3_CALL call = {
+        .method = "PUT", .key = key_of(uri), .body = data, .deadline = deadline
+    };
+    SCOPED_BUF(stored);
+
+    pairs_add(&call.arena, &call.headers, "content-type", "application/octet-stream");
+    if (s3->bucket.config->conditional_put)
+        pairs_add(&call.arena, &call.headers, "if-none-match", "*");
+    if (!ensure_bucket(s3, deadline, err))
+        return false;
+    if (s3_send(&s3->bucket, &call, err))
+        return true;
+    if (call.status != 412)
+        return false;
+    /* After a lost reply, the retry collides with its own first attempt. */
+    if (!s3_get(backend, uri, data->len, deadline, &stored, err))
+        return error_wrap(err, ERR_UNAVAILABLE, "cannot tell whether %s was written", uri);
+    return rope_equals(data, buf_slice(&stored)) ||
+           error_set(err, ERR_UNAVAILABLE, "the object store already holds another %s", uri);
+}
+
+static bool s3_list(struct backend *backend, const struct listing *listing, struct error *err)
+{
+    struct s3 *s3 = (struct s3 *)backend;
+    SCOPED_BUF(token);
+
+    if (!ensure_bucket(s3, listing->deadline, err))
+        return false;
+    for (size_t size = listing->first_page_size;; size = PAGE_SIZE_MAX) {
+        SCOPED_S3_CALL call = { .method = "GET", .deadline = listing->deadline };
+        struct strings uris;
+        const char *next = NULL;
+
+        if (token.len > 0)
+            pairs_add(&call.arena, &call.query, "continuation-token",
+                      buf_finish(&token, &call.arena));
+        if (!fetch_page(s3, &call, listing->prefix, size, &uris, &next, err) ||
+            !listing->visit(listing->context, &uris, err))
+            return false;
+        if (!next)
+            return true;
+        buf_puts(&token, next);
+    }
+}
+
+/* Whether every key went. The answer is a 200 even if some did not. */
+static bool remove_in_bulk(const struct s3 *s3, const struct strings *uris,
+                           struct deadline deadline)
+{
+    SCOPED_BUF(body);
+    struct pairs elements;
+    struct error ignored;
+
+    buf_puts(&body,
+             "<Delete xmlns=\"http://s3.amazonaws.com/doc/2006-03-01/\"><Quiet>true</Quiet>");
+    for (size_t i = 0; i < uris->count; i++) {
+        if (text_has_control(uris->items[i]) || !utf8_valid(uris->items[i]))
+            return false;
+        buf_puts(&body, "<Object><Key>");
+        xml_put_text(&body, key_of(uris->items[i]));
+        buf_puts(&body, "</Key></Object>");
+    }
+    buf_puts(&body, "</Delete>");
+    SCOPED_S3_CALL call = { .method = "POST",
+                            .body = ROPE_OF(buf_slice(&body)),
+                            .deadline = deadline };
+
+    pairs_add(&call.arena, &call.query, "delete", "");
+    pairs_add(&call.arena, &call.headers, "content-type", "application/xml");
+    return s3_send(&s3->bucket, &call, &ignored) &&
+           xml_flatten(&call.arena, buf_slice(&call.reply), &elements) &&
+           pairs_get(&elements, "DeleteResult") && !pairs_get(&elements, "DeleteResult/Error");
+}
+
+static bool s3_remove(struct backend *backend, const struct strings *uris, struct deadline deadline,
+                      struct error *err)
+{
+    const struct s3 *s3 = (struct s3 *)backend;
+
+    if (uris->count > 1 && remove_in_bulk(s3, uris, deadline))
+        return true;
+    /* Whatever the trouble with a bulk delete was, single ones avoid it or explain it. */
+    for (size_t i = 0; i < uris->count; i++) {
+        SCOPED_S3_CALL call = { .method = "DELETE",
+                                .key = key_of(uris->items[i]),
+                                .deadline = deadline };
+
+        if (!s3_send(&s3->bucket, &call, err) && !s3_answered(&call, "NoSuchKey"))
+            return false;
+    }
+    return true;
+}
+
+struct backend *s3_backend(struct arena *arena, const char *root, const struct s3_config *config,
+                           bool create)
+{
+    static const struct backend_ops ops = {
+        .probe = s3_probe,
+        .get = s3_get,
+        .put = s3_put,
+        .list = s3_list,
+        .remove = s3_remove,
+    };
+    struct s3 *s3 = ARENA_NEW(arena, struct s3, 1);
+    const char *bucket = text_after(root, S3_SCHEME);
+
+    s3->backend = (struct backend){ &ops, root };
+    s3->bucket = s3_bucket_open(arena, config, arena_strndup(arena, bucket, strcspn(bucket, "/")));
+    s3->create_bucket = create;
+    return &s3->backend;
+}

@@ -1,0 +1,160 @@
+#include "s3_call.h"
+
+#include "bergd/base/crypto.h"
+#include "bergd/net/sigv4.h"
+#include "xml.h"
+
+#define MAX_ATTEMPTS 4
+#define FIRST_PAUSE_MS 50
+#define MAX_XML_BYTES (16 << 20)
+
+static const struct pair advice[] = {
+    { "InvalidAccessKeyId", "check access_key" },
+    { "SignatureDoesNotMatch", "check secret_key" },
+    { "AccessDenied", "check that the keys may read, write, list and delete there" },
+    { "ExpiredToken", "renew session_token" },
+    { "InvalidToken", "check session_token" },
+    { "NoSuchBucket", "create the bucket, or set create_bucket = true" },
+    { "PermanentRedirect", "check region and endpoint" },
+    { "AuthorizationHeaderMalformed", "check region" },
+    { "RequestTimeTooSkewed", "check this machine's clock" },
+    { "NotImplemented", "if the store has no conditional writes, set conditional_put = false" },
+};
+
+void s3_call_free(struct s3_call *call)
+{
+    buf_free(&call->reply);
+    arena_release(&call->arena);
+}
+
+static void release_client(void *client)
+{
+    net_client_free(client);
+}
+
+struct s3_bucket s3_bucket_open(struct arena *arena, const struct s3_config *config,
+                                const char *name)
+{
+    const char *endpoint =
+        config->endpoint ? config->endpoint
+                         : arena_printf(arena, "https://s3.%s.amazonaws.com%s", config->region,
+                                        text_after(config->region, "cn-") ? ".cn" : "");
+    const char *authority = strstr(endpoint, "//") + 2;
+    const char *base_path = authority + strcspn(authority, "/");
+    /* No wildcard certificate covers a bucket with a dot in its name. */
+    bool in_host = !config->path_style && !(text_after(endpoint, "https:") && strchr(name, '.'));
+    const char *host = arena_printf(arena, "%s%s%.*s", in_host ? name : "", in_host ? "." : "",
+                                    (int)(base_path - authority), authority);
+
+    return (struct s3_bucket){
+        .config = config,
+        .client = arena_defer(arena, release_client, net_client_new(config->ca_file)),
+        .name = name,
+        .origin = arena_printf(arena, "%.*s%s", (int)(authority - endpoint), endpoint, host),
+        .host = host,
+        .path = in_host ? base_path : arena_printf(arena, "%s/%s", base_path, name),
+    };
+}
+
+static struct net_request sign(const struct s3_bucket *bucket, struct s3_call *call)
+{
+    struct arena *arena = &call->arena;
+    const struct s3_config *config = bucket->config;
+    struct sha256 digest = sha256_of(call->body ? call->body : &(struct rope){ 0 });
+    struct sigv4_key key = { config->access_key, config->secret_key, config->region, "s3" };
+    struct sigv4_request request = {
+        .method = call->method,
+        .path = call->key       ? arena_printf(arena, "%s/%s", bucket->path,
+                                               percent_encode(arena, call->key, "/"))
+                : *bucket->path ? bucket->path
+                                : "/",
+        .query = sigv4_query(arena, &call->query),
+        .headers = call->headers,
+        .payload_hash = hex_encode(arena, &digest, sizeof(digest)),
+        .time = sigv4_time(arena, clock_now_ms()),
+    };
+
+    pairs_add(arena, &request.headers, "host", bucket->host);
+    pairs_add(arena, &request.headers, "x-amz-content-sha256", request.payload_hash);
+    pairs_add(arena, &request.headers, "x-amz-date", request.time);
+    if (config->session_token)
+        pairs_add(arena, &request.headers, "x-amz-security-token", config->session_token);
+    if (call->body) {
+        /* Some stores check only this sum, and some demand it for a bulk delete. */
+        struct md5 sum = md5_of(call->body);
+
+        pairs_add(arena, &request.headers, "content-md5", base64_encode(arena, &sum, sizeof(sum)));
+    }
+    const char *authorization = sigv4_authorization(arena, &key, &request);
+
+    pairs_add(arena, &request.headers, "authorization", authorization);
+    return (struct net_request){
+        .method = call->method,
+        .url = arena_printf(arena, "%s%s%s%s", bucket->origin, request.path,
+                            *request.query ? "?" : "", request.query),
+        .headers = request.headers,
+        .body = call->body,
+        .max_reply_bytes = call->max_reply_bytes ? call->max_reply_bytes : MAX_XML_BYTES,
+        .deadline = call->deadline,
+    };
+}
+
+/* Only the code is ever repeated: a store's own message may quote our keys. */
+static const char *error_code(struct s3_call *call)
+{
+    struct pairs elements;
+    const char *code = xml_flatten(&call->arena, buf_slice(&call->reply), &elements)
+                           ? pairs_get(&elements, "Error/Code")
+                           : NULL;
+
+    return code && text_is_alnum_or(code, ".") ? code : NULL;
+}
+
+bool s3_answered(struct s3_call *call, const char *code)
+{
+    return call->status >= 300 && text_equal(error_code(call), code);
+}
+
+static bool describe_refusal(struct s3_call *call, struct error *err)
+{
+    const char *code = error_code(call);
+    const char *fix = pairs_get(&(struct pairs){ (struct pair *)advice, ARRAY_LEN(advice) }, code);
+
+    return error_set(err, ERR_UNAVAILABLE, "it answered %ld%s%s%s%s", call->status, code ? " " : "",
+                     code ? code : "", fix ? "; " : "", fix ? fix : "");
+}
+
+static bool is_passing(struct s3_call *call)
+{
+    return call->status == 0 || call->status == 408 || call->status == 429 ||
+           (call->status >= 500 && call->status != 501) ||
+           s3_answered(call, "ConditionalRequestConflict") || s3_answered(call, "RequestTimeout");
+}
+
+static int64_t pause_ms(int attempt)
+{
+    unsigned char jitter;
+
+    random_fill(&jitter, sizeof(jitter));
+    return ((int64_t)FIRST_PAUSE_MS << attempt) * (256 + jitter) / 512;
+}
+
+bool s3_send(const struct s3_bucket *bucket, struct s3_call *call, struct error *err)
+{
+    struct net_request request = sign(bucket, call);
+
+    for (int attempt = 1;; attempt++) {
+        call->status = 0;
+        if (net_send(bucket->client, &request, &call->status, &call->reply, err)) {
+            if (call->status / 100 == 2)
+                return true;
+            describe_refusal(call, err);
+        } else if (err->code == ERR_TOO_LARGE) {
+            return error_prefix(err, "s3://%s/%s", bucket->name, call->key ? call->key : "");
+        }
+        if (attempt == MAX_ATTEMPTS || !is_passing(call) ||
+            !deadline_pause(call->deadline, pause_ms(attempt)))
+            return error_prefix(err, "the object store is unavailable for %s s3://%s/%s",
+                                call->method, bucket->name, call->key ? call->key : "");
+    }
+}

@@ -1,0 +1,44 @@
+/* One request to one bucket: addressed, signed, and retried. Nothing else retries an S3 call. */
+#pragma once
+
+#include "bergd/config/config.h"
+#include "bergd/net/client.h"
+
+struct s3_bucket {
+    const struct s3_config *config;
+    struct net_client *client;
+    const char *name;
+    const char *origin; /* scheme and host */
+    const char *host;
+    const char *path; /* what precedes a key: "" or "/bucket", after any path of the endpoint */
+};
+
+struct s3_call {
+    struct arena arena;
+    /* Set by the caller. */
+    const char *method;
+    const char *key; /* NULL for the bucket itself */
+    struct pairs query;
+    struct pairs headers;
+    const struct rope *body;
+    size_t max_reply_bytes; /* 0 if only XML is expected */
+    struct deadline deadline;
+    /* Set by s3_send(). */
+    long status;
+    struct buf reply;
+};
+
+#define SCOPED_S3_CALL SCOPED(s3_call_free) struct s3_call
+void s3_call_free(struct s3_call *call);
+
+struct s3_bucket s3_bucket_open(struct arena *arena, const struct s3_config *config,
+                                const char *name);
+
+/*
+ * Succeeds on a 2xx. Otherwise the error says what the store answered and what may fix it, and
+ * `status` is that answer's, or 0 if there was none.
+ */
+bool s3_send(const struct s3_bucket *bucket, struct s3_call *call, struct error *err);
+
+/* Whether the answer is the S3 error of that code. */
+bool s3_answered(struct s3_call *call, const char *code);

@@ -1,0 +1,15 @@
+/* Bodies, and the one place where an error becomes a status. */
+#pragma once
+
+#include "request.h"
+
+/* Takes over `body`. Returns true, so that a handler can end with it. */
+bool reply_json(struct arena *arena, struct http_reply *reply, json_t *body);
+
+unsigned reply_status_of(const struct error *err);
+
+/* Sets the status and the body of Iceberg's error shape. */
+void reply_error(struct arena *arena, struct http_reply *reply, const struct error *err);
+
+/* A new list of the namespace's levels. */
+json_t *reply_namespace(const char *ns);

@@ -1,0 +1,50 @@
+/* What a handler is given. It only translates: the router has decoded and authorized the path. */
+#pragma once
+
+#include <jansson.h>
+
+#include "bergd/auth/auth.h"
+#include "bergd/base/names.h"
+#include "bergd/rest/rest.h"
+
+struct request {
+    const struct service *service;
+    const struct http_request *http;
+    struct auth auth;
+    struct call call;   /* with a warehouse if the route has a prefix */
+    struct ident ident; /* as much of it as the route has */
+    struct pairs query;
+    json_t *body; /* an object, for a POST to a route with a prefix */
+};
+
+/* Unless it sets a status, success is 200 with a body and 204 without, and failure is by `err`. */
+typedef bool handler(struct request *request, struct http_reply *reply, struct error *err);
+
+handler handle_config;
+handler handle_token;
+handler handle_health;
+handler handle_ready;
+
+handler handle_list_namespaces;
+handler handle_create_namespace;
+handler handle_load_namespace;
+handler handle_namespace_exists;
+handler handle_drop_namespace;
+handler handle_update_namespace;
+
+handler handle_list_tables;
+handler handle_create_table;
+handler handle_load_table;
+handler handle_table_exists;
+handler handle_commit_table;
+handler handle_drop_table;
+handler handle_rename_table;
+handler handle_report_metrics;
+handler handle_commit_transaction;
+
+/*
+ * Sets the call's warehouse to `config`, which is what `spelling` means, or NULL. Only a caller
+ * who could use any warehouse learns that one does not exist.
+ */
+bool request_enter_warehouse(struct request *request, const struct warehouse_config *config,
+                             const char *spelling, struct error *err);

@@ -1,0 +1,147 @@
+/* Takes a request to its handler: route, caller, names, grant, body. Then logs what came of it. */
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "bergd/auth/grants.h"
+#include "bergd/base/json.h"
+#include "bergd/base/log.h"
+#include "bergd/catalog/naming.h"
+#include "reply.h"
+#include "routes.h"
+
+bool request_enter_warehouse(struct request *request, const struct warehouse_config *config,
+                             const char *spelling, struct error *err)
+{
+    const struct principal *caller = request->call.caller;
+
+    if (config ? !grants_reach(caller, RIGHT_READ, config->name)
+               : !grants_cover(caller, RIGHT_READ, ""))
+        return grants_refuse(caller, RIGHT_READ, spelling, err);
+    if (!config)
+        return error_set(err, ERR_NO_WAREHOUSE, "Warehouse does not exist: %s", spelling);
+    request->call.warehouse =
+        &request->service->warehouses[config - request->service->settings->warehouses];
+    return true;
+}
+
+/* Java writes a space as '+', in paths too. */
+static bool decode_segment(struct arena *arena, const char *raw, const char **ret,
+                           struct error *err)
+{
+    *ret = raw ? form_decode(arena, raw) : NULL;
+    return *ret || !raw ||
+           error_set(err, ERR_INVALID,
+                     "Invalid name in the path: it has a malformed percent-escape or a NUL");
+}
+
+static bool read_path(struct request *request, const struct match *match, struct error *err)
+{
+    const struct config *settings = request->service->settings;
+    struct arena *arena = request->call.arena;
+    struct ident *ident = &request->ident;
+    const char *prefix;
+
+    return decode_segment(arena, match->prefix, &prefix, err) &&
+           decode_segment(arena, match->ns, &ident->ns, err) &&
+           decode_segment(arena, match->table, &ident->name, err) &&
+           request_enter_warehouse(request, config_warehouse(settings, prefix), prefix, err) &&
+           (!ident->ns || naming_check_namespace(&settings->server.limits, ident->ns, err)) &&
+           (!ident->name || naming_check_table(&settings->server.limits, ident->name, err));
+}
+
+static bool authorize(const struct request *request, enum guard guard, struct error *err)
+{
+    const struct principal *caller = request->call.caller;
+    const char *path = naming_path(&request->call, request->ident.ns, request->ident.name);
+    enum right right = guard == GUARD_READ || guard == GUARD_READ_WITHIN ? RIGHT_READ : RIGHT_WRITE;
+    bool within = guard == GUARD_READ_WITHIN || guard == GUARD_WRITE_WITHIN;
+
+    if (guard != GUARD_CLOSED && (within ? grants_reach : grants_cover)(caller, right, path))
+        return true;
+    return grants_refuse(caller, right, path, err);
+}
+
+static bool read_body(struct request *request, struct error *err)
+{
+    if (!json_parse(request->http->body, request->http->lease, &request->body, err))
+        return error_prefix(err, "Cannot read the request body");
+    json_keep(request->call.arena, request->body);
+    return json_is_object(request->body) ||
+           error_set(err, ERR_INVALID, "The request body must be a JSON object");
+}
+
+static bool admit(struct request *request, const struct match *match, struct error *err)
+{
+    const struct http_request *http = request->http;
+    enum guard guard = match->route->guard;
+
+    if (guard != GUARD_OPEN &&
+        !auth_identify(&request->auth, pairs_get(&http->headers, "authorization"),
+                       &request->call.caller, err))
+        return false;
+    if (!form_parse(http->arena, http->query, &request->query))
+        return error_set(err, ERR_INVALID, "The query has a malformed percent-escape or a NUL");
+    if (guard == GUARD_OPEN || guard == GUARD_SIGNED_IN)
+        return true;
+    return read_path(request, match, err) && authorize(request, guard, err) &&
+           (!text_equal(http->method, "POST") || read_body(request, err));
+}
+
+static bool dispatch(struct request *request, struct http_reply *reply, struct error *err)
+{
+    const struct http_request *http = request->http;
+    const char *allowed = NULL;
+    struct match match;
+
+    if (http->refusal) {
+        *err = *http->refusal;
+        return false;
+    }
+    if (!routes_match(http->arena, http->method, http->path, &match, &allowed, err)) {
+        if (allowed)
+            pairs_add(http->arena, &reply->headers, "Allow", allowed);
+        return false;
+    }
+    return admit(request, &match, err) && match.route->handle(request, reply, err);
+}
+
+/* The query is never logged: some clients put their secret there. */
+static void log_outcome(const struct request *request, unsigned status, const char *problem,
+                        int64_t elapsed_ms)
+{
+    const struct http_request *http = request->http;
+    bool reads = text_equal(http->method, "GET") || text_equal(http->method, "HEAD") ||
+                 text_ends_with(http->path, "/metrics");
+    enum log_level level = status >= 500                              ? LOG_LEVEL_ERROR
+                           : reads && (status < 400 || status == 404) ? LOG_LEVEL_DEBUG
+                                                                      : LOG_LEVEL_INFO;
+
+    log_at(level, "%u %s %.512s by %s in %" PRId64 " ms%s%s", status, http->method, http->path,
+           request->call.caller ? request->call.caller->name : "nobody", elapsed_ms,
+           problem ? ": " : "", problem ? problem : "");
+}
+
+void rest_handle(const struct service *service, const struct http_request *http,
+                 struct http_reply *reply)
+{
+    int64_t timeout_ms = service->settings->server.request_timeout_ms;
+    /* Work stops a little early, so that the answer is out in time. */
+    int64_t work_ms = timeout_ms - MIN(timeout_ms / 10, SECOND_MS);
+    struct request request = {
+        .service = service,
+        .http = http,
+        .auth = { service->settings, store_token_key(service->catalog->store) },
+        .call = { .arena = http->arena, .deadline = deadline_in(work_ms - http->waited_ms) },
+    };
+    struct error err = { 0 };
+    bool worked = dispatch(&request, reply, &err);
+
+    if (!worked && reply->status == 0)
+        reply_error(http->arena, reply, &err);
+    if (reply->status == 0)
+        reply->status = reply->body.len > 0 ? 200 : 204;
+    if (reply->body.len > 0)
+        pairs_add(http->arena, &reply->headers, "Content-Type", "application/json");
+    log_outcome(&request, reply->status, worked ? NULL : err.message,
+                work_ms - deadline_left_ms(request.call.deadline));
+}

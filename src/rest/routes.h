@@ -1,0 +1,37 @@
+/* The route table, which drives dispatch, authorization and the endpoints of /v1/config. */
+#pragma once
+
+#include "request.h"
+
+/* What the caller needs on the names in the path. The catalog checks those in a body. */
+enum guard {
+    GUARD_CLOSED, /* so that no row is open by accident */
+    GUARD_OPEN,
+    GUARD_SIGNED_IN,
+    GUARD_READ_WITHIN, /* a grant there, above or anywhere below */
+    GUARD_READ,        /* a grant there or above */
+    GUARD_WRITE_WITHIN,
+    GUARD_WRITE,
+};
+
+struct route {
+    const char *method;
+    const char *path; /* as the OpenAPI file spells it */
+    enum guard guard;
+    handler *handle;
+};
+
+/* A route, and its parameters as they were sent. Those that it lacks are NULL. */
+struct match {
+    const struct route *route;
+    const char *prefix;
+    const char *ns;
+    const char *table;
+};
+
+/* On ERR_NO_METHOD, sets *ret_allowed to the methods that the path has. */
+bool routes_match(struct arena *arena, const char *method, const char *path, struct match *ret,
+                  const char **ret_allowed, struct error *err);
+
+/* A new list of the routes that take a prefix, spelled as clients compare them. */
+json_t *routes_endpoints(void);

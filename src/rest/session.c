@@ -1,0 +1,80 @@
+/* The two routes with which a client begins: for a token, and for its settings. */
+#include "bergd/base/fields.h"
+#include "reply.h"
+#include "routes.h"
+
+#define MAX_FORM_BYTES 65536
+
+static bool grant_token(struct request *request, struct oauth_outcome *outcome, struct error *err)
+{
+    const struct http_request *http = request->http;
+    struct pairs form = { 0 };
+
+    /* ClickHouse can send the fields in the query. */
+    if (http->body.len > MAX_FORM_BYTES || memchr(http->body.data, '\0', http->body.len) ||
+        !form_parse(http->arena, arena_strndup(http->arena, http->body.data, http->body.len),
+                    &form) ||
+        !form_parse(http->arena, http->query, &form))
+        return error_set(err, ERR_INVALID,
+                         "The body must be a short application/x-www-form-urlencoded form");
+    return auth_grant_token(&request->auth, http->arena, &form,
+                            pairs_get(&http->headers, "authorization"), outcome, err);
+}
+
+bool handle_token(struct request *request, struct http_reply *reply, struct error *err)
+{
+    struct arena *arena = request->call.arena;
+    struct oauth_outcome outcome = { .error = "invalid_request" };
+
+    pairs_add(arena, &reply->headers, "Cache-Control", "no-store");
+    if (!grant_token(request, &outcome, err)) {
+        /* Clients read OAuth's flat shape here, not Iceberg's. */
+        reply->status = reply_status_of(err);
+        reply_json(
+            arena, reply,
+            json_pack("{s:s, s:s}", "error", outcome.error, "error_description", err->message));
+        return false;
+    }
+    request->call.caller = outcome.principal;
+    return reply_json(
+        arena, reply,
+        json_pack("{s:s, s:s, s:I, s:s}", "access_token", outcome.token, "token_type", "bearer",
+                  "expires_in",
+                  (json_int_t)(request->service->settings->server.token_lifetime_ms / SECOND_MS),
+                  "issued_token_type", "urn:ietf:params:oauth:token-type:access_token"));
+}
+
+/* Where the store is. These are defaults, not a table's `config`, which DuckDB takes for keys. */
+static json_t *storage_defaults(const struct warehouse_config *warehouse)
+{
+    const struct s3_config *s3 = &warehouse->s3;
+
+    if (!warehouse->uses_s3)
+        return json_object();
+    return json_pack("{s:s*, s:s, s:s, s:s}", "s3.endpoint", s3_config_public_endpoint(s3),
+                     "s3.path-style-access", s3->path_style ? "true" : "false", "s3.region",
+                     s3->region, "client.region", s3->region);
+}
+
+bool handle_config(struct request *request, struct http_reply *reply, struct error *err)
+{
+    const struct config *settings = request->service->settings;
+    const char *spelling = pairs_get(&request->query, "warehouse");
+
+    if (!spelling || !*spelling) {
+        if (settings->warehouse_count > 1)
+            return error_set(
+                err, ERR_INVALID,
+                "This catalog has several warehouses; set the client's \"warehouse\" to one");
+        spelling = settings->warehouses->name;
+    }
+    if (!request_enter_warehouse(request, config_resolve_warehouse(settings, spelling), spelling,
+                                 err))
+        return false;
+    const struct warehouse_config *warehouse = request->call.warehouse->config;
+
+    return reply_json(request->call.arena, reply,
+                      json_pack("{s:o, s:{s:s}, s:o}", "defaults", storage_defaults(warehouse),
+                                "overrides", "prefix", warehouse->name, "endpoints",
+                                routes_endpoints()));
+}

@@ -1,0 +1,114 @@
+/* Claim rows, and the invariant that no two tables' claims overlap unless both are data paths. */
+#include "bergd/base/location.h"
+#include "events.h"
+#include "rows.h"
+
+#define SELECT_HELD_CLAIMS                                                                         \
+    "SELECT prefix, data_only, shared, owned, " ENTRY_COLUMNS                                      \
+    " FROM claims JOIN entries ON id = entry_id WHERE "
+
+static void collect(struct txn *txn, struct arena *arena, struct held_claims *claims)
+{
+    while (txn_next(txn)) {
+        struct held_claim held = {
+            .claim.prefix = txn_text(txn, arena, 0),
+            .claim.data_only = txn_int(txn, 1),
+            .claim.shared = txn_int(txn, 2),
+            .claim.owned = txn_int(txn, 3),
+            .holder = entry_from_row(txn, arena, 4),
+        };
+
+        ARENA_PUSH(arena, claims->items, claims->count, held);
+    }
+}
+
+struct held_claims claims_near(struct txn *txn, struct arena *arena, const char *prefix)
+{
+    struct held_claims near = { 0 };
+
+    for (const char *slash = strchr(prefix, '/'); slash[1]; slash = strchr(slash + 1, '/')) {
+        const char *above = arena_strndup(arena, prefix, (size_t)(slash + 1 - prefix));
+
+        txn_query(txn, SELECT_HELD_CLAIMS "folded = lower(?)", ARGS(TEXT(above)));
+        collect(txn, arena, &near);
+    }
+    txn_query(txn, SELECT_HELD_CLAIMS FOLDED_WITHIN_1, ARGS(TEXT(prefix)));
+    collect(txn, arena, &near);
+    return near;
+}
+
+bool store_claims_near(struct store *store, struct arena *arena, const char *prefix,
+                       struct held_claims *ret, struct error *err)
+{
+    struct txn txn = txn_begin_read(store, err);
+
+    *ret = claims_near(&txn, arena, prefix);
+    return txn_end(&txn);
+}
+
+bool store_claims_of(struct store *store, struct arena *arena, const struct entry *entry,
+                     struct held_claims *ret, struct error *err)
+{
+    struct txn txn = txn_begin_read(store, err);
+
+    *ret = (struct held_claims){ 0 };
+    txn_query(&txn, SELECT_HELD_CLAIMS "entry_id = ?", ARGS(INT(entry->id)));
+    collect(&txn, arena, ret);
+    return txn_end(&txn);
+}
+
+void claims_expect_holders(struct txn *txn, const struct claim_changes *changes)
+{
+    for (size_t i = 0; i < changes->yielded.count; i++)
+        entry_expect_unchanged(txn, &changes->yielded.items[i].holder);
+}
+
+static void yield(struct txn *txn, const struct held_claim *held)
+{
+    int64_t id = held->holder.id;
+
+    if (held->holder.state == ENTRY_STAGED) {
+        txn_change(txn, "DELETE FROM entries WHERE id = ?", ARGS(INT(id)));
+        return;
+    }
+    txn_change(txn, "DELETE FROM claims WHERE entry_id = ? AND prefix = ?",
+               ARGS(INT(id), TEXT(held->claim.prefix)));
+    txn_change(txn, "UPDATE entries SET version = version + 1, purge = ? WHERE id = ?",
+               ARGS(INT(PURGE_NONE), INT(id)));
+    event_on_entry(txn, "table.yield", &held->holder, NULL,
+                   json_pack("{s:s}", "prefix", held->claim.prefix));
+}
+
+static void add(struct txn *txn, int64_t entry_id, const struct claim *claim)
+{
+    SCOPED_ARENA(scratch);
+    struct strings namespaces = namespace_prefixes(txn, &scratch, claim->prefix);
+    struct held_claims near = claims_near(txn, &scratch, claim->prefix);
+
+    for (size_t i = 0; i < namespaces.count; i++)
+        txn_expect(txn, !location_within(namespaces.items[i], claim->prefix));
+    for (size_t i = 0; i < near.count; i++) {
+        const struct held_claim *other = &near.items[i];
+
+        if (other->holder.id == entry_id || !location_overlap(other->claim.prefix, claim->prefix))
+            continue;
+        txn_expect(txn,
+                   claim->shared && other->claim.data_only && other->holder.purge != PURGE_RUNNING);
+        txn_change(txn, "UPDATE claims SET shared = 1, owned = 0 WHERE entry_id = ? AND prefix = ?",
+                   ARGS(INT(other->holder.id), TEXT(other->claim.prefix)));
+    }
+    /* It replaces the table's own data path if that now becomes its location. */
+    txn_change(txn,
+               "INSERT OR REPLACE INTO claims (entry_id, prefix, folded, data_only, shared, owned)"
+               " VALUES (?1, ?2, lower(?2), ?3, ?4, ?5)",
+               ARGS(INT(entry_id), TEXT(claim->prefix), INT(claim->data_only), INT(claim->shared),
+                    INT(claim->owned)));
+}
+
+void claims_apply(struct txn *txn, int64_t entry_id, const struct claim_changes *changes)
+{
+    for (size_t i = 0; i < changes->yielded.count; i++)
+        yield(txn, &changes->yielded.items[i]);
+    for (size_t i = 0; i < changes->added_count; i++)
+        add(txn, entry_id, &changes->added[i]);
+}

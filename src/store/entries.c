@@ -1,0 +1,164 @@
+#include "events.h"
+#include "rows.h"
+
+#define BY_NAME " FROM entries WHERE warehouse = ? AND ns = ? AND name = ? AND " IS_LIVE
+
+struct entry entry_from_row(const struct txn *txn, struct arena *arena, int first)
+{
+    return (struct entry){
+        .id = txn_int(txn, first),
+        .version = txn_int(txn, first + 1),
+        .warehouse = txn_text(txn, arena, first + 2),
+        .ident.ns = txn_text(txn, arena, first + 3),
+        .ident.name = txn_text(txn, arena, first + 4),
+        .state = (enum entry_state)txn_int(txn, first + 5),
+        .uuid = txn_text(txn, arena, first + 6),
+        .metadata_location = txn_text(txn, arena, first + 7),
+        .metadata_bytes = txn_int(txn, first + 8),
+        .purge = (enum purge_state)txn_int(txn, first + 9),
+        .dropped_ms = txn_int(txn, first + 10),
+        .due_ms = txn_int(txn, first + 11),
+    };
+}
+
+void entry_expect_unchanged(struct txn *txn, const struct entry *entry)
+{
+    txn_expect(txn, txn_exists(txn, "SELECT 1 FROM entries WHERE id = ? AND version = ?",
+                               ARGS(INT(entry->id), INT(entry->version))));
+}
+
+static void expect_name_free(struct txn *txn, const struct ident *ident)
+{
+    txn_expect(txn, namespace_exists(txn, ident->ns));
+    txn_expect(txn,
+               !txn_exists(txn, "SELECT 1" BY_NAME,
+                           ARGS(TEXT(txn->author->warehouse), TEXT(ident->ns), TEXT(ident->name))));
+}
+
+bool store_find_table(struct store *store, struct arena *arena, const char *warehouse,
+                      const struct ident *ident, struct entry *ret, struct error *err)
+{
+    struct txn txn = txn_begin_read(store, err);
+
+    txn_query(&txn, "SELECT " ENTRY_COLUMNS BY_NAME,
+              ARGS(TEXT(warehouse), TEXT(ident->ns), TEXT(ident->name)));
+    if (txn_next(&txn))
+        *ret = entry_from_row(&txn, arena, 0);
+    else
+        txn_fail(&txn, ERR_NO_TABLE, "Table does not exist: %s", ident_show(arena, ident));
+    return txn_end(&txn);
+}
+
+bool store_list_tables(struct store *store, struct arena *arena, const struct store_page *page,
+                       struct strings *ret, struct error *err)
+{
+    struct txn txn = txn_begin_read(store, err);
+
+    *ret = txn_strings(
+        &txn, arena,
+        "SELECT name FROM entries WHERE warehouse = ? AND ns = ? AND name > ?"
+        " AND " IS_LIVE " ORDER BY name LIMIT ?",
+        ARGS(TEXT(page->warehouse), TEXT(page->ns), TEXT(page->after), INT(page->limit)));
+    return txn_end(&txn);
+}
+
+/* The row starts at version 0 with no pointer. */
+static int64_t insert(struct txn *txn, const struct entry *entry, enum entry_state state)
+{
+    expect_name_free(txn, &entry->ident);
+    return txn_insert(
+        txn,
+        "INSERT INTO entries (version, warehouse, ns, name, state, uuid, metadata_bytes,"
+        " due_ms) VALUES (0, ?, ?, ?, ?, ?, 0, nullif(?, 0))",
+        ARGS(TEXT(entry->warehouse), TEXT(entry->ident.ns), TEXT(entry->ident.name), INT(state),
+             TEXT(entry->uuid), INT(entry->due_ms)));
+}
+
+/* Returns the row's id. */
+static int64_t move_pointer(struct txn *txn, const struct swap *swap)
+{
+    struct entry entry = swap->entry;
+    const char *event = entry.id ? "table.commit" : "table.create";
+
+    if (entry.id == 0)
+        entry.id = insert(txn, &entry, ENTRY_LIVE);
+    int changed = txn_change(
+        txn,
+        "UPDATE entries SET version = version + 1, metadata_location = ?,"
+        " metadata_bytes = ? WHERE id = ? AND version = ?",
+        ARGS(TEXT(swap->new_location), INT(swap->new_bytes), INT(entry.id), INT(entry.version)));
+
+    txn_expect(txn, changed == 1);
+    claims_apply(txn, entry.id, &swap->claims);
+    event_on_entry(txn, event, &entry, swap->new_location, NULL);
+    return entry.id;
+}
+
+bool store_swap(struct store *store, const struct store_author *author, struct swap *swaps,
+                size_t count, struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    int64_t *ids = ARENA_NEW(&scratch, int64_t, count);
+    struct txn txn = txn_begin_write(store, author, err);
+
+    for (size_t i = 0; i < count; i++)
+        claims_expect_holders(&txn, &swaps[i].claims);
+    for (size_t i = 0; i < count; i++) {
+        if (swaps[i].new_location)
+            ids[i] = move_pointer(&txn, &swaps[i]);
+        else
+            entry_expect_unchanged(&txn, &swaps[i].entry);
+    }
+    if (!txn_end(&txn))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        if (swaps[i].new_location) {
+            swaps[i].entry.id = ids[i];
+            swaps[i].entry.version++;
+        }
+    }
+    return true;
+}
+
+bool store_stage(struct store *store, const struct store_author *author, const struct entry *entry,
+                 const struct claim_changes *claims, struct error *err)
+{
+    struct txn txn = txn_begin_write(store, author, err);
+
+    claims_expect_holders(&txn, claims);
+    claims_apply(&txn, insert(&txn, entry, ENTRY_STAGED), claims);
+    return txn_end(&txn);
+}
+
+bool store_rename(struct store *store, const struct store_author *author, const struct entry *entry,
+                  const struct ident *to, struct error *err)
+{
+    struct entry renamed = *entry;
+    struct txn txn = txn_begin_write(store, author, err);
+
+    renamed.ident = *to;
+    entry_expect_unchanged(&txn, entry);
+    expect_name_free(&txn, to);
+    txn_change(&txn, "UPDATE entries SET version = version + 1, ns = ?, name = ? WHERE id = ?",
+               ARGS(TEXT(to->ns), TEXT(to->name), INT(entry->id)));
+    event_on_entry(
+        &txn, "table.rename", &renamed, entry->metadata_location,
+        json_pack("{s:s, s:s}", "old-ns", entry->ident.ns, "old-name", entry->ident.name));
+    return txn_end(&txn);
+}
+
+bool store_drop(struct store *store, const struct store_author *author, const struct entry *entry,
+                struct error *err)
+{
+    struct txn txn = txn_begin_write(store, author, err);
+
+    entry_expect_unchanged(&txn, entry);
+    txn_change(&txn,
+               "UPDATE entries SET version = version + 1, state = ?, purge = ?, dropped_ms = ?,"
+               " due_ms = ? WHERE id = ?",
+               ARGS(INT(ENTRY_DROPPED), INT(entry->purge), INT(entry->dropped_ms),
+                    INT(entry->due_ms), INT(entry->id)));
+    event_on_entry(&txn, "table.drop", entry, NULL,
+                   json_pack("{s:b}", "purge", entry->purge == PURGE_PENDING));
+    return txn_end(&txn);
+}

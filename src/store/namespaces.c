@@ -1,0 +1,137 @@
+#include "bergd/base/location.h"
+#include "events.h"
+#include "rows.h"
+
+static void fail_missing(struct txn *txn, const char *ns)
+{
+    SCOPED_ARENA(scratch);
+
+    txn_fail(txn, ERR_NO_NAMESPACE, "Namespace does not exist: %s", names_show(&scratch, ns));
+}
+
+bool namespace_exists(struct txn *txn, const char *ns)
+{
+    return txn_exists(txn, "SELECT 1 FROM namespaces WHERE warehouse = ? AND ns = ?",
+                      ARGS(TEXT(txn->author->warehouse), TEXT(ns)));
+}
+
+bool store_find_namespace(struct store *store, struct arena *arena, const char *warehouse,
+                          const char *ns, struct namespace_row *ret, struct error *err)
+{
+    struct txn txn = txn_begin_read(store, err);
+
+    txn_query(
+        &txn,
+        "SELECT id, version, properties, prefix FROM namespaces WHERE warehouse = ? AND ns = ?",
+        ARGS(TEXT(warehouse), TEXT(ns)));
+    if (txn_next(&txn))
+        *ret = (struct namespace_row){
+            .id = txn_int(&txn, 0),
+            .version = txn_int(&txn, 1),
+            .ns = arena_strdup(arena, ns),
+            .properties = txn_text(&txn, arena, 2),
+            .prefix = txn_text(&txn, arena, 3),
+        };
+    else
+        fail_missing(&txn, ns);
+    return txn_end(&txn);
+}
+
+bool store_list_namespaces(struct store *store, struct arena *arena, const struct store_page *page,
+                           struct strings *ret, struct error *err)
+{
+    struct txn txn = txn_begin_read(store, err);
+
+    *ret = txn_strings(
+        &txn, arena,
+        "SELECT ns FROM namespaces WHERE warehouse = ? AND parent = ? AND ns > ?"
+        " ORDER BY ns LIMIT ?",
+        ARGS(TEXT(page->warehouse), TEXT(page->ns), TEXT(page->after), INT(page->limit)));
+    return txn_end(&txn);
+}
+
+struct strings namespace_prefixes(struct txn *txn, struct arena *arena, const char *prefix)
+{
+    return txn_strings(txn, arena, "SELECT prefix FROM namespaces WHERE " FOLDED_WITHIN_1,
+                       ARGS(TEXT(prefix)));
+}
+
+bool store_namespace_prefixes(struct store *store, struct arena *arena, const char *prefix,
+                              struct strings *ret, struct error *err)
+{
+    struct txn txn = txn_begin_read(store, err);
+
+    *ret = namespace_prefixes(&txn, arena, prefix);
+    return txn_end(&txn);
+}
+
+static void expect_unclaimed(struct txn *txn, const char *prefix)
+{
+    SCOPED_ARENA(scratch);
+    struct held_claims near = claims_near(txn, &scratch, prefix);
+
+    for (size_t i = 0; i < near.count; i++)
+        txn_expect(txn, !location_within(prefix, near.items[i].claim.prefix));
+}
+
+static void record(struct txn *txn, const char *type, const struct namespace_row *row)
+{
+    event_on_namespace(txn, type, row->ns,
+                       json_pack("{s:o}", "properties", json_loads(row->properties, 0, NULL)));
+}
+
+bool store_add_namespaces(struct store *store, const struct store_author *author,
+                          const struct namespace_row *rows, size_t count, struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    struct txn txn = txn_begin_write(store, author, err);
+
+    for (const struct namespace_row *row = rows; row < rows + count; row++) {
+        const char *parent = names_parent(&scratch, row->ns);
+
+        txn_expect(&txn, !namespace_exists(&txn, row->ns));
+        txn_expect(&txn, *parent == '\0' || namespace_exists(&txn, parent));
+        expect_unclaimed(&txn, row->prefix);
+        txn_change(
+            &txn,
+            "INSERT INTO namespaces (version, warehouse, ns, parent, properties, prefix, folded)"
+            " VALUES (1, ?1, ?2, ?3, ?4, ?5, lower(?5))",
+            ARGS(TEXT(author->warehouse), TEXT(row->ns), TEXT(parent), TEXT(row->properties),
+                 TEXT(row->prefix)));
+        record(&txn, "namespace.create", row);
+    }
+    return txn_end(&txn);
+}
+
+bool store_update_namespace(struct store *store, const struct store_author *author,
+                            const struct namespace_row *row, struct error *err)
+{
+    struct txn txn = txn_begin_write(store, author, err);
+
+    expect_unclaimed(&txn, row->prefix);
+    int changed =
+        txn_change(&txn,
+                   "UPDATE namespaces SET version = version + 1, properties = ?1, prefix = ?2,"
+                   " folded = lower(?2) WHERE id = ?3 AND version = ?4",
+                   ARGS(TEXT(row->properties), TEXT(row->prefix), INT(row->id), INT(row->version)));
+
+    txn_expect(&txn, changed == 1);
+    record(&txn, "namespace.update", row);
+    return txn_end(&txn);
+}
+
+bool store_drop_namespace(struct store *store, const struct store_author *author, const char *ns,
+                          struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    const struct sql_arg *key = ARGS(TEXT(author->warehouse), TEXT(ns));
+    struct txn txn = txn_begin_write(store, author, err);
+
+    if (txn_exists(&txn, "SELECT 1 FROM namespaces WHERE warehouse = ? AND parent = ?", key) ||
+        txn_exists(&txn, "SELECT 1 FROM entries WHERE warehouse = ? AND ns = ? AND " IS_LIVE, key))
+        txn_fail(&txn, ERR_NOT_EMPTY, "Namespace %s is not empty", names_show(&scratch, ns));
+    if (txn_change(&txn, "DELETE FROM namespaces WHERE warehouse = ? AND ns = ?", key) == 0)
+        fail_missing(&txn, ns);
+    event_on_namespace(&txn, "namespace.drop", ns, NULL);
+    return txn_end(&txn);
+}

@@ -1,0 +1,89 @@
+#include "pool.h"
+
+#include "bergd/base/lock.h"
+
+#define MAX_READERS 8
+
+void pool_init(struct pool *pool, const char *path, struct connection *writer)
+{
+    *pool = (struct pool){
+        .path = path,
+        .mutex = PTHREAD_MUTEX_INITIALIZER,
+        .writer_free = PTHREAD_COND_INITIALIZER,
+        .reader_free = PTHREAD_COND_INITIALIZER,
+        .writer = writer,
+    };
+}
+
+void pool_free(struct pool *pool)
+{
+    while (pool->idle_readers) {
+        struct connection *reader = pool->idle_readers;
+
+        pool->idle_readers = reader->next_idle;
+        connection_close(&reader);
+    }
+    connection_close(&pool->writer); /* last, so that it folds the log into the database */
+}
+
+bool pool_borrow_writer(struct pool *pool, struct deadline deadline, struct connection **ret,
+                        struct error *err)
+{
+    SCOPED_LOCK(&pool->mutex);
+
+    while (!pool->writer && deadline_wait(deadline, &pool->writer_free, &pool->mutex))
+        continue;
+    if (!pool->writer || deadline_left_ms(deadline) <= 0) {
+        pthread_cond_signal(&pool->writer_free); /* pass on a turn that we may have been given */
+        return error_set(err, ERR_UNAVAILABLE, "time ran out before the change could be stored");
+    }
+    *ret = TAKE(pool->writer);
+    return true;
+}
+
+void pool_return_writer(struct pool *pool, struct connection *writer)
+{
+    SCOPED_LOCK(&pool->mutex);
+
+    pool->writer = writer;
+    pthread_cond_signal(&pool->writer_free);
+}
+
+/* An idle reader, or NULL with the right to open one. */
+static struct connection *take_reader(struct pool *pool)
+{
+    SCOPED_LOCK(&pool->mutex);
+
+    while (pool->readers_lent == MAX_READERS)
+        pthread_cond_wait(&pool->reader_free, &pool->mutex);
+    struct connection *reader = pool->idle_readers;
+
+    if (reader)
+        pool->idle_readers = reader->next_idle;
+    pool->readers_lent++;
+    return reader;
+}
+
+bool pool_borrow_reader(struct pool *pool, struct connection **ret, struct error *err)
+{
+    struct connection *reader = take_reader(pool);
+
+    if (!reader && !connection_open(pool->path, false, &reader, err)) {
+        pool_return_reader(pool, NULL);
+        return false;
+    }
+    *ret = reader;
+    return true;
+}
+
+void pool_return_reader(struct pool *pool, struct connection *reader)
+{
+    SCOPED_LOCK(&pool->mutex);
+
+    if (reader) {
+        reader->next_idle = pool->idle_readers;
+        pool->idle_readers = reader;
+    }
+    pool->readers_lent--;
+    pthread_cond_signal(&pool->reader_free);
+}

@@ -1,0 +1,56 @@
+#include "bergd/store/remains.h"
+
+#include "events.h"
+#include "rows.h"
+
+bool store_next_due(struct store *store, struct arena *arena, const char *warehouse,
+                    struct entry *ret, struct error *err)
+{
+    struct txn txn = txn_begin_read(store, err);
+
+    txn_query(&txn,
+              "SELECT " ENTRY_COLUMNS " FROM entries WHERE warehouse = ? AND due_ms <= ?"
+              " ORDER BY due_ms LIMIT 1",
+              ARGS(TEXT(warehouse), INT(clock_now_ms())));
+    if (txn_next(&txn))
+        *ret = entry_from_row(&txn, arena, 0);
+    else
+        txn_fail(&txn, ERR_NO_TABLE, "nothing is due");
+    return txn_end(&txn);
+}
+
+bool store_past_locations(struct store *store, struct arena *arena, const struct entry *entry,
+                          struct strings *ret, struct error *err)
+{
+    struct txn txn = txn_begin_read(store, err);
+
+    *ret = txn_strings(
+        &txn, arena, "SELECT new_location FROM events WHERE entry_id = ? AND new_location NOTNULL",
+        ARGS(INT(entry->id)));
+    return txn_end(&txn);
+}
+
+bool store_update_remains(struct store *store, const struct store_author *author,
+                          struct entry *entry, const struct remains_change *change,
+                          struct error *err)
+{
+    struct txn txn = txn_begin_write(store, author, err);
+
+    entry_expect_unchanged(&txn, entry);
+    for (size_t i = 0; i < change->released.count; i++)
+        txn_change(&txn, "DELETE FROM claims WHERE entry_id = ? AND prefix = ?",
+                   ARGS(INT(entry->id), TEXT(change->released.items[i])));
+    if (change->forget)
+        txn_change(&txn, "DELETE FROM entries WHERE id = ?", ARGS(INT(entry->id)));
+    else
+        txn_change(&txn,
+                   "UPDATE entries SET version = version + 1, purge = ?, due_ms = ? WHERE id = ?",
+                   ARGS(INT(entry->purge), INT(entry->due_ms), INT(entry->id)));
+    if (change->event)
+        event_on_entry(&txn, change->event, entry, NULL,
+                       change->reason ? json_pack("{s:s}", "reason", change->reason) : NULL);
+    if (!txn_end(&txn))
+        return false;
+    entry->version++;
+    return true;
+}

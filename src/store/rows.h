@@ -1,0 +1,31 @@
+/* What the store's files share about rows. */
+#pragma once
+
+#include "bergd/store/entries.h"
+#include "txn.h"
+
+/* Spelled out in SQL, where a parameter would hide the partial index. */
+#define IS_LIVE "state = 1"
+_Static_assert(ENTRY_LIVE == 1, "IS_LIVE and the schema spell this number out");
+
+/* Prefixes end in '/', and '0' is the next byte. LIKE would treat '_' as a wildcard. */
+#define FOLDED_WITHIN_1 "folded >= lower(?1) AND folded < lower(rtrim(?1, '/')) || '0'"
+
+#define ENTRY_COLUMNS                                                                              \
+    "id, version, warehouse, ns, name, state, uuid, metadata_location, metadata_bytes, purge, "    \
+    "dropped_ms, due_ms"
+
+/* Reads ENTRY_COLUMNS from the current row, starting at column `first`. */
+struct entry entry_from_row(const struct txn *txn, struct arena *arena, int first);
+
+/* ERR_STALE unless the row is still at the entry's version. */
+void entry_expect_unchanged(struct txn *txn, const struct entry *entry);
+
+bool namespace_exists(struct txn *txn, const char *ns);
+struct strings namespace_prefixes(struct txn *txn, struct arena *arena, const char *prefix);
+
+struct held_claims claims_near(struct txn *txn, struct arena *arena, const char *prefix);
+
+/* In this order over all the tables of a change, because two may take from the same holder. */
+void claims_expect_holders(struct txn *txn, const struct claim_changes *changes);
+void claims_apply(struct txn *txn, int64_t entry_id, const struct claim_changes *changes);

@@ -1,0 +1,119 @@
+#include "schema.h"
+
+#include <inttypes.h>
+
+#include "txn.h"
+
+#define APPLICATION_ID 0x62657267 /* "berg" */
+
+/*
+ * Step N takes version N to N + 1. A released step is never edited: add another.
+ * `ns` and `parent` join levels as base/names.h does. `folded` is a prefix in lower case.
+ */
+static const char *const migrations[] = {
+    "CREATE TABLE catalog ("
+    "  id TEXT NOT NULL,"
+    "  token_key TEXT NOT NULL,"
+    "  fences INTEGER NOT NULL) STRICT;"
+    "INSERT INTO catalog VALUES (lower(hex(randomblob(16))), hex(randomblob(32)), 0);"
+
+    "CREATE TABLE namespaces ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT,"
+    "  version INTEGER NOT NULL,"
+    "  warehouse TEXT NOT NULL,"
+    "  ns TEXT NOT NULL,"
+    "  parent TEXT NOT NULL,"
+    "  properties TEXT NOT NULL,"
+    "  prefix TEXT NOT NULL,"
+    "  folded TEXT NOT NULL,"
+    "  UNIQUE (warehouse, ns)) STRICT;"
+    "CREATE INDEX namespaces_by_parent ON namespaces (warehouse, parent, ns);"
+    "CREATE INDEX namespaces_by_prefix ON namespaces (folded);"
+
+    "CREATE TABLE entries ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT,"
+    "  version INTEGER NOT NULL,"
+    "  warehouse TEXT NOT NULL,"
+    "  ns TEXT NOT NULL,"
+    "  name TEXT NOT NULL,"
+    "  state INTEGER NOT NULL,"
+    "  uuid TEXT NOT NULL,"
+    "  metadata_location TEXT,"
+    "  metadata_bytes INTEGER NOT NULL,"
+    "  purge INTEGER NOT NULL DEFAULT 0,"
+    "  dropped_ms INTEGER,"
+    "  due_ms INTEGER) STRICT;"
+    "CREATE UNIQUE INDEX entries_by_name ON entries (warehouse, ns, name) WHERE state = 1;"
+    "CREATE INDEX entries_by_due ON entries (warehouse, due_ms) WHERE due_ms IS NOT NULL;"
+
+    "CREATE TABLE claims ("
+    "  entry_id INTEGER NOT NULL REFERENCES entries ON DELETE CASCADE,"
+    "  prefix TEXT NOT NULL,"
+    "  folded TEXT NOT NULL,"
+    "  data_only INTEGER NOT NULL,"
+    "  shared INTEGER NOT NULL,"
+    "  owned INTEGER NOT NULL,"
+    "  PRIMARY KEY (entry_id, prefix)) STRICT, WITHOUT ROWID;"
+    "CREATE INDEX claims_by_prefix ON claims (folded);"
+
+    "CREATE TABLE events ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT,"
+    "  time_ms INTEGER NOT NULL,"
+    "  warehouse TEXT NOT NULL,"
+    "  principal TEXT,"
+    "  type TEXT NOT NULL,"
+    "  ns TEXT NOT NULL,"
+    "  name TEXT,"
+    "  entry_id INTEGER,"
+    "  uuid TEXT,"
+    "  old_location TEXT,"
+    "  new_location TEXT,"
+    "  detail TEXT) STRICT;"
+    "CREATE INDEX events_by_entry ON events (entry_id) WHERE entry_id IS NOT NULL;",
+};
+
+#define CURRENT_VERSION ((int64_t)ARRAY_LEN(migrations))
+
+bool schema_version(struct connection *connection, int64_t *ret, struct error *err)
+{
+    struct txn txn = { .connection = connection, .err = err };
+
+    txn_query(&txn,
+              "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)"
+              " FROM pragma_application_id, pragma_user_version",
+              NULL);
+    if (!txn_next(&txn))
+        return false;
+    bool is_ours = txn_int(&txn, 0) == APPLICATION_ID;
+    int64_t version = txn_int(&txn, 1);
+    bool is_empty = txn_int(&txn, 2) == 0 && version == 0;
+
+    sqlite3_reset(txn.rows);
+    if ((!is_ours && !is_empty) || version < 0)
+        return error_set(err, ERR_CORRUPT, "this is not a bergd database");
+    if (version > CURRENT_VERSION)
+        return error_set(err, ERR_CORRUPT,
+                         "the database is from a newer release of bergd (schema version %" PRId64
+                         ", and this one knows up to %" PRId64 "); upgrade bergd",
+                         version, CURRENT_VERSION);
+    *ret = version;
+    return true;
+}
+
+bool schema_migrate(struct connection *connection, struct error *err)
+{
+    SCOPED_BUF(script);
+    int64_t version = 0;
+
+    if (!schema_version(connection, &version, err) ||
+        !connection_exec(connection, "PRAGMA journal_mode = WAL", err))
+        return false;
+    if (version == CURRENT_VERSION)
+        return true;
+    buf_puts(&script, "BEGIN IMMEDIATE;");
+    while (version < CURRENT_VERSION)
+        buf_puts(&script, migrations[version++]);
+    buf_printf(&script, "PRAGMA application_id = %d; PRAGMA user_version = %" PRId64 "; COMMIT",
+               APPLICATION_ID, version);
+    return connection_exec(connection, script.data, err);
+}

@@ -1,0 +1,72 @@
+/*
+ * A borrowed connection with a sticky error: after the first failure every step does nothing and
+ * finds no rows, and txn_end() reports it. So an operation is a plain list of steps.
+ */
+#pragma once
+
+#include "pool.h"
+
+struct txn {
+    struct pool *pool;
+    struct connection *connection;
+    const struct store_author *author; /* NULL when only reading */
+    struct error *err;
+    bool failed;
+    sqlite3_stmt *rows; /* the query under way */
+    int64_t last_event_id;
+};
+
+/* Every begin is paired with txn_end(). A reader's queries each see the latest commit. */
+struct txn txn_begin_read(struct store *store, struct error *err);
+struct txn txn_begin_write(struct store *store, const struct store_author *author,
+                           struct error *err);
+
+/* Commits, or rolls back after a failure. Returns whether all went well. */
+bool txn_end(struct txn *txn);
+
+/* Fails the transaction, unless it has failed already. */
+PRINTF_LIKE(3, 4) void txn_fail(struct txn *txn, enum error_code code, const char *format, ...);
+
+/* Fails with ERR_STALE unless `holds`. */
+void txn_expect(struct txn *txn, bool holds);
+
+struct sql_arg {
+    enum {
+        ARG_END,
+        ARG_INT,
+        ARG_TEXT
+    } kind;
+    int64_t number;
+    const char *text; /* NULL is SQL's NULL */
+};
+
+#define INT(value)                                                                                 \
+    {                                                                                              \
+        .kind = ARG_INT, .number = (value)                                                         \
+    }
+#define TEXT(value)                                                                                \
+    {                                                                                              \
+        .kind = ARG_TEXT, .text = (value)                                                          \
+    }
+#define ARGS(...) ((const struct sql_arg[]){ __VA_ARGS__, { .kind = ARG_END } })
+
+/* Starts a statement and ends the one before. `sql` is a constant; `args` may be NULL. */
+void txn_query(struct txn *txn, const char *sql, const struct sql_arg *args);
+
+/* Moves to the next row. */
+bool txn_next(struct txn *txn);
+int64_t txn_int(const struct txn *txn, int column);
+const char *txn_text(const struct txn *txn, struct arena *arena, int column);
+
+/* Runs a statement that changes rows, and returns how many. */
+int txn_change(struct txn *txn, const char *sql, const struct sql_arg *args);
+
+/* Runs an INSERT of one row, and returns its id. */
+int64_t txn_insert(struct txn *txn, const char *sql, const struct sql_arg *args);
+
+/* Whether a query has a row. */
+bool txn_exists(struct txn *txn, const char *sql, const struct sql_arg *args);
+
+/* The first column of every row. */
+struct strings txn_strings(struct txn *txn, struct arena *arena, const char *sql,
+                           const struct sql_arg *args);

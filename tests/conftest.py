@@ -1,0 +1,113 @@
+import itertools
+import os
+
+import pytest
+
+from harness import clients, stores
+from harness.daemon import Daemon
+from harness.proxy import Proxy
+
+# No client may look for keys, a region or a proxy anywhere else.
+for name in list(os.environ):
+    if name.startswith(("AWS_", "PYICEBERG_", "BERGD_")) or name.lower().endswith("_proxy"):
+        del os.environ[name]
+os.environ.update(AWS_EC2_METADATA_DISABLED="true", AWS_REGION="us-east-1")
+
+bucket_numbers = itertools.count()
+
+
+@pytest.fixture(scope="session")
+def minio(tmp_path_factory):
+    with stores.minio(tmp_path_factory.mktemp("minio")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def seaweedfs(tmp_path_factory):
+    with stores.seaweedfs(tmp_path_factory.mktemp("seaweedfs")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def duckdb_extensions():
+    return clients.install_duckdb_extensions()
+
+
+@pytest.fixture
+def make_lake(request, tmp_path):
+    """An empty place for a warehouse, on "local", "minio" or "seaweedfs"."""
+
+    def make(kind):
+        number = next(bucket_numbers)
+        if kind == "local":
+            return stores.Folder(tmp_path / f"lake{number}")
+        # SeaweedFS sets volumes aside for each bucket, so its tests share one.
+        if kind == "seaweedfs":
+            return stores.Bucket(request.getfixturevalue(kind), "shared", f"lake{number}/")
+        return stores.Bucket(request.getfixturevalue(kind), f"lake{number}")
+
+    return make
+
+
+@pytest.fixture
+def make_daemon(tmp_path):
+    """Each must later stop cleanly, with no sanitizer's report and no secret in its log."""
+    daemons = []
+
+    def make(lake, **settings):
+        daemons.append(Daemon(tmp_path / f"daemon{len(daemons)}", lake, **settings))
+        return daemons[-1]
+
+    yield make
+    for daemon in daemons:
+        daemon.stop()
+    for daemon in daemons:
+        daemon.check_exit_and_log()
+
+
+@pytest.fixture
+def serve(make_daemon, make_lake):
+    """Starts a daemon with the namespace "db", and returns its API as the admin."""
+
+    def start(lake="local", **settings):
+        daemon = make_daemon(make_lake(lake) if isinstance(lake, str) else lake, **settings)
+        api = daemon.start().admin()
+        api.create_namespace("db")
+        return api
+
+    return start
+
+
+@pytest.fixture
+def api(serve):
+    return serve()
+
+
+@pytest.fixture(params=["local", "minio", "seaweedfs"])
+def store_kind(request):
+    return request.param
+
+
+@pytest.fixture
+def make_proxy():
+    proxies = []
+
+    def make(target):
+        proxies.append(Proxy(target))
+        return proxies[-1]
+
+    yield make
+    for proxy in proxies:
+        proxy.close()
+
+
+@pytest.fixture
+def serve_through_proxy(serve, make_proxy, minio):
+    """As `serve` on MinIO, with a proxy for faults between the two."""
+
+    def start(warehouse=None, **settings):
+        proxy = make_proxy(minio.endpoint)
+        warehouse = {"endpoint": proxy.url, "public_endpoint": minio.endpoint, **(warehouse or {})}
+        return serve("minio", warehouse=warehouse, **settings), proxy
+
+    return start

@@ -1,0 +1,182 @@
+"""The REST API, spoken directly. A namespace is a string for one level, or a list."""
+
+import random
+import time
+import uuid
+from urllib.parse import quote
+
+import requests
+
+SCHEMA = {
+    "type": "struct",
+    "fields": [
+        {"id": 1, "name": "id", "type": "long", "required": True},
+        {"id": 2, "name": "data", "type": "string", "required": False},
+    ],
+}
+
+
+def levels(ns):
+    return [ns] if isinstance(ns, str) else list(ns)
+
+
+def ident(name, ns="db"):
+    return {"namespace": levels(ns), "name": name}
+
+
+def ns_path(ns):
+    return "namespaces/" + quote("\x1f".join(levels(ns)), safe="")
+
+
+def table_path(name, ns="db"):
+    return f"{ns_path(ns)}/tables/{quote(name, safe='')}"
+
+
+def expect_error(response, status, kind=None, naming=""):
+    """Checks Iceberg's error shape, and that the message names the cause."""
+    assert response.status_code == status, response.text
+    assert response.headers["Content-Type"] == "application/json"
+    error = response.json()["error"]
+    assert error["code"] == status
+    assert error["type"] == f"{kind}Exception" if kind else error["type"]
+    assert naming in error["message"]
+    return error["message"]
+
+
+def ok(response, status=200):
+    assert response.status_code == status, response.text
+    return response.json() if status == 200 else None
+
+
+def append(metadata, **summary):
+    """The commit that appends one snapshot to `metadata`, as engines send it."""
+    parent = metadata["refs"].get("main", {}).get("snapshot-id")
+    snapshot_id = random.getrandbits(63)
+    snapshot = {
+        "snapshot-id": snapshot_id,
+        "parent-snapshot-id": parent,
+        "sequence-number": metadata.get("last-sequence-number", -1) + 1,
+        "timestamp-ms": int(time.time() * 1000),
+        "manifest-list": f"{metadata['location']}/metadata/snap-{snapshot_id}.avro",
+        "summary": {"operation": "append", **summary},
+    }
+    ref = {"ref-name": "main", "type": "branch", "snapshot-id": snapshot_id}
+    return {
+        "requirements": [
+            {"type": "assert-table-uuid", "uuid": metadata["table-uuid"]},
+            {"type": "assert-ref-snapshot-id", "ref": "main", "snapshot-id": parent},
+        ],
+        "updates": [
+            {"action": "add-snapshot", "snapshot": snapshot},
+            {"action": "set-snapshot-ref", **ref},
+        ],
+    }
+
+
+def snapshot_of(commit):
+    return commit["updates"][0]["snapshot"]["snapshot-id"]
+
+
+def snapshot_ids(metadata):
+    return [snapshot["snapshot-id"] for snapshot in metadata["snapshots"]]
+
+
+def set_properties(properties):
+    return {"updates": [{"action": "set-properties", "updates": properties}]}
+
+
+def set_location(location):
+    return {"updates": [{"action": "set-location", "location": location}]}
+
+
+def assert_create(location, table_uuid=None):
+    return {
+        "requirements": [{"type": "assert-create"}],
+        "updates": [
+            {"action": "assign-uuid", "uuid": table_uuid or str(uuid.uuid4())},
+            {"action": "upgrade-format-version", "format-version": 2},
+            {"action": "add-schema", "schema": SCHEMA},
+            {"action": "set-current-schema", "schema-id": -1},
+            {"action": "add-spec", "spec": {"fields": []}},
+            {"action": "set-default-spec", "spec-id": -1},
+            {"action": "add-sort-order", "sort-order": {"order-id": 0, "fields": []}},
+            {"action": "set-default-sort-order", "sort-order-id": -1},
+            {"action": "set-location", "location": location},
+        ],
+    }
+
+
+class Api:
+    """A method that begins with try_ returns the response; the others expect success."""
+
+    def __init__(self, daemon, token, prefix):
+        self.daemon, self.lake, self.prefix = daemon, daemon.lake, prefix
+        self.uri = daemon.uri
+        self.headers = {"Authorization": f"Bearer {token}"} if token else {}
+
+    def request(self, method, path, headers=None, **options):
+        """`path` is below the prefix unless it begins with a slash, and is sent as it is."""
+        path = path if path.startswith("/") else f"/v1/{self.prefix}/{path}"
+        headers = self.headers | (headers or {})
+        prepared = requests.Request(method, self.uri, headers=headers, **options).prepare()
+        prepared.url = self.uri + path + prepared.path_url[1:]
+        # The session would tidy the escapes in the path, and the adapter does not.
+        with requests.Session() as session:
+            response = session.get_adapter(self.uri).send(prepared, timeout=40)
+            _ = response.content
+        return response
+
+    def get(self, path, **params):
+        return self.request("GET", path, params=params)
+
+    def post(self, path, body, **options):
+        return self.request("POST", path, json=body, **options)
+
+    def try_create_namespace(self, ns, **properties):
+        return self.post("namespaces", {"namespace": levels(ns), "properties": properties})
+
+    def create_namespace(self, ns, **properties):
+        return ok(self.try_create_namespace(ns, **properties))
+
+    def try_create(self, name, ns="db", stage=False, **members):
+        body = {"name": name, "schema": SCHEMA, "stage-create": stage} | members
+        return self.post(f"{ns_path(ns)}/tables", body)
+
+    def create(self, name, ns="db", **members):
+        return ok(self.try_create(name, ns, **members))["metadata"]
+
+    def try_load(self, name, ns="db"):
+        return self.get(table_path(name, ns))
+
+    def load(self, name, ns="db"):
+        return ok(self.try_load(name, ns))["metadata"]
+
+    def try_commit(self, name, body, ns="db", **options):
+        return self.post(table_path(name, ns), body, **options)
+
+    def commit(self, name, body, ns="db"):
+        return ok(self.try_commit(name, body, ns))["metadata"]
+
+    def try_transaction(self, changes):
+        body = [{"identifier": ident(name)} | change for name, change in changes.items()]
+        return self.post("transactions/commit", {"table-changes": body})
+
+    def try_rename(self, source, destination):
+        return self.post("tables/rename", {"source": source, "destination": destination})
+
+    def try_drop(self, name, ns="db", purge=False):
+        return self.request("DELETE", table_path(name, ns), params={"purgeRequested": purge})
+
+    def drop(self, name, ns="db", purge=False):
+        ok(self.try_drop(name, ns, purge), 204)
+
+    def tables(self, ns="db"):
+        return [item["name"] for item in ok(self.get(f"{ns_path(ns)}/tables"))["identifiers"]]
+
+    def namespaces(self, **params):
+        return ok(self.get("namespaces", **params))["namespaces"]
+
+    def state(self):
+        """All that a refused request must leave as it was."""
+        rows = [self.daemon.query(f"SELECT * FROM {t}") for t in ("namespaces", "entries", "claims")]
+        return rows, self.daemon.events(), self.lake.files()

@@ -1,0 +1,129 @@
+"""The bergd under test."""
+
+import contextlib
+import os
+import signal
+import sqlite3
+import subprocess
+
+from .api import Api
+from .support import free_port, wait_for
+
+CLIENT_ID = "tutorialkey"
+CLIENT_SECRET = "tutorialsecret"
+ADMIN_TOKEN = "admin-static-token"
+SECRET_KEYS = ("client_secret", "token", "secret_key", "session_token")
+
+
+def bergd(*args, env=None, cwd=None):
+    command = [os.environ["BERGD"], *args]
+    result = subprocess.run(
+        command, capture_output=True, text=True, env=os.environ | (env or {}), cwd=cwd, timeout=60
+    )
+    assert "Sanitizer" not in result.stderr, result.stderr
+    assert "runtime error" not in result.stderr, result.stderr
+    return result
+
+
+class Daemon:
+    """Serves `lake` as the warehouse "analytics". `sections` are further sections of its file."""
+
+    def __init__(self, folder, lake, server=None, warehouse=None, sections=None, env=None):
+        folder.mkdir()
+        self.folder, self.lake, self.env = folder, lake, env or {}
+        self.config, self.log_file = folder / "bergd.ini", folder / "log"
+        self.port = free_port()
+        self.uri = f"http://127.0.0.1:{self.port}"
+        self.process, self.clean = None, True
+        self.secrets = set()
+        self.sections = {
+            "server": {"listen": f"127.0.0.1:{self.port}", "state_dir": "state", "log_level": "debug"}
+            | (server or {}),
+            "warehouse analytics": lake.settings | (warehouse or {}),
+            "principal analyst": {
+                "client_id": CLIENT_ID,
+                "client_secret": CLIENT_SECRET,
+                "token": ADMIN_TOKEN,
+                "admin": "*",
+            },
+        } | (sections or {})
+        self.log_file.touch()
+        self.save()
+
+    def save(self):
+        lines = []
+        for header, settings in self.sections.items():
+            given = {key: value for key, value in settings.items() if value is not None}
+            lines += [f"[{header}]", *(f"{key} = {value}" for key, value in given.items())]
+            self.secrets |= {given[key] for key in SECRET_KEYS if key in given}
+        self.config.write_text("\n".join(lines) + "\n")
+
+    def log(self):
+        return self.log_file.read_text()
+
+    def _await_line(self, text, action):
+        before = self.log().count(text)
+        action()
+        wait_for(lambda: self.log().count(text) > before or self.process.poll() is not None, text)
+        assert self.process.poll() is None, self.log()
+
+    def _spawn(self):
+        with self.log_file.open("a") as log:
+            command = [os.environ["BERGD"], "serve", "--config", self.config]
+            self.process = subprocess.Popen(command, stderr=log, env=os.environ | self.env)
+
+    def start(self):
+        self._await_line("is listening on", self._spawn)
+        return self
+
+    def hang_up(self, expect="reloaded"):
+        self._await_line(expect, lambda: self.process.send_signal(signal.SIGHUP))
+
+    def reload(self):
+        self.save()
+        self.hang_up()
+
+    def kill(self):
+        assert self.process.poll() is None, self.log()
+        self.process.kill()
+        self.process.wait()
+        self.process = None
+
+    def crash_and_restart(self):
+        self.kill()
+        self.start()
+
+    def stop(self):
+        if self.process:
+            self.process.terminate()
+            try:
+                self.clean &= self.process.wait(40) == 0
+            finally:
+                self.process.kill()
+            self.process = None
+
+    def check_exit_and_log(self):
+        log = self.log()
+        assert self.clean, log[-8000:]
+        assert "Sanitizer" not in log, log[-8000:]
+        assert "runtime error" not in log, log[-8000:]
+        assert [secret for secret in self.secrets if secret in log] == []
+
+    def api(self, token, prefix="analytics"):
+        if token and token != "None":
+            self.secrets.add(token)
+        return Api(self, token, prefix)
+
+    def admin(self, prefix="analytics"):
+        return self.api(ADMIN_TOKEN, prefix)
+
+    def run(self, *args):
+        return bergd(*args, "--config", self.config)
+
+    def query(self, sql):
+        uri = f"file:{self.folder}/state/catalog.db?mode=ro"
+        with contextlib.closing(sqlite3.connect(uri, uri=True)) as db:
+            return db.execute(sql).fetchall()
+
+    def events(self):
+        return [row[0] for row in self.query("SELECT type FROM events ORDER BY id")]

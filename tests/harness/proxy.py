@@ -1,0 +1,101 @@
+"""An HTTP proxy that injects faults."""
+
+import contextlib
+import http.client
+import threading
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass
+class Request:
+    method: str
+    path: str
+    headers: dict
+    body: bytes
+    client_port: int
+
+
+def s3_error(status, code):
+    return status, f"<Error><Code>{code}</Code><Message>injected</Message></Error>".encode()
+
+
+class Proxy:
+    """Set `hook` to f(request, forward), which returns (status, body), or None to hang up."""
+
+    def __init__(self, target):
+        self.target = target.removeprefix("http://")
+        self.hook = None
+        self.seen = []
+        proxy = self
+
+        class Handler(BaseHTTPRequestHandler):
+            protocol_version = "HTTP/1.1"
+            disable_nagle_algorithm = True
+
+            def handle_any(self):
+                body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+                headers = {name.lower(): value for name, value in self.headers.items()}
+                port = self.client_address[1]
+                answer = proxy.answer(Request(self.command, self.path, headers, body, port))
+                self.close_connection = answer is None
+                if answer:
+                    with contextlib.suppress(ConnectionError):
+                        self.send_response(answer[0])
+                        self.send_header("Content-Length", str(len(answer[1])))
+                        self.end_headers()
+                        self.wfile.write(answer[1])
+
+            do_GET = do_PUT = do_POST = do_DELETE = do_HEAD = handle_any
+
+            def log_message(self, *_):
+                pass
+
+        self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server.server_port}"
+        threading.Thread(target=self.server.serve_forever, args=(0.02,), daemon=True).start()
+
+    def forward(self, request):
+        with contextlib.closing(http.client.HTTPConnection(self.target, timeout=60)) as upstream:
+            upstream.request(request.method, request.path, request.body, request.headers)
+            response = upstream.getresponse()
+            return response.status, response.read()
+
+    def answer(self, request):
+        self.seen.append(request)
+        hook = self.hook
+        return hook(request, lambda: self.forward(request)) if hook else self.forward(request)
+
+    def on(self, method, hook, times=None):
+        """Hooks the requests of one method, or only the next `times` of them."""
+        left = threading.Semaphore(times or 10**9)
+        self.hook = lambda request, forward: (
+            hook(request, forward)
+            if request.method == method and left.acquire(blocking=False)
+            else forward()
+        )
+
+    def hold(self, method, times=1):
+        """Holds such requests back. Returns the events "one arrived" and "let them go"."""
+        arrived, release = threading.Event(), threading.Event()
+
+        def wait(_, forward):
+            arrived.set()
+            release.wait(60)
+            return forward()
+
+        self.on(method, wait, times)
+        return arrived, release
+
+    def methods(self):
+        """The methods seen since the last call."""
+        seen, self.seen = self.seen, []
+        return [request.method for request in seen]
+
+    def close(self):
+        self.server.shutdown()
+        self.server.server_close()
+
+
+def lose_reply(_, forward):
+    forward()

@@ -1,0 +1,154 @@
+"""Real S3 servers, and one view of a warehouse's files whether they are there or on disk."""
+
+import contextlib
+import os
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import boto3
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError
+
+from .support import ROOT, free_port, wait_for
+
+ACCESS_KEY = "tutorialkey"
+SECRET_KEY = "tutorialsecret"
+
+
+class Server:
+    def __init__(self, command, endpoint, log, env=None, ca_file=None):
+        self.command, self.endpoint, self.log, self.env = command, endpoint, log, env or {}
+        self.ca_file = ca_file
+        self.s3 = self.client("s3")
+
+    def client(self, service):
+        return boto3.client(
+            service,
+            endpoint_url=self.endpoint,
+            region_name="us-east-1",
+            aws_access_key_id=ACCESS_KEY,
+            aws_secret_access_key=SECRET_KEY,
+            verify=self.ca_file,
+            config=Config(retries={"max_attempts": 1}, s3={"addressing_style": "path"}),
+        )
+
+    def _takes_writes(self):
+        assert self.process.poll() is None, self.log.read_text()
+        with contextlib.suppress(BotoCoreError, ClientError):
+            self.s3.create_bucket(Bucket="shared")
+        with contextlib.suppress(BotoCoreError, ClientError):
+            return self.s3.put_object(Bucket="shared", Key="ready", Body=b"ready")
+
+    def start(self):
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen(
+                self.command, env=os.environ | self.env, stdout=log, stderr=log
+            )
+        wait_for(self._takes_writes, self.endpoint, timeout=120)
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
+
+    def __enter__(self):
+        try:
+            self.start()
+        except BaseException:
+            self.stop()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+
+def minio(folder, certs=None):
+    """With `certs`, a folder with public.crt and private.key, it speaks TLS."""
+    address = f"127.0.0.1:{free_port()}"
+    env = {
+        "MINIO_ROOT_USER": ACCESS_KEY,
+        "MINIO_ROOT_PASSWORD": SECRET_KEY,
+        "MINIO_UPDATE": "off",
+        "MINIO_BROWSER": "off",
+        "MINIO_DOMAIN": "s3.localhost",
+    }
+    command = ["minio", "server", "--address", address, "--certs-dir", certs or folder / "certs"]
+    return Server(
+        [*command, folder / "data"],
+        f"{'https' if certs else 'http'}://{address}",
+        folder / "log",
+        env,
+        str(certs / "public.crt") if certs else None,
+    )
+
+
+def seaweedfs(folder):
+    port = free_port()
+    command = [ROOT / "scripts/lib/seaweedfs", folder / "data", str(port), ACCESS_KEY, SECRET_KEY]
+    return Server(command, f"http://127.0.0.1:{port}", folder / "log")
+
+
+class Lake:
+    """Files are named by their whole location."""
+
+    def write_many(self, locations):
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(self.write, locations))
+
+
+class Bucket(Lake):
+    def __init__(self, server, name, prefix=""):
+        self.server, self.name = server, name
+        self.location = f"s3://{name}/{prefix}".rstrip("/")
+        self.settings = {
+            "location": self.location,
+            "endpoint": server.endpoint,
+            "access_key": ACCESS_KEY,
+            "secret_key": SECRET_KEY,
+            "create_bucket": "true",
+        }
+
+    def _address(self, location):
+        return {"Bucket": self.name, "Key": location.removeprefix(f"s3://{self.name}/")}
+
+    def files(self, under=None):
+        prefix = self._address(f"{under or self.location}/")["Key"]
+        lister = self.server.s3.get_paginator("list_objects_v2")
+        pages = lister.paginate(Bucket=self.name, Prefix=prefix)
+        keys = [item["Key"] for page in pages for item in page.get("Contents", [])]
+        return sorted(f"s3://{self.name}/{key}" for key in keys if not key.endswith("/"))
+
+    def read(self, location):
+        return self.server.s3.get_object(**self._address(location))["Body"].read()
+
+    def write(self, location, data=b"data"):
+        self.server.s3.put_object(**self._address(location), Body=data)
+
+    def delete(self, location):
+        self.server.s3.delete_object(**self._address(location))
+
+
+class Folder(Lake):
+    server = None
+
+    def __init__(self, root):
+        self.root = root
+        self.location = f"file://{root}"
+        self.settings = {"location": self.location}
+
+    def path(self, location):
+        return self.root / location.removeprefix("file://")
+
+    def files(self, under=None):
+        found = self.path(under or self.location).rglob("*")
+        return sorted(f"file://{path}" for path in found if not path.is_dir())
+
+    def read(self, location):
+        return self.path(location).read_bytes()
+
+    def write(self, location, data=b"data"):
+        self.path(location).parent.mkdir(parents=True, exist_ok=True)
+        self.path(location).write_bytes(data)
+
+    def delete(self, location):
+        self.path(location).unlink()
