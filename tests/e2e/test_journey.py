@@ -11,6 +11,7 @@ from pyiceberg.transforms import BucketTransform
 from pyiceberg.types import StringType
 
 from harness import clients, stores
+from harness.proxy import lose_reply
 from harness.support import wait_for
 
 TOTALS = "SELECT region, round(sum(amount), 2) FROM analytics.sales.orders GROUP BY 1 ORDER BY 1"
@@ -184,7 +185,7 @@ def test_duckdb_keeps_its_rows_when_a_reply_is_lost(api, make_proxy, duckdb_exte
     db.sql("CREATE TABLE analytics.db.t AS SELECT 1::BIGINT AS id")
     proxy.methods()
 
-    proxy.on("POST", lambda _, forward: forward() and None, times=1)
+    proxy.on("POST", lose_reply, times=1)
     db.sql("INSERT INTO analytics.db.t VALUES (2)")
 
     assert proxy.methods().count("POST") == 2

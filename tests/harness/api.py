@@ -178,5 +178,7 @@ class Api:
 
     def state(self):
         """All that a refused request must leave as it was."""
-        rows = [self.daemon.query(f"SELECT * FROM {t}") for t in ("namespaces", "entries", "claims")]
+        rows = [
+            self.daemon.query(f"SELECT * FROM {t}") for t in ("namespaces", "entries", "claims")
+        ]
         return rows, self.daemon.events(), self.lake.files()

@@ -37,7 +37,11 @@ class Daemon:
         self.process, self.clean = None, True
         self.secrets = set()
         self.sections = {
-            "server": {"listen": f"127.0.0.1:{self.port}", "state_dir": "state", "log_level": "debug"}
+            "server": {
+                "listen": f"127.0.0.1:{self.port}",
+                "state_dir": "state",
+                "log_level": "debug",
+            }
             | (server or {}),
             "warehouse analytics": lake.settings | (warehouse or {}),
             "principal analyst": {

@@ -92,6 +92,9 @@ class Proxy:
         seen, self.seen = self.seen, []
         return [request.method for request in seen]
 
+    def count(self, method):
+        return sum(request.method == method for request in self.seen)
+
     def close(self):
         self.server.shutdown()
         self.server.server_close()

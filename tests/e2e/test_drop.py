@@ -1,0 +1,343 @@
+"""What a drop and a purge delete, and what they must not."""
+
+import json
+import time
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from harness.api import append, assert_create, expect_error, ok, set_location, table_path
+from harness.proxy import s3_error
+from harness.support import wait_for
+
+AT_ONCE = {"purge_delay": "0"}
+
+
+def filled_table(api, name="t", count=3, **members):
+    metadata = api.commit(name, append(api.create(name, **members)))
+    api.lake.write_many(f"{metadata['location']}/data/{n}.parquet" for n in range(count))
+    return metadata["location"]
+
+
+def await_event(api, event):
+    wait_for(lambda: event in api.daemon.events(), event, timeout=120)
+
+
+def await_sweep(api):
+    """Purges a table of its own, which proves that all that was due before has been handled."""
+    done = api.daemon.events().count("table.purge")
+    api.create("marker")
+    api.drop("marker", purge=True)
+    wait_for(lambda: api.daemon.events().count("table.purge") > done, "a sweep")
+
+
+def test_a_plain_drop_deletes_nothing_and_keeps_the_pointer(serve):
+    api = serve(warehouse=AT_ONCE | {"undrop_retention": "0"})
+    filled_table(api)
+    pointer = ok(api.try_load("t"))["metadata-location"]
+    files = api.lake.files()
+
+    ok(api.request("DELETE", table_path("t")), 204)
+    await_sweep(api)
+
+    assert api.tables() == []
+    assert api.lake.files() == files
+    assert api.daemon.query("SELECT name, metadata_location FROM entries") == [("t", pointer)]
+
+
+def test_a_dropped_table_with_no_files_is_forgotten(serve):
+    api = serve(warehouse={"undrop_retention": "0"})
+    api.create("t")
+    api.lake.delete(api.lake.files()[0])
+
+    api.drop("t")
+    await_event(api, "table.forget")
+
+    assert (
+        api.daemon.query("SELECT * FROM entries") == api.daemon.query("SELECT * FROM claims") == []
+    )
+
+
+def test_an_unclear_purge_flag_drops_nothing(api):
+    api.create("t")
+
+    expect_error(api.try_drop("t", purge="yes"), 400, naming="purgeRequested")
+
+    assert api.tables() == ["t"]
+
+
+def test_a_purge_waits_for_its_delay_across_a_restart(serve):
+    api = serve(warehouse={"purge_delay": "2s"})
+    filled_table(api)
+    files = api.lake.files()
+    dropped_at = time.monotonic()
+
+    api.drop("t", purge=True)
+    api.daemon.crash_and_restart()
+    wait_for(lambda: api.lake.files() != files, "the purge")
+
+    assert time.monotonic() - dropped_at >= 2
+    await_event(api, "table.purge")
+    assert list((api.lake.root / "db").iterdir()) == []
+
+
+def test_a_longer_delay_holds_back_a_waiting_purge(serve):
+    api = serve(warehouse={"purge_delay": "2s"})
+    filled_table(api)
+    files = api.lake.files()
+    api.drop("t", purge=True)
+
+    api.daemon.sections["warehouse analytics"]["purge_delay"] = "1h"
+    api.daemon.reload()
+    wait_for(
+        lambda: api.daemon.query("SELECT 1 FROM entries WHERE due_ms - dropped_ms = 3600000"),
+        "the delay",
+    )
+
+    assert api.lake.files() == files
+
+
+def test_a_purge_takes_every_owned_prefix_and_odd_key_but_no_neighbour(serve, store_kind):
+    api = serve(store_kind, warehouse=AT_ONCE)
+    root = api.lake.location
+    location = filled_table(api, properties={"write.data.path": f"{root}/data"})
+    api.commit("t", set_location(f"{root}/moved"))
+    neighbours = [f"{location}_eu/file", f"{location}.txt", f"{root}/data2/file"]
+    odd = ["a b", "a+b", "a%2Fb", "k=v:w", "é🧊", "<&>'\"", "*?$#", "deep/er/file", "..."]
+    api.lake.write_many([*neighbours, *(f"{root}/data/{name}" for name in odd)])
+
+    api.drop("t", purge=True)
+    await_event(api, "table.purge")
+
+    assert api.lake.files() == sorted(neighbours)
+    assert api.create("t")["location"] == location
+
+
+def test_a_purge_follows_the_pages_of_each_store(serve, store_kind):
+    api = serve(store_kind, warehouse=AT_ONCE)
+    location = filled_table(api, count=0)
+    api.lake.write_many(f"{location}/data/p={n % 3}+ é/{n}" for n in range(620))
+
+    api.drop("t", purge=True)
+    await_event(api, "table.purge")
+
+    assert api.lake.files() == []
+    assert "will try again" not in api.daemon.log()
+
+
+def test_a_purge_of_thousands_of_files_survives_a_restart_midway(serve_through_proxy):
+    api, proxy = serve_through_proxy(warehouse=AT_ONCE)
+    other = api.create("other")
+    location = filled_table(api, count=2100)
+    proxy.on("POST", lambda _, forward: forward() if proxy.count("POST") == 1 else time.sleep(5))
+
+    started = time.monotonic()
+    api.drop("t", purge=True)
+    assert time.monotonic() - started < 1
+    wait_for(lambda: proxy.count("POST") == 2, "the second batch")
+    api.commit("other", append(other))
+    expect_error(api.try_create("t", location=location), 400, naming="being purged")
+    api.daemon.kill()
+    assert 0 < len(api.lake.files(location)) < 2100
+    proxy.hook = None
+    api.daemon.start()
+    await_event(api, "table.purge")
+
+    assert api.lake.files(location) == []
+    assert len(api.lake.files()) == 2
+
+
+def demand_content_md5(request, forward):
+    return forward() if "content-md5" in request.headers else s3_error(400, "MissingContentMD5")
+
+
+def report_an_error_for_each_key(*_):
+    return (
+        200,
+        b"<DeleteResult><Error><Key>k</Key><Code>InternalError</Code></Error></DeleteResult>",
+    )
+
+
+@pytest.mark.parametrize(
+    ("bulk_delete", "single_deletes"),
+    [
+        (demand_content_md5, 0),
+        (lambda *_: s3_error(501, "NotImplemented"), 5),
+        (report_an_error_for_each_key, 5),
+    ],
+    ids=["md5", "absent", "per-key"],
+)
+def test_a_purge_finishes_whatever_bulk_delete_does(
+    serve_through_proxy, bulk_delete, single_deletes
+):
+    api, proxy = serve_through_proxy(warehouse=AT_ONCE)
+    filled_table(api)
+    proxy.on("POST", bulk_delete)
+
+    api.drop("t", purge=True)
+    await_event(api, "table.purge")
+
+    assert api.lake.files() == []
+    assert proxy.methods().count("DELETE") == single_deletes
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [(s3_error(403, "AccessDenied"), "AccessDenied"), ((200, b"<DeleteResult/>"), "files remain")],
+)
+def test_a_failing_purge_is_logged_and_tried_again(serve_through_proxy, answer, cause):
+    api, proxy = serve_through_proxy(warehouse=AT_ONCE)
+    filled_table(api)
+    proxy.hook = lambda request, forward: (
+        answer if request.method in ("POST", "DELETE") else forward()
+    )
+
+    api.drop("t", purge=True)
+    wait_for(lambda: cause in api.daemon.log(), "the report")
+    assert "error: cannot clean up after db.t" in api.daemon.log()
+    proxy.hook = None
+    await_event(api, "table.purge")
+
+    assert api.lake.files() == []
+
+
+def disable_gc(api):
+    filled_table(api, properties={"gc.enabled": "False"})
+    return "gc.enabled=false"
+
+
+def start_among_files(api):
+    api.lake.write(f"{api.lake.location}/used/precious")
+    filled_table(api, location=f"{api.lake.location}/used")
+    return "does not own"
+
+
+def add_foreign_metadata(api):
+    location = filled_table(api)
+    foreign = api.load("t") | {"table-uuid": str(uuid.uuid4())}
+    api.lake.write(f"{location}/zz/metadata/v1.metadata.json", json.dumps(foreign).encode())
+    return "metadata of another table"
+
+
+def add_unreadable_metadata(api):
+    api.lake.write(f"{filled_table(api)}/metadata/v1.metadata.json.gz", b"{")
+    return "cannot read the metadata file"
+
+
+def lose_the_metadata(api):
+    filled_table(api)
+    api.lake.delete(ok(api.try_load("t"))["metadata-location"])
+    return "Failed to open"
+
+
+@pytest.mark.parametrize("lake", ["local", "minio"])
+@pytest.mark.parametrize(
+    "arrange",
+    [
+        disable_gc,
+        start_among_files,
+        add_foreign_metadata,
+        add_unreadable_metadata,
+        lose_the_metadata,
+    ],
+)
+def test_in_doubt_a_purge_deletes_nothing_and_says_why(serve, lake, arrange):
+    api = serve(lake, warehouse=AT_ONCE)
+    reason = arrange(api)
+    files = api.lake.files()
+
+    api.drop("t", purge=True)
+    await_event(api, "table.purge-withheld")
+
+    assert api.lake.files() == files
+    assert reason in api.daemon.query("SELECT detail FROM events ORDER BY id DESC")[0][0]
+    wait_for(lambda: reason in api.daemon.log(), "the warning")
+
+
+def test_a_listed_key_that_leaves_the_prefix_stops_the_purge(serve_through_proxy):
+    api, proxy = serve_through_proxy(warehouse=AT_ONCE)
+    filled_table(api)
+    files = api.lake.files()
+
+    def add_a_key(_, forward):
+        status, body = forward()
+        return status, body.replace(
+            b"<Contents>", b"<Contents><Key>db/t/../keep</Key></Contents><Contents>", 1
+        )
+
+    proxy.on("GET", add_a_key)
+    api.drop("t", purge=True)
+    await_event(api, "table.purge-withheld")
+
+    assert api.lake.files() == files
+    assert not {"POST", "DELETE"} & set(proxy.methods())
+
+
+def test_a_stray_file_of_the_same_table_is_no_reason_to_stop(serve):
+    api = serve(warehouse=AT_ONCE)
+    location = filled_table(api)
+    api.lake.write(
+        f"{location}/metadata/00002-stray.metadata.json", json.dumps(api.load("t")).encode()
+    )
+
+    api.drop("t", purge=True)
+    await_event(api, "table.purge")
+
+    assert api.lake.files() == []
+
+
+def test_a_shared_data_path_is_never_deleted_by_prefix(serve):
+    api = serve(warehouse=AT_ONCE)
+    shared = f"{api.lake.location}/shared"
+    for name in "ab":
+        filled_table(api, name, properties={"write.data.path": shared})
+    api.lake.write(f"{shared}/rows.parquet")
+
+    for name in "ab":
+        api.drop(name, purge=True)
+    wait_for(lambda: api.daemon.events().count("table.purge-withheld") == 2, "both purges")
+
+    assert api.lake.files() == [f"{shared}/rows.parquet"]
+
+
+def test_a_staged_table_owns_what_was_written_before_its_commit(serve):
+    api = serve(warehouse=AT_ONCE)
+    location = api.create("t", stage=True)["location"]
+    api.lake.write(f"{location}/data/rows.parquet")
+    api.commit("t", assert_create(location))
+
+    api.drop("t", purge=True)
+    await_event(api, "table.purge")
+
+    assert api.lake.files() == []
+
+
+def test_asking_for_a_dropped_location_cancels_its_purge(serve):
+    api = serve(warehouse={"purge_delay": "1s"})
+    location = filled_table(api)
+    api.drop("t", purge=True)
+
+    api.create("u", location=location)
+    files = api.lake.files()
+    await_sweep(api)
+    api.drop("u", purge=True)
+    await_event(api, "table.purge-withheld")
+
+    assert api.lake.files() == files
+
+
+def test_a_purge_that_begins_during_a_takeover_wins(serve_through_proxy):
+    api, proxy = serve_through_proxy(warehouse={"purge_delay": "1s"})
+    location = filled_table(api)
+    arrived, release = proxy.hold("PUT")
+
+    with ThreadPoolExecutor() as pool:
+        api.drop("t", purge=True)
+        takeover = pool.submit(api.try_create, "u", location=location)
+        assert arrived.wait(10)
+        await_event(api, "table.purge")
+        release.set()
+
+    assert api.lake.files() == [ok(takeover.result())["metadata-location"]]
+    assert api.daemon.query("SELECT owned FROM claims") == [(1,)]

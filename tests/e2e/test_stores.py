@@ -1,0 +1,307 @@
+"""The S3 client and local files: addressing, TLS, keys, and stores that fail."""
+
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from harness import stores
+from harness.api import append, expect_error, ok, snapshot_ids, snapshot_of, table_path
+from harness.proxy import lose_reply, s3_error
+from harness.support import wait_for
+
+
+def exercise(api):
+    """Has bergd list, write, read and delete."""
+    metadata = api.commit("t", append(api.create("t")))
+    api.daemon.sections["warehouse analytics"]["purge_delay"] = "0"
+    api.daemon.save()
+    api.daemon.crash_and_restart()
+    assert api.load("t") == metadata
+    assert len(api.lake.files()) == 2
+    api.drop("t", purge=True)
+    wait_for(lambda: api.lake.files() == [], "the purge")
+
+
+def test_virtual_host_style(serve, minio, make_proxy):
+    proxy = make_proxy(minio.endpoint)
+    endpoint = proxy.url.replace("127.0.0.1", "s3.localhost")
+    api = serve("minio", warehouse={"endpoint": endpoint, "path_style": "false"})
+
+    exercise(api)
+
+    host = f"{api.lake.name}.{endpoint.removeprefix('http://')}"
+    assert {request.headers["host"] for request in proxy.seen} == {host}
+    assert ok(api.get("/v1/config"))["defaults"]["s3.path-style-access"] == "false"
+
+
+def test_keys_with_special_characters(serve, store_kind):
+    api = serve(store_kind)
+    location = f"{api.lake.location}/a b+c=d:é&(1)%41~'"
+
+    api.create("t", location=location)
+    api.daemon.crash_and_restart()
+
+    assert api.lake.files(location) == [ok(api.try_load("t"))["metadata-location"]]
+
+
+def test_tls_with_a_ca_file(serve, make_daemon, tmp_path):
+    certs = tmp_path / "certs"
+    certs.mkdir()
+    command = "openssl req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=test"
+    command += " -addext subjectAltName=IP:127.0.0.1 -keyout private.key -out public.crt"
+    subprocess.run(command.split(), cwd=certs, check=True, capture_output=True)
+
+    with stores.minio(tmp_path, certs) as server:
+        exercise(serve(stores.Bucket(server, "secure"), warehouse={"ca_file": server.ca_file}))
+        untrusting = make_daemon(stores.Bucket(server, "secure")).run("check")
+
+    assert untrusting.returncode == 1
+    assert "certificate" in untrusting.stdout
+
+
+@pytest.mark.parametrize("source", ["file", "environment"])
+def test_a_session_token(serve, minio, source):
+    role = {"RoleArn": "arn:aws:iam::111122223333:role/any", "RoleSessionName": "test"}
+    keys = minio.client("sts").assume_role(**role)["Credentials"]
+    values = [keys["AccessKeyId"], keys["SecretAccessKey"], keys["SessionToken"]]
+    settings = ["access_key", "secret_key", "session_token"]
+    variables = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"]
+
+    if source == "file":
+        api = serve("minio", warehouse=dict(zip(settings, values, strict=True)))
+    else:
+        api = serve(
+            "minio",
+            warehouse=dict.fromkeys(settings),
+            env=dict(zip(variables, values, strict=True)),
+        )
+    api.daemon.secrets |= set(values[1:])
+
+    exercise(api)
+
+
+def test_a_proxy_in_the_environment_is_not_used_for_loopback(serve, minio, make_proxy):
+    decoy = make_proxy(minio.endpoint)
+
+    exercise(serve("minio", env={"http_proxy": decoy.url, "ALL_PROXY": decoy.url}))
+
+    assert decoy.seen == []
+
+
+def test_a_request_for_vended_credentials_gets_no_keys(serve):
+    api = serve("minio", warehouse={"public_endpoint": "https://s3.example.com/"})
+    api.create("t")
+
+    reply = api.request(
+        "GET", table_path("t"), {"X-Iceberg-Access-Delegation": "vended-credentials"}
+    )
+
+    assert ok(reply)["config"] == {}
+    assert "storage-credentials" not in reply.json()
+    config = api.get("/v1/config")
+    assert config.json()["defaults"] == {
+        "s3.endpoint": "https://s3.example.com",
+        "s3.path-style-access": "true",
+        "s3.region": "us-east-1",
+        "client.region": "us-east-1",
+    }
+    assert stores.ACCESS_KEY not in reply.text + config.text
+    assert stores.SECRET_KEY not in reply.text + config.text
+
+
+def test_a_store_that_is_down_gets_a_5xx_and_changes_nothing(serve, tmp_path):
+    with stores.minio(tmp_path) as server:
+        api = serve(stores.Bucket(server, "fragile"))
+        metadata = api.create("t")
+        body = append(metadata)
+        before = api.state()
+
+        server.stop()
+        expect_error(api.try_commit("t", body), 503, naming="the object store is unavailable")
+        expect_error(api.try_create("u"), 503, naming="the object store is unavailable")
+        assert api.load("t") == metadata
+        api.daemon.crash_and_restart()
+        expect_error(api.try_load("t"), 503, naming="the object store is unavailable")
+        expect_error(api.get("/readyz"), 503, naming="Not ready")
+        ok(api.get("/healthz"))
+        server.start()
+
+        wait_for(lambda: api.get("/readyz").status_code == 200, "readiness")
+        assert api.state() == before
+        assert snapshot_ids(api.commit("t", body)) == [snapshot_of(body)]
+
+
+@pytest.mark.parametrize("kind", ["minio", "seaweedfs"])
+def test_a_missing_bucket_is_not_created_unasked(request, serve, kind):
+    server = request.getfixturevalue(kind)
+    api = serve(stores.Bucket(server, "misspelt"), warehouse={"create_bucket": None})
+
+    expect_error(api.try_create("t"), 503, naming="create_bucket")
+
+    assert "misspelt" not in [bucket["Name"] for bucket in server.s3.list_buckets()["Buckets"]]
+
+
+@pytest.mark.parametrize(
+    ("fault", "methods"),
+    [
+        (lambda *_: s3_error(503, "SlowDown"), ["PUT"] * 3),
+        (lambda *_: s3_error(409, "ConditionalRequestConflict"), ["PUT"] * 3),
+        (lambda *_: None, ["PUT"] * 3),
+        (lose_reply, ["PUT"] * 3 + ["GET"]),
+    ],
+    ids=["503", "409", "hang-up", "lost-reply"],
+)
+def test_a_passing_fault_is_retried(serve_through_proxy, fault, methods):
+    api, proxy = serve_through_proxy()
+    body = append(api.create("t"), padding="x" * 200000)
+    proxy.methods()
+    proxy.on("PUT", fault, times=2)
+
+    metadata = api.commit("t", body)
+
+    assert proxy.methods() == methods
+    api.daemon.crash_and_restart()
+    assert api.load("t") == metadata
+
+
+@pytest.mark.parametrize(
+    ("status", "code", "attempts"), [(500, "InternalError", 4), (403, "AccessDenied", 1)]
+)
+def test_retries_are_bounded(serve_through_proxy, status, code, attempts):
+    api, proxy = serve_through_proxy()
+    metadata = api.create("t")
+    proxy.methods()
+    proxy.on("PUT", lambda *_: s3_error(status, code))
+
+    expect_error(api.try_commit("t", append(metadata)), 503, naming=code)
+
+    assert proxy.methods() == ["PUT"] * attempts
+    assert api.load("t") == metadata
+
+
+def test_another_file_under_the_new_name_is_not_adopted(serve_through_proxy):
+    api, proxy = serve_through_proxy()
+    metadata = api.create("t")
+
+    def get_there_first(request, forward):
+        api.lake.write(f"s3:/{request.path}", b"{}")
+        return forward()
+
+    proxy.on("PUT", get_there_first)
+
+    expect_error(api.try_commit("t", append(metadata)), 503, naming="already holds")
+    assert api.load("t") == metadata
+
+
+def test_conditional_puts_can_be_turned_off(serve_through_proxy):
+    api, proxy = serve_through_proxy(warehouse={"conditional_put": "off"})
+
+    api.create("t")
+
+    assert [request for request in proxy.seen if "if-none-match" in request.headers] == []
+
+
+def test_a_hung_store_is_answered_in_time_and_nothing_lands_later(serve_through_proxy):
+    api, proxy = serve_through_proxy(server={"request_timeout": "2s"})
+    metadata = api.create("t")
+    _, release = proxy.hold("PUT", times=10)
+
+    started = time.monotonic()
+    with ThreadPoolExecutor() as pool:
+        responses = list(pool.map(lambda _: api.try_commit("t", append(metadata)), range(3)))
+    elapsed = time.monotonic() - started
+    release.set()
+    wait_for(lambda: len(api.lake.files()) > 1, "the late file")
+
+    assert 1.5 < elapsed < 2.5
+    assert any("object store" in expect_error(response, 503) for response in responses)
+    assert {response.status_code for response in responses} == {503}
+    assert api.load("t") == metadata
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        b"<html>It works</html>",
+        b"",
+        b"<ListBucketResult><IsTruncated>true</IsTruncated></ListBucketResult>",
+    ],
+)
+def test_a_doubtful_listing_is_not_taken_for_an_empty_prefix(serve_through_proxy, body):
+    api, proxy = serve_through_proxy()
+    proxy.on("GET", lambda *_: (200, body))
+
+    expect_error(api.try_create("t"), 503, naming="listing")
+
+
+def test_one_miss_is_fetched_once(serve_through_proxy):
+    api, proxy = serve_through_proxy()
+    metadata = api.create("t")
+    api.daemon.crash_and_restart()
+    proxy.methods()
+    proxy.on("GET", lambda _, forward: time.sleep(0.5) or forward())
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(lambda _: api.load("t"), range(8))) == [metadata] * 8
+
+    assert proxy.methods() == ["GET"]
+
+
+def test_the_cache_keeps_to_its_size(serve_through_proxy):
+    api, proxy = serve_through_proxy(server={"cache_size": "1MiB"})
+    for name in "abc":
+        api.create(name, properties={"padding": "x" * 200000})
+    proxy.methods()
+
+    for name in "bcb":
+        api.load(name)
+    assert proxy.methods() == []
+    for name in "abc":
+        api.load(name)
+
+    assert [request.path.split("/")[3] for request in proxy.seen] == ["a", "c"]
+
+
+def test_a_missing_metadata_file_is_not_a_missing_table(serve, store_kind):
+    api = serve(store_kind)
+    location = ok(api.try_create("t"))["metadata-location"]
+
+    api.lake.delete(location)
+    if store_kind != "local":
+        api.daemon.crash_and_restart()
+
+    message = expect_error(api.try_load("t"), 404, "NotFound")
+    assert message == f"Failed to open input stream for file: {location}"
+    expect_error(api.try_create("t"), 409, "AlreadyExists")
+    api.drop("t")
+
+
+def test_a_damaged_or_foreign_metadata_file_is_not_served(api):
+    location = ok(api.try_create("t"))["metadata-location"]
+    foreign = api.lake.read(ok(api.try_create("u"))["metadata-location"])
+    good = api.lake.read(location)
+    api.daemon.crash_and_restart()
+
+    for contents, cause in (
+        (good[:-20], location),
+        (b"\x1f\x8bxx", "gzip"),
+        (foreign, "another table"),
+    ):
+        api.lake.write(location, contents)
+        expect_error(api.try_load("t"), 500, naming=cause)
+    api.lake.write(location, good)
+
+    ok(api.try_load("t"))
+
+
+def test_a_missing_warehouse_folder_is_a_store_that_is_down(api):
+    metadata = api.create("t")
+    moved = api.lake.root.rename(api.lake.root.with_name("unmounted"))
+
+    for response in (api.try_load("t"), api.try_commit("t", append(metadata)), api.try_create("u")):
+        expect_error(response, 503, naming="unavailable")
+
+    moved.rename(api.lake.root)
+    assert api.load("t") == metadata

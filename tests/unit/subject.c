@@ -1,0 +1,122 @@
+#include "subject.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define MAX_TYPE_DEPTH 100
+
+struct subject subject;
+
+PRINTF_LIKE(1, 0) static const char *format_text(const char *format, va_list args)
+{
+    char *text;
+
+    assert_true(vasprintf(&text, format, args) >= 0);
+    return arena_defer(test_arena, free, text);
+}
+
+#define FORMATTED(format)                                                                          \
+    ({                                                                                             \
+        va_list args;                                                                              \
+        va_start(args, format);                                                                    \
+        const char *text = format_text(format, args);                                              \
+        va_end(args);                                                                              \
+        text;                                                                                      \
+    })
+
+static json_t *as_json(const struct table *table, struct buf *text)
+{
+    const struct rope *rope = table_text(table);
+
+    for (size_t i = 0; i < rope->count; i++)
+        buf_append(text, rope->parts[i].data, rope->parts[i].len);
+    json_t *value = json_loads(text->data, JSON_REJECT_DUPLICATES, NULL);
+
+    assert_non_null(value);
+    return json_keep(test_arena, value);
+}
+
+static void assert_reads_back(const struct table *table)
+{
+    SCOPED_BUF(written);
+    SCOPED_BUF(reread);
+    SCOPED_TABLE(parsed);
+
+    subject.metadata = as_json(table, &written);
+    assert_ok(table_parse(buf_slice(&written), &(struct lease){ 0 }, &parsed, &test_error));
+    assert_true(json_equal(as_json(parsed, &reread), subject.metadata));
+}
+
+static bool apply(const struct change *change, const struct table *base,
+                  const char *default_location)
+{
+    struct change_context context = {
+        .base = base,
+        .base_file = arena_printf(test_arena, "file-%" PRId64, subject.now_ms),
+        .default_location = default_location,
+        .now_ms = base ? subject.now_ms + 1000 : 1000000,
+        .deadline = deadline_in(MINUTE_MS),
+    };
+    struct table *next;
+
+    if ((base && !change_check_requirements(change, base, &test_error)) ||
+        !change_apply(change, &context, &next, &test_error))
+        return false;
+    subject.changed = next != NULL;
+    if (next) {
+        subject.table = table_keep(test_arena, next);
+        subject.now_ms = context.now_ms;
+        assert_reads_back(next);
+    }
+    return true;
+}
+
+static bool try_commit(const struct table *base, json_t *request)
+{
+    const struct change *change;
+
+    return change_from_commit(test_arena, request, MAX_TYPE_DEPTH, &change, &test_error) &&
+           apply(change, base, NULL);
+}
+
+bool try_create(const char *request_members, ...)
+{
+    json_t *request = test_json("{%s}", FORMATTED(request_members));
+    const struct change *change;
+
+    return change_from_create(test_arena, request, MAX_TYPE_DEPTH, &change, &test_error) &&
+           apply(change, NULL, "s3://b/t");
+}
+
+bool try_updates(const char *updates, ...)
+{
+    return try_commit(subject.table, test_json("{'updates':[%s]}", FORMATTED(updates)));
+}
+
+bool try_assert_create(const char *updates, ...)
+{
+    return try_commit(NULL, test_json("{'requirements':[{'type':'assert-create'}],'updates':[%s]}",
+                                      FORMATTED(updates)));
+}
+
+bool try_requirements(const char *requirements, ...)
+{
+    return try_commit(subject.table, test_json("{'requirements':[%s]}", FORMATTED(requirements)));
+}
+
+void create_version(int format_version)
+{
+    assert_ok(
+        try_create("'schema':" SCHEMA ",'properties':{'format-version':'%d'}", format_version));
+}
+
+json_t *pluck(const char *list, const char *member)
+{
+    json_t *values = json_keep(test_arena, json_array());
+    size_t i;
+    const json_t *item;
+
+    json_array_foreach (json_object_get(subject.metadata, list), i, item)
+        json_array_append(values, json_object_get(item, member));
+    return values;
+}
