@@ -61,8 +61,8 @@ const struct principal *token_owner(const struct auth *auth, const char *token, 
 
     if (parts.count != PART_COUNT || !text_to_int64(parts.items[PART_EXPIRY], &expires_ms))
         return NULL;
-    const struct principal *owner =
-        principal_named(auth, hex_decode(&scratch, parts.items[PART_NAME]));
+    const struct principal *owner = principal_named(auth,
+                                                    hex_decode(&scratch, parts.items[PART_NAME]));
 
     if (!owner ||
         !secret_equal(sign(auth, &scratch, owner, expires_ms, parts.items[PART_NONCE]), token))

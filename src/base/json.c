@@ -1,8 +1,9 @@
 #include "bergd/base/json.h"
 
-/* Jackson stops at 1,000 levels and 20 million characters. Replies wrap what we store. */
+/* The limits of the Java library's parser. It allows 1,000 levels, but replies add some. */
 #define MAX_DEPTH 900
 #define MAX_STRING_BYTES 20000000
+#define MAX_NAME_BYTES 50000
 
 /* Upper bounds on what jansson and malloc spend, besides the text itself. */
 #define CONTAINER_COST 256
@@ -24,6 +25,11 @@ static size_t string_end(struct slice text, size_t start)
     return i < text.len ? i : text.len - 1;
 }
 
+static bool refuse(const char *what, int limit, const char *unit, struct error *err)
+{
+    return error_set(err, ERR_INVALID, "%s than %d %s", what, limit, unit);
+}
+
 bool json_measure(struct slice text, struct json_extent *ret, struct error *err)
 {
     size_t cost = MEMBER_COST;
@@ -33,30 +39,29 @@ bool json_measure(struct slice text, struct json_extent *ret, struct error *err)
 
     for (bool ended = false; !ended && i < text.len; i++) {
         char c = text.data[i];
+        bool closes = c == '}' || c == ']';
+        bool separates = c == ',' || c == ':';
 
+        if (depth == 0 && (closes || separates))
+            break; /* after a number or a word */
         if (c == '"') {
             string_len = string_end(text, i) - i;
-            if (string_len > MAX_STRING_BYTES)
-                return error_set(err, ERR_INVALID, "a JSON string is longer than %d bytes",
-                                 MAX_STRING_BYTES);
             i += string_len;
             ended = depth == 0;
         } else if (c == '{' || c == '[') {
-            if (++depth > MAX_DEPTH)
-                return error_set(err, ERR_INVALID, "JSON nests deeper than %d levels", MAX_DEPTH);
+            depth++;
             cost += CONTAINER_COST;
-        } else if (c == '}' || c == ']') {
-            if (depth == 0)
-                break;
+        } else if (closes) {
             ended = --depth == 0;
-        } else if (c == ',' || c == ':') {
-            if (depth == 0)
-                break;
-            if (c == ':' && string_len > JSON_MAX_NAME_BYTES)
-                return error_set(err, ERR_INVALID, "a JSON member name is longer than %d bytes",
-                                 JSON_MAX_NAME_BYTES);
+        } else if (separates) {
             cost += MEMBER_COST;
         }
+        if (depth > MAX_DEPTH)
+            return refuse("JSON nests deeper", MAX_DEPTH, "levels", err);
+        if (string_len > MAX_STRING_BYTES)
+            return refuse("a JSON string is longer", MAX_STRING_BYTES, "bytes", err);
+        if (c == ':' && string_len > MAX_NAME_BYTES)
+            return refuse("a JSON member name is longer", MAX_NAME_BYTES, "bytes", err);
     }
     *ret = (struct json_extent){ .len = i, .cost = cost + 2 * i };
     return true;
@@ -85,13 +90,13 @@ static const char *describe(json_error_t *problem)
 
 bool json_parse(struct slice text, struct lease *lease, json_t **ret, struct error *err)
 {
-    struct json_extent extent;
+    struct json_extent extent = { 0 };
     json_error_t problem;
 
     if (!json_measure(text, &extent, err) || !lease_grow(lease, extent.cost, err))
         return false;
-    json_t *value =
-        json_loadb(text.data, text.len, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, &problem);
+    json_t *value = json_loadb(text.data, text.len, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES,
+                               &problem);
 
     if (!value)
         return error_set(err, ERR_INVALID, "invalid JSON at line %d, column %d: %s", problem.line,

@@ -30,9 +30,9 @@ char *location_trim(struct arena *arena, const char *location)
     return arena_strndup(arena, location, len);
 }
 
-bool location_within(const char *uri, const char *prefix)
+bool location_within(const char *inner, const char *outer)
 {
-    return text_after(uri, prefix) != NULL;
+    return text_after(inner, outer) != NULL;
 }
 
 bool location_overlap(const char *a, const char *b)

@@ -147,8 +147,8 @@ static bool settle_rivals(const struct call *call, const struct entry *entry, st
             return refuse_for(call, bid, holder, err);
         if (has_expired(holder) || is_own_stage(holder, entry)) {
             /* What it holds now was written for this table, since it was staged. */
-            bid->claim.owned |=
-                !has_expired(holder) && rival->claim.owned && covers(&rival->claim, &bid->claim);
+            bid->claim.owned |= !has_expired(holder) && rival->claim.owned &&
+                                covers(&rival->claim, &bid->claim);
             ARENA_PUSH(call->arena, plan->yielded.items, plan->yielded.count, *rival);
         } else if (may_share(call, &bid->claim, &rival->claim)) {
             bid->claim.shared = true;

@@ -56,8 +56,8 @@ static bool read_base(const struct attempt *attempt, struct step *step, struct e
     }
     if (err->code != ERR_NO_TABLE || !creates)
         return false;
-    step->swap->entry =
-        (struct entry){ .warehouse = call->warehouse->config->name, .ident = *ident };
+    step->swap->entry = (struct entry){ .warehouse = call->warehouse->config->name,
+                                        .ident = *ident };
     return call_find_namespace(call, ident->ns, &step->namespace_row, err);
 }
 
@@ -116,8 +116,8 @@ static bool plan_claims(struct attempt *attempt, struct step *step, struct error
     struct claim_changes *claims = &step->swap->claims;
 
     if (step->part->wants_default_location)
-        request.origin =
-            attempt->default_was_taken ? LOCATION_DEFAULT_WITH_SUFFIX : LOCATION_DEFAULT;
+        request.origin = attempt->default_was_taken ? LOCATION_DEFAULT_WITH_SUFFIX
+                                                    : LOCATION_DEFAULT;
     if (step->next && !claims_plan(attempt->call, &request, claims, err)) {
         attempt->default_was_taken |= err->code == ERR_STALE;
         return false;

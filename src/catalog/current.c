@@ -12,7 +12,7 @@ static bool read_missed(void *context, struct table **ret, struct error *err)
 {
     const struct miss *miss = context;
     const struct entry *entry = miss->entry;
-    SCOPED_TABLE(table);
+    SCOPED_TABLE *table = NULL;
 
     if (!files_read(miss->call->warehouse, entry->metadata_location, (size_t)entry->metadata_bytes,
                     miss->call->deadline, &table, err))

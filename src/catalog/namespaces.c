@@ -79,8 +79,8 @@ static json_t *parse_properties(const struct call *call, const struct namespace_
 static struct namespace_info describe(const struct call *call, const struct namespace_row *row)
 {
     bool readable = grants_cover(call->caller, RIGHT_READ, naming_path(call, row->ns, NULL));
-    json_t *properties =
-        readable ? parse_properties(call, row) : json_keep(call->arena, json_object());
+    json_t *properties = readable ? parse_properties(call, row)
+                                  : json_keep(call->arena, json_object());
 
     member_set_text(properties, LOCATION, place_of_namespace(call, row));
     return (struct namespace_info){ row->ns, properties };
@@ -127,12 +127,13 @@ static bool try_create(const struct call *call, const char *ns, json_t *properti
 bool catalog_create_namespace(const struct call *call, json_t *request, struct namespace_info *ret,
                               struct error *err)
 {
-    struct namespace_row row;
+    struct namespace_row row = { 0 };
     const char *ns;
 
-    if (!fields_check(
-            request, FIELDS(REQUIRED("namespace", STRING_LIST), OPTIONAL("properties", STRING_MAP)),
-            err) ||
+    if (!fields_check(request,
+                      FIELDS(REQUIRED("namespace", STRING_LIST),
+                             OPTIONAL("properties", STRING_MAP)),
+                      err) ||
         !call_read_namespace(call, json_object_get(request, "namespace"), &ns, err))
         return false;
     for (int attempts = 0;
@@ -158,8 +159,8 @@ bool catalog_load_namespace(const struct call *call, const char *ns, struct name
 /* Returns the report for the client. */
 static json_t *edit_properties(const struct call *call, json_t *properties, const json_t *request)
 {
-    json_t *report =
-        json_keep(call->arena, json_pack("{s:[], s:[], s:[]}", "updated", "removed", "missing"));
+    json_t *report = json_keep(call->arena,
+                               json_pack("{s:[], s:[], s:[]}", "updated", "removed", "missing"));
     json_auto_t *seen = json_object();
     size_t i;
     const char *key;

@@ -154,8 +154,8 @@ static bool try_drop(const struct call *call, const struct ident *ident, bool pu
         return false;
     entry.purge = purge ? PURGE_PENDING : PURGE_NONE;
     entry.dropped_ms = clock_now_ms();
-    entry.due_ms =
-        entry.dropped_ms + (purge ? config->purge_delay_ms : config->undrop_retention_ms);
+    entry.due_ms = entry.dropped_ms +
+                   (purge ? config->purge_delay_ms : config->undrop_retention_ms);
     return store_drop(call_store(call), &author, &entry, err);
 }
 

@@ -27,9 +27,9 @@ static struct pairs properties(const struct client_setup *setup, enum family fam
     const struct principal *who = setup->principal;
     const struct s3_config *s3 = &setup->warehouse->s3;
     bool on_s3 = setup->warehouse->uses_s3;
-    const char *credential =
-        who->client_id ? arena_printf(setup->arena, "%s:%s", who->client_id, who->client_secret)
-                       : NULL;
+    const char *credential = who->client_id ? arena_printf(setup->arena, "%s:%s", who->client_id,
+                                                           who->client_secret)
+                                            : NULL;
     const struct property all[] = {
         { "uri", "uri", "iceberg.rest-catalog.uri", setup->uri },
         { "warehouse", "warehouse", "iceberg.rest-catalog.warehouse", setup->warehouse->name },

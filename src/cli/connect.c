@@ -93,10 +93,10 @@ const struct command connect_command = {
     .name = "connect",
     .operand = "CLIENT",
     .summary = "Print ready settings for " CLIENT_NAMES,
-    .flags = FLAGS(
-        { "warehouse", "NAME", "the warehouse (default: the first)" },
-        { "principal", "NAME", "whose secret to print (default: the first with a grant there)" },
-        { "uri", "URL", "bergd's address as the client sees it (default: from listen)" },
-        { "json", NULL, "wrap the settings in JSON" }),
+    .flags = FLAGS({ "warehouse", "NAME", "the warehouse (default: the first)" },
+                   { "principal", "NAME",
+                     "whose secret to print (default: the first with a grant there)" },
+                   { "uri", "URL", "bergd's address as the client sees it (default: from listen)" },
+                   { "json", NULL, "wrap the settings in JSON" }),
     .run = print_settings,
 };

@@ -49,8 +49,8 @@ static bool put_warehouse(const struct invocation *invocation, const char *folde
                           struct error *err)
 {
     const char *name = flag_or(invocation, "warehouse", "analytics");
-    const char *location =
-        flag_or(invocation, "location", arena_printf(invocation->arena, "%s/warehouse", folder));
+    const char *location = flag_or(invocation, "location",
+                                   arena_printf(invocation->arena, "%s/warehouse", folder));
 
     if (!*name || !text_is_alnum_or(name, "-_."))
         return error_set(err, ERR_INVALID,
@@ -74,8 +74,8 @@ static bool compose(const struct invocation *invocation, const char *folder, str
                     struct error *err)
 {
     struct arena *arena = invocation->arena;
-    const char *state_dir =
-        flag_or(invocation, "state-dir", arena_printf(arena, "%s/state", folder));
+    const char *state_dir = flag_or(invocation, "state-dir",
+                                    arena_printf(arena, "%s/state", folder));
 
     buf_puts(out, "# bergd's settings. This file holds secrets. docs/configuration.md lists every "
                   "key.\n\n[server]\n");
@@ -91,8 +91,8 @@ static bool compose(const struct invocation *invocation, const char *folder, str
 static bool save(struct arena *arena, const char *path, struct slice text, struct error *err)
 {
     const char *folder = path_resolve(arena, path, "..");
-    SCOPED_FD fd =
-        folder_make(folder, 0755) ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    SCOPED_FD fd = folder_make(folder, 0755) ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+                                             : -1;
 
     if (fd >= 0 && file_create_at(fd, basename(path), 0600, ROPE_OF(text)))
         return true;
@@ -112,8 +112,8 @@ static enum exit_status init(const struct invocation *invocation, struct error *
         error_errno(err, ERR_UNAVAILABLE, "cannot find the working directory");
         return EXIT_FAILED;
     }
-    const char *path = path_absolute(
-        arena, flag_or(invocation, "config", arena_printf(arena, "%s/bergd.ini", folder)));
+    const char *path = path_absolute(arena, flag_or(invocation, "config",
+                                                    arena_printf(arena, "%s/bergd.ini", folder)));
 
     if (!compose(invocation, folder, &text, err) ||
         !config_parse(arena, path, buf_slice(&text), &config, err)) {

@@ -93,8 +93,8 @@ static bool read_arguments(const struct command *command, char **args,
         return error_set(err, ERR_INVALID, "%s is missing", command->operand);
     invocation->config_path = pairs_get(&invocation->flags, "config");
     if (!invocation->config_path)
-        invocation->config_path =
-            from_environment && *from_environment ? from_environment : DEFAULT_CONFIG;
+        invocation->config_path = from_environment && *from_environment ? from_environment
+                                                                        : DEFAULT_CONFIG;
     return true;
 }
 

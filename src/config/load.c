@@ -102,8 +102,8 @@ static bool read_warehouse(const struct section *section, struct config *config,
         }
     }
     for (size_t i = 0; i < warehouse.aliases.count; i++) {
-        const struct warehouse_config *other =
-            config_resolve_warehouse(config, warehouse.aliases.items[i]);
+        const struct warehouse_config *other = config_resolve_warehouse(config,
+                                                                        warehouse.aliases.items[i]);
 
         if (other)
             return section_error(section, "aliases", err, "\"%s\" already means warehouse %s",

@@ -63,8 +63,8 @@ static bool explain_unknown_key(const struct section *section, const char *key, 
     if (home)
         return error_set(err, ERR_INVALID, "%s belongs in a %s section", key, home);
     for (const struct setting *setting = section->settings; setting->key; setting++) {
-        size_t distance =
-            strstr(key, setting->key) ? MAX_TYPO_DISTANCE : text_distance(key, setting->key);
+        size_t distance = strstr(key, setting->key) ? MAX_TYPO_DISTANCE
+                                                    : text_distance(key, setting->key);
 
         if (distance < least) {
             least = distance;

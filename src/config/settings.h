@@ -24,12 +24,12 @@ enum setting_type {
 struct setting {
     const char *key;
     enum setting_type type;
+    bool needs_s3;
     size_t offset;
     const char *fallback; /* as it would be typed; NULL leaves the field zero */
     const char *min;      /* likewise, for numbers */
     const char *max;
     const char *const *choices; /* NULL-terminated */
-    bool needs_s3;
 };
 
 /* Each ends with a row that has no key. */

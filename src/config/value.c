@@ -120,8 +120,8 @@ static bool parse_address(struct arena *arena, const char *text, struct address 
     const char *colon = strrchr(text, ':');
     size_t len = colon ? (size_t)(colon - text) : 0;
     bool bracketed = len > 2 && text[0] == '[' && text[len - 1] == ']';
-    const char *host =
-        bracketed ? arena_strndup(arena, text + 1, len - 2) : arena_strndup(arena, text, len);
+    const char *host = bracketed ? arena_strndup(arena, text + 1, len - 2)
+                                 : arena_strndup(arena, text, len);
     int64_t port;
 
     if (len == 0 || !text_is_alnum_or(host, bracketed ? ":.%" : ".-") ||

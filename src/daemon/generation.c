@@ -50,10 +50,9 @@ void generation_open(struct generation *generation, struct catalog *catalog)
 
 void generation_replace(struct generation_slot *slot, struct generation *next)
 {
-    SCOPED(generation_unref) struct generation *previous = NULL;
     SCOPED_LOCK(&slot->mutex);
 
-    previous = slot->current;
+    generation_unref(&slot->current);
     slot->current = next;
 }
 

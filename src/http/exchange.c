@@ -104,8 +104,8 @@ void exchange_finish_request(struct exchange *exchange)
     struct http_request *request = &exchange->request;
 
     request->body = buf_slice(&exchange->body);
-    request->waited_ms =
-        exchange->limits.upload_timeout_ms - deadline_left_ms(exchange->arrival_deadline);
+    request->waited_ms = exchange->limits.upload_timeout_ms -
+                         deadline_left_ms(exchange->arrival_deadline);
     request->refusal = exchange->refusal.code == ERR_NONE ? NULL : &exchange->refusal;
 }
 

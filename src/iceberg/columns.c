@@ -50,13 +50,13 @@ static bool add_children(struct columns *columns, const json_t *type, const stru
 
     for (size_t i = 0; schema_slot(type, i, &slot); i++) {
         const json_t *child = json_object_get(slot.holder, slot.type_member);
-        bool elided =
-            !in_struct && slot.required_member && text_equal(member_text(child, "type"), "struct");
+        bool elided = !in_struct && slot.required_member &&
+                      text_equal(member_text(child, "type"), "struct");
         struct column column = {
             .id = member_int(slot.holder, slot.id_member),
             .name = qualify(arena, parent->name, slot.name),
-            .short_name =
-                elided ? parent->short_name : qualify(arena, parent->short_name, slot.name),
+            .short_name = elided ? parent->short_name
+                                 : qualify(arena, parent->short_name, slot.name),
             .type = { .kind = TYPE_NESTED, .spelling = member_text(child, "type") },
             .required = !slot.required_member || member_bool(slot.holder, slot.required_member),
             .has_initial_default = member_exists(slot.holder, "initial-default"),

@@ -11,10 +11,15 @@
 #include "schema.h"
 #include "spec.h"
 
-static const struct field *const request_fields =
-    FIELDS(REQUIRED("schema", OBJECT), OPTIONAL("partition-spec", OBJECT),
-           OPTIONAL("write-order", OBJECT), OPTIONAL("location", STRING),
-           OPTIONAL("properties", STRING_MAP), OPTIONAL("stage-create", BOOL));
+static const struct field request_fields[] = {
+    REQUIRED("schema", OBJECT),
+    OPTIONAL("partition-spec", OBJECT),
+    OPTIONAL("write-order", OBJECT),
+    OPTIONAL("location", STRING),
+    OPTIONAL("properties", STRING_MAP),
+    OPTIONAL("stage-create", BOOL),
+    { 0 },
+};
 
 /* Engines show these as properties, but they only mirror the metadata. */
 static const char *const reserved_properties[] = {
@@ -114,8 +119,8 @@ bool change_from_create(struct arena *arena, json_t *request, size_t max_type_de
         return false;
 
     json_t *updates = json_array();
-    json_t *commit =
-        json_pack("{s:[{s:s}], s:o}", "requirements", "type", ASSERT_CREATE, "updates", updates);
+    json_t *commit = json_pack("{s:[{s:s}], s:o}", "requirements", "type", ASSERT_CREATE, "updates",
+                               updates);
 
     add_update(updates, "upgrade-format-version", "format-version", json_integer(version));
     add_update(updates, "add-schema", "schema", json_incref(schema));

@@ -13,8 +13,8 @@ struct draft draft_begin(const struct change_context *context, int64_t new_forma
     const struct table *base = context->base;
     struct draft draft = {
         .context = context,
-        .head =
-            base ? head_copy(base->head) : head_new(new_format_version, context->default_location),
+        .head = base ? head_copy(base->head)
+                     : head_new(new_format_version, context->default_location),
         .snapshots = history_edit_begin(base ? &base->snapshots : &none),
         .snapshot_log = history_edit_begin(base ? &base->snapshot_log : &none),
         .last_added = { LAST_ADDED_ID, LAST_ADDED_ID, LAST_ADDED_ID },
@@ -118,7 +118,7 @@ static void log_previous_file(struct draft *draft)
 
 bool draft_finish(struct draft *draft, struct table **ret, struct error *err)
 {
-    SCOPED_TABLE(table);
+    SCOPED_TABLE *table = NULL;
 
     if (!draft->changed) {
         *ret = NULL;

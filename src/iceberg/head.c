@@ -9,27 +9,47 @@
 #include "spec.h"
 
 /* In the order of a new file. Every list and map here is always present in memory. */
-static const struct field *const head_fields = FIELDS(
-    REQUIRED("format-version", INT32), REQUIRED("table-uuid", STRING), REQUIRED("location", STRING),
-    REQUIRED("last-updated-ms", INT64), REQUIRED("last-column-id", INT32),
-    REQUIRED("current-schema-id", INT32), REQUIRED("schemas", OBJECT_LIST),
-    REQUIRED("default-spec-id", INT32), REQUIRED("partition-specs", OBJECT_LIST),
-    REQUIRED("last-partition-id", INT32), REQUIRED("default-sort-order-id", INT32),
-    REQUIRED("sort-orders", OBJECT_LIST), OPTIONAL("properties", STRING_MAP),
-    OPTIONAL("refs", OBJECT), OPTIONAL("statistics", OBJECT_LIST),
-    OPTIONAL("partition-statistics", OBJECT_LIST), OPTIONAL("metadata-log", OBJECT_LIST));
+static const struct field head_fields[] = {
+    REQUIRED("format-version", INT32),
+    REQUIRED("table-uuid", STRING),
+    REQUIRED("location", STRING),
+    REQUIRED("last-updated-ms", INT64),
+    REQUIRED("last-column-id", INT32),
+    REQUIRED("current-schema-id", INT32),
+    REQUIRED("schemas", OBJECT_LIST),
+    REQUIRED("default-spec-id", INT32),
+    REQUIRED("partition-specs", OBJECT_LIST),
+    REQUIRED("last-partition-id", INT32),
+    REQUIRED("default-sort-order-id", INT32),
+    REQUIRED("sort-orders", OBJECT_LIST),
+    OPTIONAL("properties", STRING_MAP),
+    OPTIONAL("refs", OBJECT),
+    OPTIONAL("statistics", OBJECT_LIST),
+    OPTIONAL("partition-statistics", OBJECT_LIST),
+    OPTIONAL("metadata-log", OBJECT_LIST),
+    { 0 },
+};
+
+static json_t *empty_value(enum field_type type)
+{
+    switch (type) {
+    case FIELD_OBJECT_LIST:
+        return json_array();
+    case FIELD_OBJECT:
+    case FIELD_STRING_MAP:
+        return json_object();
+    case FIELD_STRING:
+        return json_string("");
+    default:
+        return json_integer(0);
+    }
+}
 
 static void fill_absent_members(json_t *head)
 {
     for (const struct field *field = head_fields; field->name; field++) {
-        if (member_exists(head, field->name))
-            continue;
-        json_object_set_new(head, field->name,
-                            field->type == FIELD_OBJECT_LIST ? json_array()
-                            : field->type == FIELD_OBJECT || field->type == FIELD_STRING_MAP
-                                ? json_object()
-                            : field->type == FIELD_STRING ? json_string("")
-                                                          : json_integer(0));
+        if (!member_exists(head, field->name))
+            json_object_set_new(head, field->name, empty_value(field->type));
     }
 }
 
@@ -74,8 +94,9 @@ static bool normalize_stored_order(json_t *order, struct error *err)
 
 static bool normalize_log_entry(json_t *entry, struct error *err)
 {
-    return fields_check(
-        entry, FIELDS(REQUIRED("timestamp-ms", INT64), REQUIRED("metadata-file", STRING)), err);
+    return fields_check(entry,
+                        FIELDS(REQUIRED("timestamp-ms", INT64), REQUIRED("metadata-file", STRING)),
+                        err);
 }
 
 static const struct list_rule {
@@ -119,9 +140,9 @@ static bool normalize_refs(json_t *head, struct error *err)
     json_t *ref;
 
     if (current != NO_SNAPSHOT_ID && !member_exists(refs, MAIN_BRANCH))
-        json_object_set_new(
-            refs, MAIN_BRANCH,
-            json_pack("{s:I, s:s}", "snapshot-id", (json_int_t)current, "type", "branch"));
+        json_object_set_new(refs, MAIN_BRANCH,
+                            json_pack("{s:I, s:s}", "snapshot-id", (json_int_t)current, "type",
+                                      "branch"));
     json_object_foreach (refs, name, ref) {
         if (!ref_normalize(name, ref, err))
             return error_prefix(err, "ref \"%s\"", name);
@@ -149,10 +170,10 @@ static bool check_metadata_log(const json_t *head, struct error *err)
 bool head_normalize(json_t *head, struct error *err)
 {
     int64_t version = member_int(head, "format-version");
-    const struct field *by_version =
-        FIELDS({ "last-sequence-number", FIELD_INT64, version >= 2 },
-               { "next-row-id", FIELD_INT64, version >= 3 }, OPTIONAL("current-snapshot-id", INT64),
-               OPTIONAL("encryption-keys", OBJECT_LIST));
+    const struct field *by_version = FIELDS({ "last-sequence-number", FIELD_INT64, version >= 2 },
+                                            { "next-row-id", FIELD_INT64, version >= 3 },
+                                            OPTIONAL("current-snapshot-id", INT64),
+                                            OPTIONAL("encryption-keys", OBJECT_LIST));
 
     if (!format_version_check(version, err) || !fields_check(head, head_fields, err) ||
         !fields_check(head, by_version, err))

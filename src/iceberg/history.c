@@ -58,8 +58,8 @@ static void add_chunk(struct history *history, struct history_chunk *chunk)
 /* The chunk to append to. One that another history shares is never written again. */
 static struct history_chunk *open_chunk(struct history *history)
 {
-    struct history_chunk *last =
-        history->chunk_count ? history->chunks[history->chunk_count - 1] : NULL;
+    struct history_chunk *last = history->chunk_count ? history->chunks[history->chunk_count - 1]
+                                                      : NULL;
 
     if (last && last->refs == 1 && last->text.len < CHUNK_BYTES)
         return last;
@@ -74,8 +74,8 @@ void history_append(struct history *history, const struct history_item *item)
     struct history_chunk *chunk = open_chunk(history);
 
     buf_putc(&chunk->text, ',');
-    chunk->entries =
-        array_grow(chunk->entries, chunk->count, &chunk->capacity, sizeof(*chunk->entries));
+    chunk->entries = array_grow(chunk->entries, chunk->count, &chunk->capacity,
+                                sizeof(*chunk->entries));
     chunk->entries[chunk->count++] = (struct chunk_entry){
         .snapshot_id = item->snapshot_id,
         .timestamp_ms = item->timestamp_ms,
@@ -133,8 +133,8 @@ struct history_edit history_edit_begin(const struct history *base)
     edit.slots = xreallocarray(NULL, edit.capacity, sizeof(*edit.slots));
     for (size_t c = 0; c < base->chunk_count; c++) {
         for (size_t i = 0; i < base->chunks[c]->count; i++)
-            edit.slots[edit.count++] =
-                (struct history_slot){ chunk_item(base->chunks[c], i), false };
+            edit.slots[edit.count++] = (struct history_slot){ chunk_item(base->chunks[c], i),
+                                                              false };
     }
     return edit;
 }

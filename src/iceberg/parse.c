@@ -61,8 +61,8 @@ static bool check_snapshot(struct parser *parser, json_t *snapshot, struct error
     if (!idmap_put(&parser->snapshot_ids, member_int(snapshot, "snapshot-id"), 0))
         return error_set(err, ERR_INVALID, "snapshot id %" PRId64 " is used twice",
                          member_int(snapshot, "snapshot-id"));
-    parser->highest_sequence_number =
-        MAX(parser->highest_sequence_number, member_int(snapshot, "sequence-number"));
+    parser->highest_sequence_number = MAX(parser->highest_sequence_number,
+                                          member_int(snapshot, "sequence-number"));
     return true;
 }
 

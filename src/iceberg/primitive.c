@@ -66,8 +66,8 @@ static bool parse_decimal(struct arena *arena, const char *rest, struct primitiv
     if (args.count != 2 || !number_between(args.items[0], 1, MAX_DECIMAL_PRECISION, &precision) ||
         !number_between(args.items[1], 0, INT32_MAX, &type->size))
         return false;
-    type->spelling =
-        arena_printf(arena, "decimal(%" PRId64 ", %" PRId64 ")", precision, type->size);
+    type->spelling = arena_printf(arena, "decimal(%" PRId64 ", %" PRId64 ")", precision,
+                                  type->size);
     return true;
 }
 

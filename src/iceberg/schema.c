@@ -28,9 +28,10 @@ static const struct nested_kind {
 
 static const struct nested_kind *const struct_kind = &nested_kinds[0];
 
-static const struct field *const struct_field =
-    FIELDS(REQUIRED("name", STRING), REQUIRED("id", INT32), REQUIRED("type", ANY),
-           REQUIRED("required", BOOL), OPTIONAL("doc", STRING));
+static const struct field struct_field[] = {
+    REQUIRED("name", STRING),   REQUIRED("id", INT32),   REQUIRED("type", ANY),
+    REQUIRED("required", BOOL), OPTIONAL("doc", STRING), { 0 },
+};
 
 static const char *const default_members[] = { "initial-default", "write-default" };
 

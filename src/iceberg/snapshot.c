@@ -7,33 +7,47 @@
 #include "bergd/base/fields.h"
 #include "bergd/base/text.h"
 
-static const struct field *const snapshot_fields = FIELDS(
-    REQUIRED("snapshot-id", INT64), OPTIONAL("parent-snapshot-id", INT64),
+static const struct field snapshot_fields[] = {
+    REQUIRED("snapshot-id", INT64),     OPTIONAL("parent-snapshot-id", INT64),
     OPTIONAL("sequence-number", INT64), REQUIRED("timestamp-ms", INT64),
-    OPTIONAL("manifest-list", STRING), OPTIONAL("manifests", STRING_LIST),
-    OPTIONAL("summary", STRING_MAP), OPTIONAL("schema-id", INT32), OPTIONAL("first-row-id", INT64),
-    OPTIONAL("added-rows", INT64), OPTIONAL("key-id", STRING));
+    OPTIONAL("manifest-list", STRING),  OPTIONAL("manifests", STRING_LIST),
+    OPTIONAL("summary", STRING_MAP),    OPTIONAL("schema-id", INT32),
+    OPTIONAL("first-row-id", INT64),    OPTIONAL("added-rows", INT64),
+    OPTIONAL("key-id", STRING),         { 0 },
+};
 
-static const struct field *const ref_fields = FIELDS(
-    REQUIRED("snapshot-id", INT64), REQUIRED("type", STRING), OPTIONAL("max-ref-age-ms", INT64),
-    OPTIONAL("max-snapshot-age-ms", INT64), OPTIONAL("min-snapshots-to-keep", INT32));
+static const struct field ref_fields[] = {
+    REQUIRED("snapshot-id", INT64),           REQUIRED("type", STRING),
+    OPTIONAL("max-ref-age-ms", INT64),        OPTIONAL("max-snapshot-age-ms", INT64),
+    OPTIONAL("min-snapshots-to-keep", INT32), { 0 },
+};
 
-static const struct field *const statistics_fields =
-    FIELDS(REQUIRED("snapshot-id", INT64), REQUIRED("statistics-path", STRING),
-           REQUIRED("file-size-in-bytes", INT64), REQUIRED("file-footer-size-in-bytes", INT64),
-           REQUIRED("blob-metadata", OBJECT_LIST));
+static const struct field statistics_fields[] = {
+    REQUIRED("snapshot-id", INT64),         REQUIRED("statistics-path", STRING),
+    REQUIRED("file-size-in-bytes", INT64),  REQUIRED("file-footer-size-in-bytes", INT64),
+    REQUIRED("blob-metadata", OBJECT_LIST), { 0 },
+};
 
-static const struct field *const blob_fields = FIELDS(
-    REQUIRED("type", STRING), REQUIRED("snapshot-id", INT64), REQUIRED("sequence-number", INT64),
-    REQUIRED("fields", INT32_LIST), OPTIONAL("properties", STRING_MAP));
+static const struct field blob_fields[] = {
+    REQUIRED("type", STRING),           REQUIRED("snapshot-id", INT64),
+    REQUIRED("sequence-number", INT64), REQUIRED("fields", INT32_LIST),
+    OPTIONAL("properties", STRING_MAP), { 0 },
+};
 
-static const struct field *const partition_statistics_fields =
-    FIELDS(REQUIRED("snapshot-id", INT64), REQUIRED("statistics-path", STRING),
-           REQUIRED("file-size-in-bytes", INT64));
+static const struct field partition_statistics_fields[] = {
+    REQUIRED("snapshot-id", INT64),
+    REQUIRED("statistics-path", STRING),
+    REQUIRED("file-size-in-bytes", INT64),
+    { 0 },
+};
 
-static const struct field *const key_fields =
-    FIELDS(REQUIRED("key-id", STRING), REQUIRED("encrypted-key-metadata", STRING),
-           OPTIONAL("encrypted-by-id", STRING), OPTIONAL("properties", STRING_MAP));
+static const struct field key_fields[] = {
+    REQUIRED("key-id", STRING),
+    REQUIRED("encrypted-key-metadata", STRING),
+    OPTIONAL("encrypted-by-id", STRING),
+    OPTIONAL("properties", STRING_MAP),
+    { 0 },
+};
 
 static bool check_at_least(const json_t *object, const char *const *members, int64_t min,
                            struct error *err)
@@ -75,8 +89,9 @@ bool ref_normalize(const char *name, json_t *ref, struct error *err)
 {
     if (!fields_check(ref, ref_fields, err) ||
         !member_normalize_word(ref, "type", WORDS("branch", "tag"), err) ||
-        !check_at_least(
-            ref, WORDS("max-ref-age-ms", "max-snapshot-age-ms", "min-snapshots-to-keep"), 1, err))
+        !check_at_least(ref,
+                        WORDS("max-ref-age-ms", "max-snapshot-age-ms", "min-snapshots-to-keep"), 1,
+                        err))
         return false;
     if (*name == '\0')
         return error_set(err, ERR_INVALID, "a branch or tag needs a name");

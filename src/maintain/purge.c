@@ -28,7 +28,7 @@ static bool doubt(struct error *err)
 bool purge_check_table(const struct purge *purge, struct error *err)
 {
     const struct entry *entry = purge->entry;
-    SCOPED_TABLE(table);
+    SCOPED_TABLE *table = NULL;
 
     if (!files_read(purge->warehouse, entry->metadata_location, (size_t)entry->metadata_bytes,
                     deadline_in(FILE_TIMEOUT_MS), &table, err))
@@ -68,7 +68,7 @@ bool purge_find_prefixes(const struct purge *purge, struct strings *ret, struct 
 static bool vet_file(const struct pass *pass, const char *uri, struct error *err)
 {
     const struct purge *purge = pass->purge;
-    SCOPED_TABLE(table);
+    SCOPED_TABLE *table = NULL;
 
     if (!location_path_is_plain(text_after(uri, pass->prefix)))
         return error_set(err, ERR_FORBIDDEN, "the key %s has no canonical form", uri);

@@ -128,8 +128,8 @@ static struct curl_slist *build_headers(const struct pairs *headers)
     struct curl_slist *list = must_allocate(curl_slist_append(NULL, "Expect:"));
 
     for (size_t i = 0; i < headers->count; i++) {
-        const char *line =
-            arena_printf(&scratch, "%s: %s", headers->items[i].name, headers->items[i].value);
+        const char *line = arena_printf(&scratch, "%s: %s", headers->items[i].name,
+                                        headers->items[i].value);
 
         list = must_allocate(curl_slist_append(list, line));
     }

@@ -68,8 +68,8 @@ char *sigv4_authorization(struct arena *arena, const struct sigv4_key *key,
     canonicalize(arena, request, &canonical, &signed_headers);
     struct sha256 digest = sha256_of(ROPE_OF(buf_slice(&canonical)));
     const char *date = arena_strndup(arena, request->time, strlen("20260131"));
-    const char *scope =
-        arena_printf(arena, "%s/%s/%s/" TERMINATOR, date, key->region, key->service);
+    const char *scope = arena_printf(arena, "%s/%s/%s/" TERMINATOR, date, key->region,
+                                     key->service);
     const char *to_sign = arena_printf(arena, ALGORITHM "\n%s\n%s\n%s", request->time, scope,
                                        hex_encode(arena, &digest, sizeof(digest)));
     const char *seed = arena_printf(arena, "AWS4%s", key->secret_key);

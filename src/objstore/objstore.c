@@ -18,10 +18,10 @@ struct objstore *objstore_open(struct arena *arena, const struct warehouse_confi
     for (size_t i = 0; i < store->count; i++) {
         const char *root = config->roots.items[i];
 
-        store->backends[i] =
-            location_within(root, S3_SCHEME)
-                ? s3_backend(arena, root, &config->s3, i == 0 && config->s3.create_bucket)
-                : local_backend(arena, root);
+        store->backends[i] = location_within(root, S3_SCHEME)
+                                 ? s3_backend(arena, root, &config->s3,
+                                              i == 0 && config->s3.create_bucket)
+                                 : local_backend(arena, root);
     }
     return store;
 }
@@ -114,9 +114,9 @@ static bool stop_at_a_file(void *context, const struct strings *uris, struct err
 bool objstore_is_empty(struct objstore *store, const char *prefix, struct deadline deadline,
                        bool *ret, struct error *err)
 {
-    *ret =
-        list(store,
-             &(struct listing){ prefix, EMPTINESS_PAGE_SIZE, deadline, stop_at_a_file, NULL }, err);
+    *ret = list(store,
+                &(struct listing){ prefix, EMPTINESS_PAGE_SIZE, deadline, stop_at_a_file, NULL },
+                err);
     return *ret || err->code == ERR_NOT_EMPTY;
 }
 

@@ -35,10 +35,11 @@ static void release_client(void *client)
 struct s3_bucket s3_bucket_open(struct arena *arena, const struct s3_config *config,
                                 const char *name)
 {
-    const char *endpoint =
-        config->endpoint ? config->endpoint
-                         : arena_printf(arena, "https://s3.%s.amazonaws.com%s", config->region,
-                                        text_after(config->region, "cn-") ? ".cn" : "");
+    const char *endpoint = config->endpoint
+                               ? config->endpoint
+                               : arena_printf(arena, "https://s3.%s.amazonaws.com%s",
+                                              config->region,
+                                              text_after(config->region, "cn-") ? ".cn" : "");
     const char *authority = strstr(endpoint, "//") + 2;
     const char *base_path = authority + strcspn(authority, "/");
     /* No wildcard certificate covers a bucket with a dot in its name. */

@@ -57,8 +57,8 @@ bool xml_flatten(struct arena *arena, struct slice document, struct pairs *ret)
     XML_SetElementHandler(flattener.parser, on_start, on_end);
     XML_SetCharacterDataHandler(flattener.parser, on_text);
     XML_SetStartDoctypeDeclHandler(flattener.parser, on_doctype);
-    bool worked =
-        XML_Parse(flattener.parser, document.data, (int)document.len, XML_TRUE) == XML_STATUS_OK;
+    bool worked = XML_Parse(flattener.parser, document.data, (int)document.len, XML_TRUE) ==
+                  XML_STATUS_OK;
 
     XML_ParserFree(flattener.parser);
     buf_free(&flattener.path);

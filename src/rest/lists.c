@@ -53,7 +53,7 @@ bool handle_list_namespaces(struct request *request, struct http_reply *reply, s
 {
     const char *parent = pairs_get(&request->query, "parent");
     struct page_request wanted = { .ns = parent ? parent : "" };
-    struct page page;
+    struct page page = { 0 };
 
     if (!read_paging(request, &wanted, err))
         return false;
@@ -78,7 +78,7 @@ bool handle_list_namespaces(struct request *request, struct http_reply *reply, s
 bool handle_list_tables(struct request *request, struct http_reply *reply, struct error *err)
 {
     struct page_request wanted = { .ns = request->ident.ns };
-    struct page page;
+    struct page page = { 0 };
 
     if (!read_paging(request, &wanted, err) ||
         !catalog_list_tables(&request->call, &wanted, &page, err))
@@ -87,7 +87,7 @@ bool handle_list_tables(struct request *request, struct http_reply *reply, struc
     json_t *items = json_array();
 
     for (size_t i = 0; i < page.names.count; i++)
-        json_array_append_new(
-            items, json_pack("{s:O, s:s}", "namespace", levels, "name", page.names.items[i]));
+        json_array_append_new(items, json_pack("{s:O, s:s}", "namespace", levels, "name",
+                                               page.names.items[i]));
     return reply_page(request, reply, &page, "identifiers", items);
 }

@@ -30,30 +30,35 @@ bool handle_token(struct request *request, struct http_reply *reply, struct erro
     if (!grant_token(request, &outcome, err)) {
         /* Clients read OAuth's flat shape here, not Iceberg's. */
         reply->status = reply_status_of(err);
-        reply_json(
-            arena, reply,
-            json_pack("{s:s, s:s}", "error", outcome.error, "error_description", err->message));
+        reply_json(arena, reply,
+                   json_pack("{s:s, s:s}", "error", outcome.error, "error_description",
+                             err->message));
         return false;
     }
+    json_t *body = json_object();
+
     request->call.caller = outcome.principal;
-    return reply_json(
-        arena, reply,
-        json_pack("{s:s, s:s, s:I, s:s}", "access_token", outcome.token, "token_type", "bearer",
-                  "expires_in",
-                  (json_int_t)(request->service->settings->server.token_lifetime_ms / SECOND_MS),
-                  "issued_token_type", "urn:ietf:params:oauth:token-type:access_token"));
+    member_set_text(body, "access_token", outcome.token);
+    member_set_text(body, "token_type", "bearer");
+    member_set_int(body, "expires_in", request->auth.config->server.token_lifetime_ms / SECOND_MS);
+    member_set_text(body, "issued_token_type", "urn:ietf:params:oauth:token-type:access_token");
+    return reply_json(arena, reply, body);
 }
 
 /* Where the store is. These are defaults, not a table's `config`, which DuckDB takes for keys. */
 static json_t *storage_defaults(const struct warehouse_config *warehouse)
 {
     const struct s3_config *s3 = &warehouse->s3;
+    json_t *defaults = json_object();
 
     if (!warehouse->uses_s3)
-        return json_object();
-    return json_pack("{s:s*, s:s, s:s, s:s}", "s3.endpoint", s3_config_public_endpoint(s3),
-                     "s3.path-style-access", s3->path_style ? "true" : "false", "s3.region",
-                     s3->region, "client.region", s3->region);
+        return defaults;
+    if (s3_config_public_endpoint(s3))
+        member_set_text(defaults, "s3.endpoint", s3_config_public_endpoint(s3));
+    member_set_text(defaults, "s3.path-style-access", s3->path_style ? "true" : "false");
+    member_set_text(defaults, "s3.region", s3->region);
+    member_set_text(defaults, "client.region", s3->region);
+    return defaults;
 }
 
 bool handle_config(struct request *request, struct http_reply *reply, struct error *err)

@@ -54,11 +54,11 @@ bool store_list_tables(struct store *store, struct arena *arena, const struct st
 {
     struct txn txn = txn_begin_read(store, err);
 
-    *ret = txn_strings(
-        &txn, arena,
-        "SELECT name FROM entries WHERE warehouse = ? AND ns = ? AND name > ?"
-        " AND " IS_LIVE " ORDER BY name LIMIT ?",
-        ARGS(TEXT(page->warehouse), TEXT(page->ns), TEXT(page->after), INT(page->limit)));
+    *ret = txn_strings(&txn, arena,
+                       "SELECT name FROM entries WHERE warehouse = ? AND ns = ? AND name > ?"
+                       " AND " IS_LIVE " ORDER BY name LIMIT ?",
+                       ARGS(TEXT(page->warehouse), TEXT(page->ns), TEXT(page->after),
+                            INT(page->limit)));
     return txn_end(&txn);
 }
 
@@ -82,11 +82,11 @@ static int64_t move_pointer(struct txn *txn, const struct swap *swap)
 
     if (entry.id == 0)
         entry.id = insert(txn, &entry, ENTRY_LIVE);
-    int changed = txn_change(
-        txn,
-        "UPDATE entries SET version = version + 1, metadata_location = ?,"
-        " metadata_bytes = ? WHERE id = ? AND version = ?",
-        ARGS(TEXT(swap->new_location), INT(swap->new_bytes), INT(entry.id), INT(entry.version)));
+    int changed = txn_change(txn,
+                             "UPDATE entries SET version = version + 1, metadata_location = ?,"
+                             " metadata_bytes = ? WHERE id = ? AND version = ?",
+                             ARGS(TEXT(swap->new_location), INT(swap->new_bytes), INT(entry.id),
+                                  INT(entry.version)));
 
     txn_expect(txn, changed == 1);
     claims_apply(txn, entry.id, &swap->claims);
@@ -141,9 +141,9 @@ bool store_rename(struct store *store, const struct store_author *author, const 
     expect_name_free(&txn, to);
     txn_change(&txn, "UPDATE entries SET version = version + 1, ns = ?, name = ? WHERE id = ?",
                ARGS(TEXT(to->ns), TEXT(to->name), INT(entry->id)));
-    event_on_entry(
-        &txn, "table.rename", &renamed, entry->metadata_location,
-        json_pack("{s:s, s:s}", "old-ns", entry->ident.ns, "old-name", entry->ident.name));
+    event_on_entry(&txn, "table.rename", &renamed, entry->metadata_location,
+                   json_pack("{s:s, s:s}", "old-ns", entry->ident.ns, "old-name",
+                             entry->ident.name));
     return txn_end(&txn);
 }
 

@@ -42,11 +42,11 @@ bool store_list_namespaces(struct store *store, struct arena *arena, const struc
 {
     struct txn txn = txn_begin_read(store, err);
 
-    *ret = txn_strings(
-        &txn, arena,
-        "SELECT ns FROM namespaces WHERE warehouse = ? AND parent = ? AND ns > ?"
-        " ORDER BY ns LIMIT ?",
-        ARGS(TEXT(page->warehouse), TEXT(page->ns), TEXT(page->after), INT(page->limit)));
+    *ret = txn_strings(&txn, arena,
+                       "SELECT ns FROM namespaces WHERE warehouse = ? AND parent = ? AND ns > ?"
+                       " ORDER BY ns LIMIT ?",
+                       ARGS(TEXT(page->warehouse), TEXT(page->ns), TEXT(page->after),
+                            INT(page->limit)));
     return txn_end(&txn);
 }
 

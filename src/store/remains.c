@@ -24,9 +24,10 @@ bool store_past_locations(struct store *store, struct arena *arena, const struct
 {
     struct txn txn = txn_begin_read(store, err);
 
-    *ret = txn_strings(
-        &txn, arena, "SELECT new_location FROM events WHERE entry_id = ? AND new_location NOTNULL",
-        ARGS(INT(entry->id)));
+    *ret =
+        txn_strings(&txn, arena,
+                    "SELECT new_location FROM events WHERE entry_id = ? AND new_location NOTNULL",
+                    ARGS(INT(entry->id)));
     return txn_end(&txn);
 }
 

@@ -102,8 +102,8 @@ static bool inspect_database(struct arena *arena, const char *path, const char *
     if (findings.count > 0 && !text_equal(findings.items[0], "ok"))
         txn_fail(&txn, ERR_CORRUPT, "the database is damaged: %s", findings.items[0]);
     if (!txn.failed)
-        *ret_summary =
-            arena_printf(arena, "%s is sound, at schema version %" PRId64, path, version);
+        *ret_summary = arena_printf(arena, "%s is sound, at schema version %" PRId64, path,
+                                    version);
     return !txn.failed;
 }
 

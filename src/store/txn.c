@@ -140,8 +140,8 @@ static bool fence(const struct txn *doubtful, bool *ret_landed)
     roll_back(&txn);
     txn_change(&txn, "BEGIN IMMEDIATE", NULL);
     txn_change(&txn, "UPDATE catalog SET fences = fences + 1", NULL);
-    *ret_landed =
-        txn_exists(&txn, "SELECT 1 FROM events WHERE id = ?", ARGS(INT(doubtful->last_event_id)));
+    *ret_landed = txn_exists(&txn, "SELECT 1 FROM events WHERE id = ?",
+                             ARGS(INT(doubtful->last_event_id)));
     txn_change(&txn, "COMMIT", NULL);
     return !txn.failed;
 }

@@ -76,7 +76,6 @@ def test_a_bad_name_is_refused_wherever_it_stands(api, name, cause):
     [
         "a%00b/tables/t",
         "db/tables/%FF",
-        
         "db/tables/a%0A",
         "db%1F/tables/t",
         "/tables",

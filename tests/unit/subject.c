@@ -15,13 +15,13 @@ PRINTF_LIKE(1, 0) static const char *format_text(const char *format, va_list arg
     return arena_defer(test_arena, free, text);
 }
 
-#define FORMATTED(format)                                                                          \
-    ({                                                                                             \
-        va_list args;                                                                              \
-        va_start(args, format);                                                                    \
-        const char *text = format_text(format, args);                                              \
-        va_end(args);                                                                              \
-        text;                                                                                      \
+#define FORMATTED(format)                                                                                              \
+    ({                                                                                                                 \
+        va_list args;                                                                                                  \
+        va_start(args, format);                                                                                        \
+        const char *text = format_text(format, args);                                                                  \
+        va_end(args);                                                                                                  \
+        text;                                                                                                          \
     })
 
 static json_t *as_json(const struct table *table, struct buf *text)
@@ -40,15 +40,14 @@ static void assert_reads_back(const struct table *table)
 {
     SCOPED_BUF(written);
     SCOPED_BUF(reread);
-    SCOPED_TABLE(parsed);
+    SCOPED_TABLE *parsed = NULL;
 
     subject.metadata = as_json(table, &written);
     assert_ok(table_parse(buf_slice(&written), &(struct lease){ 0 }, &parsed, &test_error));
     assert_true(json_equal(as_json(parsed, &reread), subject.metadata));
 }
 
-static bool apply(const struct change *change, const struct table *base,
-                  const char *default_location)
+static bool apply(const struct change *change, const struct table *base, const char *default_location)
 {
     struct change_context context = {
         .base = base,
@@ -75,8 +74,7 @@ static bool try_commit(const struct table *base, json_t *request)
 {
     const struct change *change;
 
-    return change_from_commit(test_arena, request, MAX_TYPE_DEPTH, &change, &test_error) &&
-           apply(change, base, NULL);
+    return change_from_commit(test_arena, request, MAX_TYPE_DEPTH, &change, &test_error) && apply(change, base, NULL);
 }
 
 bool try_create(const char *request_members, ...)
@@ -95,8 +93,8 @@ bool try_updates(const char *updates, ...)
 
 bool try_assert_create(const char *updates, ...)
 {
-    return try_commit(NULL, test_json("{'requirements':[{'type':'assert-create'}],'updates':[%s]}",
-                                      FORMATTED(updates)));
+    return try_commit(NULL,
+                      test_json("{'requirements':[{'type':'assert-create'}],'updates':[%s]}", FORMATTED(updates)));
 }
 
 bool try_requirements(const char *requirements, ...)
@@ -106,8 +104,7 @@ bool try_requirements(const char *requirements, ...)
 
 void create_version(int format_version)
 {
-    assert_ok(
-        try_create("'schema':" SCHEMA ",'properties':{'format-version':'%d'}", format_version));
+    assert_ok(try_create("'schema':" SCHEMA ",'properties':{'format-version':'%d'}", format_version));
 }
 
 json_t *pluck(const char *list, const char *member)

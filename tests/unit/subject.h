@@ -19,8 +19,7 @@ struct subject {
 
 extern struct subject subject;
 
-/* These leave their error in test_error. Each new table is proved to read back as it was written.
- */
+/* These leave their error in test_error. Each new table is proved to read back as it was written. */
 PRINTF_LIKE(1, 2) bool try_create(const char *request_members, ...);
 PRINTF_LIKE(1, 2) bool try_updates(const char *updates, ...);
 PRINTF_LIKE(1, 2) bool try_assert_create(const char *updates, ...);

@@ -25,8 +25,8 @@ void check_refusal(bool worked, enum error_code code, const char *part, const ch
 {
     if (!worked && test_error.code == code && strstr(test_error.message, part))
         return;
-    print_error("expected error %d with \"%s\", got %d: %s\n", code, part,
-                worked ? ERR_NONE : test_error.code, worked ? "success" : test_error.message);
+    print_error("expected error %d with \"%s\", got %d: %s\n", code, part, worked ? ERR_NONE : test_error.code,
+                worked ? "success" : test_error.message);
     _fail(file, line);
 }
 
@@ -53,8 +53,7 @@ void check_json(const json_t *value, const char *expected, const char *file, int
 {
     if (json_equal(value, test_json("%s", expected)))
         return;
-    print_error("expected %s\n     got %s\n", expected,
-                value ? json_to_text(test_arena, value) : "nothing");
+    print_error("expected %s\n     got %s\n", expected, value ? json_to_text(test_arena, value) : "nothing");
     _fail(file, line);
 }
 

@@ -21,15 +21,14 @@ int test_teardown(void **state);
 #define DEFINE_TEST(name) static void name(__attribute__((unused)) void **state)
 
 /* `worked` is a call that was given &test_error. */
-#define assert_ok(worked)                                                                          \
-    do {                                                                                           \
-        if (!(worked))                                                                             \
-            fail_with_error(__FILE__, __LINE__);                                                   \
+#define assert_ok(worked)                                                                                              \
+    do {                                                                                                               \
+        if (!(worked))                                                                                                 \
+            fail_with_error(__FILE__, __LINE__);                                                                       \
     } while (0)
 __attribute__((noreturn)) void fail_with_error(const char *file, int line);
 
-#define assert_refused(worked, code, part)                                                         \
-    check_refusal((worked), (code), (part), __FILE__, __LINE__)
+#define assert_refused(worked, code, part) check_refusal((worked), (code), (part), __FILE__, __LINE__)
 void check_refusal(bool worked, enum error_code code, const char *part, const char *file, int line);
 
 /* Parses JSON that is written with ' for ". The value lives in the test's arena. */

@@ -9,8 +9,8 @@
 
 DEFINE_TEST(utf8_is_checked_strictly)
 {
-    const char *const *bad = WORDS("\x80", "\xC0\xAF", "\xE0\x80\xAF", "\xED\xA0\x80",
-                                   "\xF4\x90\x80\x80", "\xE2\x82", "\xFF");
+    const char *const *bad = WORDS("\x80", "\xC0\xAF", "\xE0\x80\xAF", "\xED\xA0\x80", "\xF4\x90\x80\x80", "\xE2\x82",
+                                   "\xFF");
 
     assert_true(utf8_valid("a\xC2\x80\xE2\x82\xAC\xF0\x9F\xA7\x8A\xF4\x8F\xBF\xBF"));
     for (; *bad; bad++)
@@ -56,8 +56,7 @@ DEFINE_TEST(malformed_encodings_are_refused)
 
     for (const char *const *text = WORDS("%", "%4", "%4g", "a%00"); *text; text++)
         assert_null(percent_decode(test_arena, *text));
-    for (const char *const *text = WORDS("a", "ab=", "a b=", "=abc", "ab==cd==", "ab-_"); *text;
-         text++)
+    for (const char *const *text = WORDS("a", "ab=", "a b=", "=abc", "ab==cd==", "ab-_"); *text; text++)
         assert_false(base64_decode(test_arena, *text, &decoded));
     assert_null(hex_decode(test_arena, "616"));
     assert_string_equal(percent_decode(test_arena, "a+%2B%2541"), "a++%41");
@@ -67,15 +66,11 @@ DEFINE_TEST(malformed_encodings_are_refused)
 DEFINE_TEST(every_spelling_of_a_location_has_one_prefix)
 {
     static const struct pair cases[] = {
-        { "s3://b", "s3://b/" },
-        { "s3a://b/k//", "s3://b/k/" },
-        { "s3n://b/K x%20..", "s3://b/K x%20../" },
-        { "/p/q", "file:///p/q/" },
-        { "file:/p/q/", "file:///p/q/" },
-        { "file:///p/q", "file:///p/q/" },
+        { "s3://b", "s3://b/" },    { "s3a://b/k//", "s3://b/k/" },   { "s3n://b/K x%20..", "s3://b/K x%20../" },
+        { "/p/q", "file:///p/q/" }, { "file:/p/q/", "file:///p/q/" }, { "file:///p/q", "file:///p/q/" },
     };
-    const char *const *bad = WORDS("", "/", "s3://", "s3:///k", "s3:/b", "S3://b", "file://host/p",
-                                   "//p", "p", "s3://u:p@b/k", "s3://../k", "/p/%2e");
+    const char *const *bad = WORDS("", "/", "s3://", "s3:///k", "s3:/b", "S3://b", "file://host/p", "//p", "p",
+                                   "s3://u:p@b/k", "s3://../k", "/p/%2e");
     const char *prefix;
 
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
@@ -83,10 +78,8 @@ DEFINE_TEST(every_spelling_of_a_location_has_one_prefix)
         assert_string_equal(prefix, cases[i].value);
     }
     for (; *bad; bad++)
-        assert_refused(location_prefix(test_arena, *bad, &prefix, &test_error), ERR_INVALID,
-                       "Invalid location");
-    assert_refused(location_file(test_arena, "s3://b/k/", &prefix, &test_error), ERR_INVALID,
-                   "segment");
+        assert_refused(location_prefix(test_arena, *bad, &prefix, &test_error), ERR_INVALID, "Invalid location");
+    assert_refused(location_file(test_arena, "s3://b/k/", &prefix, &test_error), ERR_INVALID, "segment");
     assert_false(location_overlap("s3://b/orders/", "s3://b/orders_eu/"));
 }
 
@@ -143,9 +136,8 @@ DEFINE_TEST(gzip_round_trips_and_is_bounded)
     assert_refused(gzip_unpack(buf_slice(&packed), 1000, &out, &test_error), ERR_TOO_LARGE, "1000");
     assert_in_range(out.len, 1, 100000);
     buf_free(&out);
-    assert_refused(
-        gzip_unpack((struct slice){ packed.data, packed.len - 1 }, data.len, &out, &test_error),
-        ERR_CORRUPT, "cut short");
+    assert_refused(gzip_unpack((struct slice){ packed.data, packed.len - 1 }, data.len, &out, &test_error), ERR_CORRUPT,
+                   "cut short");
 }
 
 DEFINE_TEST(leases_share_a_budget)
@@ -171,9 +163,7 @@ static void *counting_malloc(size_t size)
 
 DEFINE_TEST(the_measured_cost_covers_what_jansson_allocates)
 {
-    for (const char *const *item =
-             WORDS("{}", "[]", "0", "\"\"", "{\"a\":{}}", "[[[]]]", "\"\\\"[\"");
-         *item; item++) {
+    for (const char *const *item = WORDS("{}", "[]", "0", "\"\"", "{\"a\":{}}", "[[[]]]", "\"\\\"[\""); *item; item++) {
         SCOPED_BUF(text);
         struct json_extent extent;
 

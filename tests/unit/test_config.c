@@ -46,34 +46,24 @@ static void assert_is_the_sample(void)
 }
 
 static const char *const sample[] = {
-    "[principal p]",
-    "client_id = id",
-    "client_secret = a;b#c=d",
-    "read = Lake-1/a%2Fb c, *",
-    "[server]",
-    "state_dir = my state",
-    "[warehouse Lake-1]",
-    "location = /lake",
-    "maintenance = on",
+    "[principal p]",        "client_id = id",     "client_secret = a;b#c=d", "read = Lake-1/a%2Fb c, *", "[server]",
+    "state_dir = my state", "[warehouse Lake-1]", "location = /lake",        "maintenance = on",
 };
 
 DEFINE_TEST(the_file_is_read_however_it_is_typed)
 {
     static const char *const typed[][4] = {
-        { "\xEF\xBB\xBF[principal p]", "  [ Principal   p ]  ; me", "[principal \"p\"]",
-          "# caf\xE9\n[principal p]" },
+        { "\xEF\xBB\xBF[principal p]", "  [ Principal   p ]  ; me", "[principal \"p\"]", "# caf\xE9\n[principal p]" },
         { "CLIENT_ID=id", "\tclient-id\t=\tid\t", "client_id: id", "client_id\xC2\xA0=\xC2\xA0id" },
-        { "client_secret = \"a;b#c=d\"", "client_secret='a;b#c=d' # mine",
-          "client_secret = \u201Ca;b#c=d\u201D", "  Client-Secret = a;b#c=d  " },
-        { "read = Lake-1/a%2Fb%20c/,*,", "read = \"Lake-1/a%2Fb c\", \"*\"",
-          "read = 'Lake-1/a%2Fb c, *'", "read = Lake-1/a%2fb c , * ; all" },
+        { "client_secret = \"a;b#c=d\"", "client_secret='a;b#c=d' # mine", "client_secret = \u201Ca;b#c=d\u201D",
+          "  Client-Secret = a;b#c=d  " },
+        { "read = Lake-1/a%2Fb%20c/,*,", "read = \"Lake-1/a%2Fb c\", \"*\"", "read = 'Lake-1/a%2Fb c, *'",
+          "read = Lake-1/a%2fb c , * ; all" },
         { "[SERVER]", "\n \n[server] # it", "; [old]\n[server]", "\t[server]" },
-        { "state_dir = ./my state/", "state_dir = \"my state\" ; here",
-          "state_dir = /etc/b/my state # here", "state_dir = ../b/my state" },
-        { "[Warehouse Lake-1]", "[warehouse\tLake-1]", "[warehouse 'Lake-1']",
-          "[warehouse Lake-1 ]" },
-        { "location = file:///lake/", "location=\"/lake\"", "location = file:/lake",
-          "Location = ../../lake" },
+        { "state_dir = ./my state/", "state_dir = \"my state\" ; here", "state_dir = /etc/b/my state # here",
+          "state_dir = ../b/my state" },
+        { "[Warehouse Lake-1]", "[warehouse\tLake-1]", "[warehouse 'Lake-1']", "[warehouse Lake-1 ]" },
+        { "location = file:///lake/", "location=\"/lake\"", "location = file:/lake", "Location = ../../lake" },
         { "maintenance = TRUE", "maintenance = Yes", "maintenance = 1", "maintenance = \"On\"" },
     };
     static const char *const line_ends[] = { "\n", "\r\n", "\r" };
@@ -105,9 +95,8 @@ DEFINE_TEST(utf16_is_read)
     }
     assert_ok(config_parse(test_arena, "/etc/b/bergd.ini", buf_slice(&text), &config, &test_error));
     assert_is_the_sample();
-    assert_refused(
-        config_parse(test_arena, "f", (struct slice){ text.data + 2, 20 }, &config, &test_error),
-        ERR_INVALID, "save it as UTF-8");
+    assert_refused(config_parse(test_arena, "f", (struct slice){ text.data + 2, 20 }, &config, &test_error),
+                   ERR_INVALID, "save it as UTF-8");
 }
 
 DEFINE_TEST(nothing_long_is_cut)
@@ -115,12 +104,12 @@ DEFINE_TEST(nothing_long_is_cut)
     const char *token = arena_printf(test_arena, "%09000d==", 7);
     const char *name = arena_printf(test_arena, "%0100d", 1);
 
-    assert_ok(parse(arena_printf(
-        test_arena, "#%0300d listen = x\n[principal %s]\ntoken = %s\n" WAREHOUSE, 0, name, token)));
+    assert_ok(
+        parse(arena_printf(test_arena, "#%0300d listen = x\n[principal %s]\ntoken = %s\n" WAREHOUSE, 0, name, token)));
     assert_string_equal(config->principals->name, name);
     assert_string_equal(config->principals->token, token);
-    assert_refused(parse_in("[principal q]", arena_printf(test_arena, "token = %070000d", 0)),
-                   ERR_INVALID, ":2: the line is longer");
+    assert_refused(parse_in("[principal q]", arena_printf(test_arena, "token = %070000d", 0)), ERR_INVALID,
+                   ":2: the line is longer");
 }
 
 DEFINE_TEST(a_secret_is_whole_or_refused)
@@ -135,9 +124,8 @@ DEFINE_TEST(a_secret_is_whole_or_refused)
         assert_ok(parse_in("[principal q]", arena_printf(test_arena, "token = %s", kept[i].name)));
         assert_string_equal(config->principals->token, kept[i].value);
     }
-    for (const char *const *line =
-             WORDS("token = hunter2 #b", "token = hunter2 ; b", "token = # hunter2",
-                   "token = \"hunter2", "hunter2", "Hunter2+x==", "token_env = hunter2");
+    for (const char *const *line = WORDS("token = hunter2 #b", "token = hunter2 ; b", "token = # hunter2",
+                                         "token = \"hunter2", "hunter2", "Hunter2+x==", "token_env = hunter2");
          *line; line++) {
         assert_refused(parse_in("[principal q]", *line), ERR_INVALID, "bergd.ini:2: ");
         assert_null(strcasestr(test_error.message, "hunter2"));
@@ -148,14 +136,13 @@ DEFINE_TEST(a_secret_may_come_from_a_file_or_the_environment)
 {
     const char *folder = test_folder();
     FILE *file = fopen(arena_printf(test_arena, "%s/secret", folder), "w");
-    const char *text = WAREHOUSE
-        "[principal p]\ntoken_file = secret\nclient_id = i\nclient_secret_env = TEST_SECRET\n";
+    const char *text = WAREHOUSE "[principal p]\ntoken_file = secret\nclient_id = i\nclient_secret_env = TEST_SECRET\n";
 
     fputs("\xEF\xBB\xBF\"a #b\"\r\n", file);
     fclose(file);
     setenv("TEST_SECRET", "c ;d", 1);
-    assert_ok(config_parse(test_arena, arena_printf(test_arena, "%s/bergd.ini", folder),
-                           slice_of(text), &config, &test_error));
+    assert_ok(config_parse(test_arena, arena_printf(test_arena, "%s/bergd.ini", folder), slice_of(text), &config,
+                           &test_error));
     assert_string_equal(config->principals->token, "\"a #b\"");
     assert_string_equal(config->principals->client_secret, "c ;d");
     assert_refused(parse(text), ERR_INVALID, ":4: token_file: cannot read /etc/b/secret");
@@ -175,20 +162,17 @@ DEFINE_TEST(numbers_carry_their_unit)
     };
 
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-        assert_ok(
-            parse_in("[server]", arena_printf(test_arena, "token_lifetime = %s\ncache_size = %s",
-                                              cases[i].duration, cases[i].size)));
+        assert_ok(parse_in("[server]", arena_printf(test_arena, "token_lifetime = %s\ncache_size = %s",
+                                                    cases[i].duration, cases[i].size)));
         assert_int_equal(config->server.token_lifetime_ms, cases[i].ms);
         assert_int_equal(config->server.cache_bytes, cases[i].bytes);
     }
     for (const char *const *line =
-             WORDS("token_lifetime = 60", "token_lifetime = 1M", "token_lifetime = 1.5h",
-                   "token_lifetime = -1h", "token_lifetime = 1h30",
-                   "token_lifetime = 9999999999999999d", "cache_size = 256", "cache_size = 1,5GiB",
-                   "max_connections = 2,048", "max_connections = 2 048");
+             WORDS("token_lifetime = 60", "token_lifetime = 1M", "token_lifetime = 1.5h", "token_lifetime = -1h",
+                   "token_lifetime = 1h30", "token_lifetime = 9999999999999999d", "cache_size = 256",
+                   "cache_size = 1,5GiB", "max_connections = 2,048", "max_connections = 2 048");
          *line; line++)
-        assert_refused(parse_in("[server]", *line), ERR_INVALID,
-                       "is not understood; write a whole number");
+        assert_refused(parse_in("[server]", *line), ERR_INVALID, "is not understood; write a whole number");
 }
 
 DEFINE_TEST(an_error_gives_the_line_and_the_fix)
@@ -203,8 +187,7 @@ DEFINE_TEST(an_error_gives_the_line_and_the_fix)
         { "[server]", "state_dir = ~/x", ":2: state_dir: a leading ~ is not expanded" },
         { "[server]", "state_dir = caf\xE9", ":2: the line is not UTF-8" },
         { "[server]", "log_level = loud", "is not one of error, warning, info, debug" },
-        { "[server]", "tls_cert = c.pem",
-          ":2: tls_cert: this version of bergd does not support it" },
+        { "[server]", "tls_cert = c.pem", ":2: tls_cert: this version of bergd does not support it" },
         { "[server]", "[server]", ":2: this section is already on line 1" },
         { "[server", "", ":1: the section header lacks its closing ]" },
         { "[server x]", "", ":1: write this header as [server]" },
@@ -216,21 +199,17 @@ DEFINE_TEST(an_error_gives_the_line_and_the_fix)
         { "[warehouse x]", "", ":1: the warehouse needs a line such as location" },
         { "[warehouse x]", "location = /lake/", ":4: warehouse x has the same location" },
         { "[warehouse x]", "location = s3:/b", ":2: location: Invalid location" },
-        { "[warehouse x]", "location = s3://b\naccess_key = k",
-          ":1: a warehouse on S3 needs both" },
+        { "[warehouse x]", "location = s3://b\naccess_key = k", ":1: a warehouse on S3 needs both" },
         { "[warehouse x]", "location = bucket\nregion = r", ":3: region has no use" },
         { "[warehouse x]", "endpoint = host:9000", ":2: endpoint: write an address such as" },
         { "[warehouse x]", "orphan_age = 23h", ":2: orphan_age: 23h is out of range; use 24h" },
-        { "[warehouse x]", "vending = sts",
-          ":2: vending: this version of bergd supports only \"none\"" },
-        { "[warehouse x]", "location = /x\naliases = w",
-          ":4: w is already an alias of warehouse x" },
+        { "[warehouse x]", "vending = sts", ":2: vending: this version of bergd supports only \"none\"" },
+        { "[warehouse x]", "location = /x\naliases = w", ":4: w is already an alias of warehouse x" },
         { "[principal q]", "", ":1: the principal needs client_id and client_secret, or a token" },
         { "[principal q]", "client_id = i", ":1: client_id and client_secret go together" },
         { "[principal q]", "token = a\ntoken_env = B", ":3: token is already set on line 2" },
         { "[principal q]", "token = t", ":6: principal q has the same token" },
-        { "[principal q]", "token = a\nread = w.sales",
-          ":3: read: there is no warehouse \"w.sales\"" },
+        { "[principal q]", "token = a\nread = w.sales", ":3: read: there is no warehouse \"w.sales\"" },
         { "[principal q]", "write = w/*", ":2: write: \"w/*\": * stands only alone" },
         { "[principal q]", "admin = w//x", ":2: admin: \"w//x\" is not a path" },
         { "[principal Anonymous]", "token = a", ":1: anonymous is whoever sends no credentials" },
@@ -240,8 +219,7 @@ DEFINE_TEST(an_error_gives_the_line_and_the_fix)
         assert_refused(parse_in(cases[i][0], cases[i][1]), ERR_INVALID, cases[i][2]);
     assert_refused(parse(WAREHOUSE), ERR_INVALID, "there is no [principal NAME] section");
     assert_refused(parse(""), ERR_INVALID, "there is no [warehouse NAME] section");
-    assert_refused(parse("[server]\r\n\r\n\rx"), ERR_INVALID,
-                   "bergd.ini:4: expected \"key = value\"");
+    assert_refused(parse("[server]\r\n\r\n\rx"), ERR_INVALID, "bergd.ini:4: expected \"key = value\"");
 }
 
 int main(void)

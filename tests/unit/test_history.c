@@ -5,9 +5,8 @@
 
 static struct history_item make_item(int64_t id, size_t padding)
 {
-    return (struct history_item){
-        id, id * 10, slice_of(arena_printf(test_arena, "\"%0*" PRId64 "\"", (int)padding, id))
-    };
+    return (struct history_item){ id, id * 10,
+                                  slice_of(arena_printf(test_arena, "\"%0*" PRId64 "\"", (int)padding, id)) };
 }
 
 static void assert_holds(const struct history *history, const struct history_edit *model)
@@ -16,8 +15,7 @@ static void assert_holds(const struct history *history, const struct history_edi
     SCOPED_BUF(expected);
     size_t count = 0;
 
-    for (const struct history_slot *slot = model->slots; slot < model->slots + model->count;
-         slot++) {
+    for (const struct history_slot *slot = model->slots; slot < model->slots + model->count; slot++) {
         struct history_item found = { 0 };
 
         assert_int_equal(history_find(history, slot->item.snapshot_id, &found), !slot->removed);
@@ -45,8 +43,8 @@ DEFINE_TEST(random_edits_give_the_right_text_and_leave_the_base_alone)
         size_t base_bytes = history_footprint(&history);
 
         for (uint64_t n = test_random(&seed, 8); n > 0; n--) {
-            struct history_item item =
-                make_item(next_id++, test_random(&seed, 100) ? test_random(&seed, 4000) : 100000);
+            struct history_item item = make_item(next_id++,
+                                                 test_random(&seed, 100) ? test_random(&seed, 4000) : 100000);
 
             history_edit_add(&edit, &item);
         }

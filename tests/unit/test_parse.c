@@ -4,7 +4,7 @@
 
 static bool try_parse(struct slice text)
 {
-    SCOPED_TABLE(table);
+    SCOPED_TABLE *table = NULL;
 
     return table_parse(text, &(struct lease){ 0 }, &table, &test_error);
 }
@@ -13,8 +13,7 @@ static void create_with_history(void)
 {
     create_version(2);
     assert_ok(try_updates(
-        "{'action':'add-snapshot','snapshot':{'snapshot-id':1,'sequence-number':1,'timestamp-ms':"
-        "1000000,'manifest-list':'],\\\\'}},"
+        "{'action':'add-snapshot','snapshot':{'snapshot-id':1,'sequence-number':1,'timestamp-ms':1000000,'manifest-list':'],\\\\'}},"
         "{'action':'set-snapshot-ref','ref-name':'main','type':'branch','snapshot-id':1}"));
 }
 
@@ -22,8 +21,7 @@ DEFINE_TEST(any_layout_is_read_and_unknown_members_are_kept)
 {
     create_with_history();
     json_object_set(subject.metadata, "x-vendor", test_json("{'snapshots':[1.5,null]}"));
-    char *pretty = arena_defer(test_arena, free,
-                               json_dumps(subject.metadata, JSON_INDENT(2) | JSON_SORT_KEYS));
+    char *pretty = arena_defer(test_arena, free, json_dumps(subject.metadata, JSON_INDENT(2) | JSON_SORT_KEYS));
     struct table *table;
 
     assert_ok(table_parse(slice_of(pretty), &(struct lease){ 0 }, &table, &test_error));
@@ -43,10 +41,9 @@ DEFINE_TEST(a_file_that_is_cut_anywhere_is_refused)
 
         assert_refused(try_parse((struct slice){ exact, len }), ERR_INVALID, "JSON");
     }
-    assert_refused(try_parse(slice_of(arena_printf(test_arena, "%s}", text))), ERR_INVALID,
-                   "follows the end");
-    assert_refused(try_parse(slice_of(arena_printf(test_arena, "{\"snapshots\":[],%s", text + 1))),
-                   ERR_INVALID, "repeated");
+    assert_refused(try_parse(slice_of(arena_printf(test_arena, "%s}", text))), ERR_INVALID, "follows the end");
+    assert_refused(try_parse(slice_of(arena_printf(test_arena, "{\"snapshots\":[],%s", text + 1))), ERR_INVALID,
+                   "repeated");
 }
 
 DEFINE_TEST(a_file_that_contradicts_itself_is_refused)
@@ -61,17 +58,14 @@ DEFINE_TEST(a_file_that_contradicts_itself_is_refused)
         { "snapshots", "[" SNAPSHOT "," SNAPSHOT "]", "used twice" },
         { "last-sequence-number", "0", "past the last one" },
         { "last-updated-ms", "1", "check the clocks" },
-        { "sort-orders", "[{'order-id':0,'fields':[]},{'order-id':1,'fields':[]}]",
-          "order id 0 is for" },
-        { "partition-specs", "[{'spec-id':0,'fields':[]},{'spec-id':0,'fields':[]}]",
-          "missing or repeated" },
+        { "sort-orders", "[{'order-id':0,'fields':[]},{'order-id':1,'fields':[]}]", "order id 0 is for" },
+        { "partition-specs", "[{'spec-id':0,'fields':[]},{'spec-id':0,'fields':[]}]", "missing or repeated" },
     };
 
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         create_with_history();
         json_object_set(subject.metadata, cases[i][0], test_json("%s", cases[i][1]));
-        assert_refused(try_parse(slice_of(json_to_text(test_arena, subject.metadata))), ERR_INVALID,
-                       cases[i][2]);
+        assert_refused(try_parse(slice_of(json_to_text(test_arena, subject.metadata))), ERR_INVALID, cases[i][2]);
     }
 }
 
@@ -99,9 +93,8 @@ DEFINE_TEST(the_samples_of_apache_iceberg_are_judged_as_they_are_named)
     for (size_t i = 0; i < ARRAY_LEN(samples); i++) {
         SCOPED_BUF(text);
 
-        assert_true(file_read(
-            arena_printf(test_arena, "%s/metadata/TableMetadata%s.json", folder, samples[i].name),
-            1 << 20, &text));
+        assert_true(file_read(arena_printf(test_arena, "%s/metadata/TableMetadata%s.json", folder, samples[i].name),
+                              1 << 20, &text));
         if (samples[i].value)
             assert_refused(try_parse(buf_slice(&text)), ERR_INVALID, samples[i].value);
         else

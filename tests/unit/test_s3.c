@@ -10,8 +10,7 @@
 /* The listing example of Amazon's documentation of SigV4 for S3. */
 DEFINE_TEST(the_signature_is_the_one_that_amazon_publishes)
 {
-    struct sigv4_key key = { "AKIAIOSFODNN7EXAMPLE", "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY",
-                             "us-east-1", "s3" };
+    struct sigv4_key key = { "AKIAIOSFODNN7EXAMPLE", "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY", "us-east-1", "s3" };
     struct pair query[] = { { "prefix", "J" }, { "max-keys", "2" } };
     struct pair headers[] = { { "x-amz-date", "20130524T000000Z" },
                               { "host", "examplebucket.s3.amazonaws.com" },
@@ -25,18 +24,15 @@ DEFINE_TEST(the_signature_is_the_one_that_amazon_publishes)
         .time = sigv4_time(test_arena, INT64_C(1369353600000)),
     };
 
-    assert_string_equal(
-        sigv4_authorization(test_arena, &key, &request),
-        "AWS4-HMAC-SHA256 Credential=AKIAIOSFODNN7EXAMPLE/20130524/us-east-1/s3/aws4_request, "
-        "SignedHeaders=host;x-amz-content-sha256;x-amz-date, "
-        "Signature=34b48302e7b5fa45bde8084f4b7868a86f0a534bc59db6670ed5711ef69dc6f7");
+    assert_string_equal(sigv4_authorization(test_arena, &key, &request),
+                        "AWS4-HMAC-SHA256 Credential=AKIAIOSFODNN7EXAMPLE/20130524/us-east-1/s3/aws4_request, "
+                        "SignedHeaders=host;x-amz-content-sha256;x-amz-date, "
+                        "Signature=34b48302e7b5fa45bde8084f4b7868a86f0a534bc59db6670ed5711ef69dc6f7");
 }
 
 DEFINE_TEST(a_query_is_sorted_and_wholly_escaped)
 {
-    struct pair query[] = { { "prefix", "a/b +=" },
-                            { "delete", "" },
-                            { "continuation-token", "~" } };
+    struct pair query[] = { { "prefix", "a/b +=" }, { "delete", "" }, { "continuation-token", "~" } };
 
     assert_string_equal(sigv4_query(test_arena, &(struct pairs){ query, ARRAY_LEN(query) }),
                         "continuation-token=~&delete=&prefix=a%2Fb%20%2B%3D");
@@ -58,8 +54,7 @@ DEFINE_TEST(a_bucket_is_addressed_by_host_or_by_path)
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         struct s3_bucket bucket = s3_bucket_open(test_arena, &cases[i].config, cases[i].bucket);
 
-        assert_string_equal(arena_printf(test_arena, "%s%s", bucket.origin, bucket.path),
-                            cases[i].url);
+        assert_string_equal(arena_printf(test_arena, "%s%s", bucket.origin, bucket.path), cases[i].url);
     }
 }
 
@@ -75,9 +70,7 @@ DEFINE_TEST(text_stays_text_in_xml)
     assert_true(xml_flatten(test_arena, buf_slice(&document), &elements));
     assert_int_equal(elements.count, 2);
     assert_string_equal(pairs_get(&elements, "A/Key"), key);
-    for (const char *const *bad =
-             WORDS("", "<A>", "<A></B>", "<!DOCTYPE A [<!ENTITY e 'x'>]><A>&e;</A>");
-         *bad; bad++)
+    for (const char *const *bad = WORDS("", "<A>", "<A></B>", "<!DOCTYPE A [<!ENTITY e 'x'>]><A>&e;</A>"); *bad; bad++)
         assert_false(xml_flatten(test_arena, slice_of(*bad), &elements));
 }
 
@@ -85,23 +78,21 @@ DEFINE_TEST(no_call_leaves_the_roots_or_overwrites)
 {
     const char *folder = arena_printf(test_arena, "file://%s", test_folder());
     const char *root = arena_printf(test_arena, "%s/lake/", folder);
-    struct objstore *files =
-        objstore_open(test_arena, &(struct warehouse_config){ .roots = { &root, 1 } });
+    struct objstore *files = objstore_open(test_arena, &(struct warehouse_config){ .roots = { &root, 1 } });
     struct deadline deadline = deadline_in(MINUTE_MS);
     const char *uris[] = { arena_printf(test_arena, "%skeep", root), NULL };
     SCOPED_BUF(contents);
 
     assert_ok(objstore_make_folder(files, root, &test_error));
     assert_ok(objstore_put(files, uris[0], ROPE_OF(slice_of("first")), deadline, &test_error));
-    assert_refused(objstore_put(files, uris[0], ROPE_OF(slice_of("second")), deadline, &test_error),
-                   ERR_UNAVAILABLE, "exists");
-    for (const char *const *path = WORDS("lake/../x", "lake/t/../keep", "lake//keep", "lake2/x");
-         *path; path++) {
+    assert_refused(objstore_put(files, uris[0], ROPE_OF(slice_of("second")), deadline, &test_error), ERR_UNAVAILABLE,
+                   "exists");
+    for (const char *const *path = WORDS("lake/../x", "lake/t/../keep", "lake//keep", "lake2/x"); *path; path++) {
         uris[1] = arena_printf(test_arena, "%s/%s", folder, *path);
-        assert_refused(objstore_put(files, uris[1], ROPE_OF(slice_of("x")), deadline, &test_error),
-                       ERR_INVALID, "outside");
-        assert_refused(objstore_remove(files, &(struct strings){ uris, 2 }, deadline, &test_error),
-                       ERR_INVALID, "refusing");
+        assert_refused(objstore_put(files, uris[1], ROPE_OF(slice_of("x")), deadline, &test_error), ERR_INVALID,
+                       "outside");
+        assert_refused(objstore_remove(files, &(struct strings){ uris, 2 }, deadline, &test_error), ERR_INVALID,
+                       "refusing");
     }
     assert_ok(objstore_get(files, uris[0], 100, deadline, &contents, &test_error));
     assert_string_equal(contents.data, "first");
@@ -110,10 +101,8 @@ DEFINE_TEST(no_call_leaves_the_roots_or_overwrites)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(the_signature_is_the_one_that_amazon_publishes),
-        TEST(a_query_is_sorted_and_wholly_escaped),
-        TEST(a_bucket_is_addressed_by_host_or_by_path),
-        TEST(text_stays_text_in_xml),
+        TEST(the_signature_is_the_one_that_amazon_publishes), TEST(a_query_is_sorted_and_wholly_escaped),
+        TEST(a_bucket_is_addressed_by_host_or_by_path),       TEST(text_stays_text_in_xml),
         TEST(no_call_leaves_the_roots_or_overwrites),
     };
 

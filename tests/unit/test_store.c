@@ -25,8 +25,7 @@ static int sync_log(sqlite3_file *file, int flags)
     return disk.failures_left-- > 0 ? SQLITE_IOERR_FSYNC : disk.real_sync(file, flags);
 }
 
-static int open_file(sqlite3_vfs *vfs, const char *name, sqlite3_file *file, int flags,
-                     int *ret_flags)
+static int open_file(sqlite3_vfs *vfs, const char *name, sqlite3_file *file, int flags, int *ret_flags)
 {
     int status = disk.real->xOpen(disk.real, name, file, flags, ret_flags);
 
@@ -79,16 +78,13 @@ static struct entry find(const char *name)
 {
     struct entry entry;
 
-    assert_ok(store_find_table(store, test_arena, "w", &(struct ident){ "db", name }, &entry,
-                               &test_error));
+    assert_ok(store_find_table(store, test_arena, "w", &(struct ident){ "db", name }, &entry, &test_error));
     return entry;
 }
 
 static bool try_move(const char *name, const char *location)
 {
-    return store_swap(store, &author,
-                      &(struct swap){ .entry = find(name), .new_location = location }, 1,
-                      &test_error);
+    return store_swap(store, &author, &(struct swap){ .entry = find(name), .new_location = location }, 1, &test_error);
 }
 
 DEFINE_TEST(one_stale_pointer_stops_every_swap_drop_and_rename)
@@ -101,9 +97,8 @@ DEFINE_TEST(one_stale_pointer_stops_every_swap_drop_and_rename)
     assert_ok(try_move("b", "second"));
     assert_refused(store_swap(store, &author, swaps, 2, &test_error), ERR_STALE, "");
     assert_refused(store_drop(store, &author, &swaps[1].entry, &test_error), ERR_STALE, "");
-    assert_refused(
-        store_rename(store, &author, &swaps[1].entry, &(struct ident){ "db", "c" }, &test_error),
-        ERR_STALE, "");
+    assert_refused(store_rename(store, &author, &swaps[1].entry, &(struct ident){ "db", "c" }, &test_error), ERR_STALE,
+                   "");
     assert_string_equal(find("a").metadata_location, "first");
     assert_string_equal(find("b").metadata_location, "second");
 }
@@ -116,14 +111,12 @@ DEFINE_TEST(a_create_needs_its_name_its_namespace_and_its_ground)
     assert_ok(try_create("db", "a", "s3://b/x/a_b/"));
     assert_refused(try_create("db", "a", "s3://b/free/"), ERR_STALE, "");
     assert_refused(try_create("gone", "b", "s3://b/free/"), ERR_STALE, "");
-    for (const char *const *prefix =
-             WORDS("s3://b/x/", "s3://b/x/a_b/", "s3://b/x/a_b/c/", "s3://b/db/");
-         *prefix; prefix++)
+    for (const char *const *prefix = WORDS("s3://b/x/", "s3://b/x/a_b/", "s3://b/x/a_b/c/", "s3://b/db/"); *prefix;
+         prefix++)
         assert_refused(try_create("db", "b", *prefix), ERR_STALE, "");
     assert_refused(store_add_namespaces(store, &author, &inside, 1, &test_error), ERR_STALE, "");
-    for (const char *const *prefix =
-             WORDS("s3://b/x/a/", "s3://b/x/axb/", "s3://b/x/a_b0/", "s3://b/x/A_B/");
-         *prefix; prefix++)
+    for (const char *const *prefix = WORDS("s3://b/x/a/", "s3://b/x/axb/", "s3://b/x/a_b0/", "s3://b/x/A_B/"); *prefix;
+         prefix++)
         assert_ok(try_create("db", *prefix, *prefix));
 }
 
@@ -155,8 +148,7 @@ static const char *pointer_after_a_crash(const char *name)
         SCOPED_BUF(bytes);
         SCOPED_FD folder = open(copy, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
-        assert_true(file_read(arena_printf(test_arena, "%s%s", store->pool.path, *suffix), SIZE_MAX,
-                              &bytes));
+        assert_true(file_read(arena_printf(test_arena, "%s%s", store->pool.path, *suffix), SIZE_MAX, &bytes));
         assert_true(file_create_at(folder, arena_printf(test_arena, "catalog.db%s", *suffix), 0600,
                                    ROPE_OF(buf_slice(&bytes))));
     }

@@ -3,35 +3,30 @@
 
 #include "subject.h"
 
-#define ADD_SCHEMA(fields)                                                                         \
-    "{'action':'add-schema','schema':{'type':'struct','schema-id':77,'fields':[" fields "]}}"
+#define ADD_SCHEMA(fields) "{'action':'add-schema','schema':{'type':'struct','schema-id':77,'fields':[" fields "]}}"
 #define SET_SCHEMA(id) "{'action':'set-current-schema','schema-id':" #id "}"
-#define PARTITION(source, id, name)                                                                \
+#define PARTITION(source, id, name)                                                                                    \
     "{'source-id':" #source ",'field-id':" #id ",'name':'" name "','transform':'identity'}"
 #define ADD_SPEC(fields) "{'action':'add-spec','spec':{'spec-id':77,'fields':[" fields "]}}"
 #define SET_SPEC(id) "{'action':'set-default-spec','spec-id':" #id "}"
-#define SORT(source)                                                                               \
-    "{'source-id':" #source ",'transform':'identity','direction':'DESC','null-order':'nulls-last'" \
-                            "}"
-#define ADD_ORDER(fields)                                                                          \
-    "{'action':'add-sort-order','sort-order':{'order-id':77,'fields':[" fields "]}}"
+#define SORT(source) "{'source-id':" #source ",'transform':'identity','direction':'DESC','null-order':'nulls-last'}"
+#define ADD_ORDER(fields) "{'action':'add-sort-order','sort-order':{'order-id':77,'fields':[" fields "]}}"
 #define SET_ORDER(id) "{'action':'set-default-sort-order','sort-order-id':" #id "}"
-#define ADD_AT(id, time, more)                                                                     \
-    "{'action':'add-snapshot','snapshot':{'snapshot-id':" #id ",'timestamp-ms':" #time             \
-    ",'manifest-list':'m" #id "'" more "}}"
+#define ADD_AT(id, time, more)                                                                                         \
+    "{'action':'add-snapshot','snapshot':{'snapshot-id':" #id ",'timestamp-ms':" #time ",'manifest-list':'m" #id       \
+    "'" more "}}"
 #define ADD(id, more) ADD_AT(id, 1000500, more)
-#define SET_REF(name, type, id, more)                                                              \
-    "{'action':'set-snapshot-ref','ref-name':'" name "','type':'" type "','snapshot-id':" #id more \
-    "}"
+#define SET_REF(name, type, id, more)                                                                                  \
+    "{'action':'set-snapshot-ref','ref-name':'" name "','type':'" type "','snapshot-id':" #id more "}"
 #define SET_MAIN(id) SET_REF("main", "branch", id, "")
 #define APPEND(id) ADD(id, "") "," SET_MAIN(id)
 #define REMOVE(ids) "{'action':'remove-snapshots','snapshot-ids':[" ids "]}"
-#define STATISTICS(id, path)                                                                       \
-    "{'action':'set-statistics','statistics':{'snapshot-id':" #id ",'statistics-path':'" path      \
+#define STATISTICS(id, path)                                                                                           \
+    "{'action':'set-statistics','statistics':{'snapshot-id':" #id ",'statistics-path':'" path                          \
     "','file-size-in-bytes':1,'file-footer-size-in-bytes':1,'blob-metadata':[]}}"
-#define PARTITION_STATISTICS(id, path)                                                             \
-    "{'action':'set-partition-statistics','partition-statistics':{'snapshot-id':" #id              \
-    ",'statistics-path':'" path "','file-size-in-bytes':1}}"
+#define PARTITION_STATISTICS(id, path)                                                                                 \
+    "{'action':'set-partition-statistics','partition-statistics':{'snapshot-id':" #id ",'statistics-path':'" path      \
+    "','file-size-in-bytes':1}}"
 #define UPGRADE(version) "{'action':'upgrade-format-version','format-version':" #version "}"
 #define SET_PROPERTY(key, value) "{'action':'set-properties','updates':{'" key "':'" value "'}}"
 
@@ -52,18 +47,14 @@ static void no_change(const char *updates)
 DEFINE_TEST(requirements_fail_in_the_words_that_clients_match)
 {
     static const char *const cases[][3] = {
-        { "'assert-ref-snapshot-id','ref':'main','snapshot-id':", "1",
-          "branch main has changed: expected id 7 != 1" },
-        { "'assert-ref-snapshot-id','ref':'gone','snapshot-id':", "null",
-          "branch or tag gone is missing, expected 7" },
+        { "'assert-ref-snapshot-id','ref':'main','snapshot-id':", "1", "branch main has changed: expected id 7 != 1" },
+        { "'assert-ref-snapshot-id','ref':'gone','snapshot-id':", "null", "branch or tag gone is missing, expected 7" },
         { "'assert-last-assigned-field-id','last-assigned-field-id':", "2",
           "last assigned field id changed: expected id 7 != 2" },
-        { "'ASSERT-current-schema-id','current-schema-id':", "0",
-          "current schema changed: expected id 7 != 0" },
+        { "'ASSERT-current-schema-id','current-schema-id':", "0", "current schema changed: expected id 7 != 0" },
         { "'assert-last-assigned-partition-id','last-assigned-partition-id':", "999",
           "last assigned partition id changed: expected id 7 != 999" },
-        { "'assert-default-spec-id','default-spec-id':", "0",
-          "default partition spec changed: expected id 7 != 0" },
+        { "'assert-default-spec-id','default-spec-id':", "0", "default partition spec changed: expected id 7 != 0" },
         { "'assert-default-sort-order-id','default-sort-order-id':", "0",
           "default sort order changed: expected id 7 != 0" },
     };
@@ -72,57 +63,44 @@ DEFINE_TEST(requirements_fail_in_the_words_that_clients_match)
     change(APPEND(1) "," SET_REF("v1", "tag", 1, ""));
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         assert_ok(try_requirements("{'type':%s%s}", cases[i][0], cases[i][1]));
-        assert_refused(
-            try_requirements("{'type':%s7},{'type':'assert-table-uuid','uuid':'x'}", cases[i][0]),
-            ERR_CONFLICT, "");
-        assert_string_equal(test_error.message,
-                            arena_printf(test_arena, "Requirement failed: %s", cases[i][2]));
+        assert_refused(try_requirements("{'type':%s7},{'type':'assert-table-uuid','uuid':'x'}", cases[i][0]),
+                       ERR_CONFLICT, "");
+        assert_string_equal(test_error.message, arena_printf(test_arena, "Requirement failed: %s", cases[i][2]));
     }
-    assert_ok(
-        try_requirements("{'type':'assert-table-uuid','uuid':'%s'}", table_uuid(subject.table)));
+    assert_ok(try_requirements("{'type':'assert-table-uuid','uuid':'%s'}", table_uuid(subject.table)));
     assert_refused(try_requirements("{'type':'assert-table-uuid','uuid':'x'}"), ERR_CONFLICT,
-                   arena_printf(test_arena, "UUID does not match: expected %s != x",
-                                table_uuid(subject.table)));
+                   arena_printf(test_arena, "UUID does not match: expected %s != x", table_uuid(subject.table)));
     assert_refused(try_requirements("{'type':'assert-ref-snapshot-id','ref':'v1'}"), ERR_CONFLICT,
                    "tag v1 was created concurrently");
-    assert_refused(try_requirements("{'type':'assert-create'}"), ERR_CONFLICT,
-                   "table already exists");
-    assert_refused(
-        try_requirements("{'type':'assert-create'},{'type':'assert-table-uuid','uuid':'x'}"),
-        ERR_INVALID, "no other requirement");
+    assert_refused(try_requirements("{'type':'assert-create'}"), ERR_CONFLICT, "table already exists");
+    assert_refused(try_requirements("{'type':'assert-create'},{'type':'assert-table-uuid','uuid':'x'}"), ERR_INVALID,
+                   "no other requirement");
     assert_refused(try_requirements("{'type':'assert-view-uuid','uuid':'x'}"), ERR_INVALID,
                    "not a requirement on tables");
-    assert_refused(try_requirements("{'type':'assert-default-spec-id'}"), ERR_INVALID,
-                   "is missing");
+    assert_refused(try_requirements("{'type':'assert-default-spec-id'}"), ERR_INVALID, "is missing");
 }
 
 DEFINE_TEST(the_server_numbers_schemas)
 {
     create_version(2);
     no_change(ADD_SCHEMA(ID_COLUMN "," DATA_COLUMN) "," SET_SCHEMA(-1));
-    change(ADD_SCHEMA(
-        ID_COLUMN ",{'id':9,'name':'n','type':'decimal(9,2)','required':true}") "," SET_SCHEMA(-1));
-    no_change(ADD_SCHEMA(ID_COLUMN
-                         ",{'id':9,'name':'n','type':'DECIMAL(9, 2)','required':true,'doc':null}"));
+    change(ADD_SCHEMA(ID_COLUMN ",{'id':9,'name':'n','type':'decimal(9,2)','required':true}") "," SET_SCHEMA(-1));
+    no_change(ADD_SCHEMA(ID_COLUMN ",{'id':9,'name':'n','type':'DECIMAL(9, 2)','required':true,'doc':null}"));
     change(ADD_SCHEMA(ID_COLUMN));
     change(ADD_SCHEMA("{'id':1,'name':'id','type':'long','required':true,'doc':'new'}"));
-    change("{'action':'add-schema','schema':{'type':'struct','identifier-field-ids':[1],'fields':"
-           "[" ID_COLUMN "]}}");
+    change("{'action':'add-schema','schema':{'type':'struct','identifier-field-ids':[1],'fields':[" ID_COLUMN "]}}");
     assert_json(pluck("schemas", "schema-id"), "[0,1,2,3,4]");
     assert_member("current-schema-id", "1");
 
-    change(ADD_SCHEMA(ID_COLUMN) "," SET_SCHEMA(
-        -1) ",{'action':'remove-schemas','schema-ids':[1,3,99]}");
+    change(ADD_SCHEMA(ID_COLUMN) "," SET_SCHEMA(-1) ",{'action':'remove-schemas','schema-ids':[1,3,99]}");
     assert_json(pluck("schemas", "schema-id"), "[0,2,4]");
     assert_member("current-schema-id", "2");
     assert_member("last-column-id", "9");
     no_change("{'action':'remove-schemas','schema-ids':[99]}");
-    assert_invalid("{'action':'remove-schemas','schema-ids':[2]}",
-                   "Cannot remove the current schema");
+    assert_invalid("{'action':'remove-schemas','schema-ids':[2]}", "Cannot remove the current schema");
     assert_invalid(SET_SCHEMA(-1), "Cannot set last added schema: no schema has been added");
     assert_invalid(SET_SCHEMA(1), "does not exist");
-    assert_invalid(ADD_SCHEMA("{'id':2147483448,'name':'n','type':'int','required':true}"),
-                   "Invalid field id");
+    assert_invalid(ADD_SCHEMA("{'id':2147483448,'name':'n','type':'int','required':true}"), "Invalid field id");
 }
 
 DEFINE_TEST(a_schema_is_judged_by_the_version_at_that_point)
@@ -138,13 +116,10 @@ DEFINE_TEST(a_schema_is_judged_by_the_version_at_that_point)
 DEFINE_TEST(the_server_numbers_specs_and_orders)
 {
     create_version(2);
-    change(ADD_SPEC(PARTITION(2, 1005, "p")) "," SET_SPEC(-1) "," ADD_ORDER(SORT(2)) "," SET_ORDER(
-        -1));
-    no_change(
-        ADD_SPEC(PARTITION(2, 1009, "p")) "," SET_SPEC(-1) "," ADD_ORDER(SORT(2)) "," SET_ORDER(1));
+    change(ADD_SPEC(PARTITION(2, 1005, "p")) "," SET_SPEC(-1) "," ADD_ORDER(SORT(2)) "," SET_ORDER(-1));
+    no_change(ADD_SPEC(PARTITION(2, 1009, "p")) "," SET_SPEC(-1) "," ADD_ORDER(SORT(2)) "," SET_ORDER(1));
     assert_member("last-partition-id", "1005");
-    assert_invalid("{'action':'remove-partition-specs','spec-ids':[1]}",
-                   "Cannot remove the current partition spec");
+    assert_invalid("{'action':'remove-partition-specs','spec-ids':[1]}", "Cannot remove the current partition spec");
     change(ADD_SPEC("") "," SET_SPEC(-1) "," ADD_ORDER(SORT(1)) "," ADD_ORDER("") "," SET_ORDER(
         -1) ",{'action':'remove-partition-specs','spec-ids':[1]}");
     assert_json(pluck("partition-specs", "spec-id"), "[0]");
@@ -156,9 +131,8 @@ DEFINE_TEST(the_server_numbers_specs_and_orders)
     assert_invalid(ADD_SPEC(PARTITION(9, 1000, "p")), "not in the schema");
     assert_invalid(ADD_ORDER(SORT(9)), "not in the schema");
     assert_invalid(ADD_SPEC(PARTITION(1, 1000, "p") "," PARTITION(2, 1000, "q")), "used twice");
-    assert_invalid(
-        ADD_SPEC(PARTITION(1, 1000, "p") ",{'source-id':2,'name':'q','transform':'void'}"),
-        "on all fields or on none");
+    assert_invalid(ADD_SPEC(PARTITION(1, 1000, "p") ",{'source-id':2,'name':'q','transform':'void'}"),
+                   "on all fields or on none");
 
     create_version(1);
     assert_invalid(ADD_SPEC(PARTITION(2, 1001, "p")), "count up from 1000");
@@ -170,13 +144,11 @@ DEFINE_TEST(the_current_schema_must_fit_the_specs_and_the_order)
 {
 #define DROP_DATA ADD_SCHEMA(ID_COLUMN) "," SET_SCHEMA(-1)
     create_version(2);
-    change(ADD_SPEC(PARTITION(2, 1000, "p")) "," SET_SPEC(-1) "," ADD_ORDER(SORT(2)) "," SET_ORDER(
-        -1));
+    change(ADD_SPEC(PARTITION(2, 1000, "p")) "," SET_SPEC(-1) "," ADD_ORDER(SORT(2)) "," SET_ORDER(-1));
     assert_invalid(DROP_DATA "," SET_ORDER(0), "Invalid partition spec");
     assert_invalid(DROP_DATA "," SET_SPEC(0), "Invalid sort order");
-    assert_invalid(SET_SPEC(0) "," ADD_SCHEMA(
-                       DATA_COLUMN
-                       ",{'id':3,'name':'p','type':'int','required':false}") "," SET_SCHEMA(-1),
+    assert_invalid(SET_SPEC(0) "," ADD_SCHEMA(DATA_COLUMN
+                                              ",{'id':3,'name':'p','type':'int','required':false}") "," SET_SCHEMA(-1),
                    "not its source");
     change(DROP_DATA "," SET_SPEC(0) "," SET_ORDER(0));
     change(ADD_SCHEMA("{'id':3,'name':'p','type':'int','required':false}") "," SET_SCHEMA(-1));
@@ -185,23 +157,19 @@ DEFINE_TEST(the_current_schema_must_fit_the_specs_and_the_order)
 DEFINE_TEST(a_snapshot_is_kept_whole_and_moves_no_ref)
 {
     create_version(2);
-    change(ADD(
-        9223372036854775807,
-        ",'parent-snapshot-id':null,'sequence-number':0,'summary':{'a':'b'},'key-id':'k','x':[1]"));
+    change(ADD(9223372036854775807,
+               ",'parent-snapshot-id':null,'sequence-number':0,'summary':{'a':'b'},'key-id':'k','x':[1]"));
     assert_member("snapshots",
-                  "[{'snapshot-id':9223372036854775807,'timestamp-ms':1000500,'manifest-list':'"
-                  "m9223372036854775807',"
+                  "[{'snapshot-id':9223372036854775807,'timestamp-ms':1000500,'manifest-list':'m9223372036854775807',"
                   "'summary':{'a':'b','operation':'overwrite'},'key-id':'k','x':[1]}]");
     assert_member("current-snapshot-id", "-1");
-    assert_invalid(ADD(9223372036854775807, ""),
-                   "Snapshot already exists for id: 9223372036854775807");
+    assert_invalid(ADD(9223372036854775807, ""), "Snapshot already exists for id: 9223372036854775807");
     assert_invalid(ADD(1, "") "," ADD(1, ""), "already exists");
     assert_invalid(ADD(-1, ""), "means none");
     assert_invalid(ADD(1, ",'summary':{'added-records':1}"), "values are strings");
     assert_invalid(ADD(1, ",'summary':{'operation':'shuffle'}"), "must be one of append");
-    assert_invalid(
-        "{'action':'add-snapshot','snapshot':{'snapshot-id':1,'timestamp-ms':1,'manifests':[]}}",
-        "\"manifest-list\" is missing");
+    assert_invalid("{'action':'add-snapshot','snapshot':{'snapshot-id':1,'timestamp-ms':1,'manifests':[]}}",
+                   "\"manifest-list\" is missing");
 }
 
 DEFINE_TEST(sequence_numbers_only_rise)
@@ -210,8 +178,7 @@ DEFINE_TEST(sequence_numbers_only_rise)
     change(ADD(1, ",'sequence-number':5"));
     assert_refused(try_updates(ADD(2, ",'parent-snapshot-id':1,'sequence-number':5")), ERR_CONFLICT,
                    "Validation failed, please retry: ");
-    assert_refused(try_updates(ADD(2, ",'parent-snapshot-id':1")), ERR_CONFLICT,
-                   "sequence number 0");
+    assert_refused(try_updates(ADD(2, ",'parent-snapshot-id':1")), ERR_CONFLICT, "sequence number 0");
     change(ADD(2, ",'sequence-number':1"));
     assert_member("last-sequence-number", "5");
     change(ADD(3, ",'parent-snapshot-id':99,'sequence-number':9"));
@@ -229,8 +196,7 @@ DEFINE_TEST(row_ids_only_rise)
     assert_invalid(ADD(1, ",'first-row-id':0"), "added-rows");
     assert_invalid(ADD(1, ",'first-row-id':0,'added-rows':-1"), "at least 0");
     assert_invalid(ADD(1, ",'first-row-id':1,'added-rows':9223372036854775807"), "do not fit");
-    change(ADD(1, ",'first-row-id':0,'added-rows':10") "," ADD(
-        2, ",'first-row-id':15,'added-rows':5"));
+    change(ADD(1, ",'first-row-id':0,'added-rows':10") "," ADD(2, ",'first-row-id':15,'added-rows':5"));
     assert_member("next-row-id", "20");
     assert_refused(try_updates(ADD(3, ",'first-row-id':19,'added-rows':0")), ERR_CONFLICT,
                    "Validation failed, please retry: ");
@@ -239,18 +205,15 @@ DEFINE_TEST(row_ids_only_rise)
 DEFINE_TEST(refs_are_replaced_whole)
 {
     create_version(2);
-    change(APPEND(1) "," SET_REF("b", "Branch", 1,
-                                 ",'min-snapshots-to-keep':2,'max-ref-age-ms':null"));
-    no_change(SET_MAIN(1) "," SET_REF(
-        "b", "branch", 1,
-        ",'min-snapshots-to-keep':2") ",{'action':'remove-snapshot-ref','ref-name':'x'}");
+    change(APPEND(1) "," SET_REF("b", "Branch", 1, ",'min-snapshots-to-keep':2,'max-ref-age-ms':null"));
+    no_change(SET_MAIN(1) "," SET_REF("b", "branch", 1,
+                                      ",'min-snapshots-to-keep':2") ",{'action':'remove-snapshot-ref','ref-name':'x'}");
     change(SET_REF("b", "tag", 1, ",'max-ref-age-ms':5"));
     assert_invalid(SET_MAIN(2), "unknown snapshot: 2");
     assert_invalid(SET_REF("main", "tag", 1, ""), "must be a branch");
     assert_invalid(SET_REF("t", "tag", 1, ",'min-snapshots-to-keep':1"), "a tag has no retention");
     assert_invalid(SET_REF("b", "branch", 1, ",'max-snapshot-age-ms':0"), "at least 1");
-    assert_refused(try_updates(SET_REF("%050001d", "tag", 1, ""), 0), ERR_INVALID,
-                   "name is longer");
+    assert_refused(try_updates(SET_REF("%050001d", "tag", 1, ""), 0), ERR_INVALID, "name is longer");
 
     change("{'action':'remove-snapshot-ref','ref-name':'main'}");
     assert_member("refs", "{'b':{'type':'tag','snapshot-id':1,'max-ref-age-ms':5}}");
@@ -265,9 +228,9 @@ DEFINE_TEST(the_snapshot_log_records_what_readers_could_see)
     change(APPEND(2) "," APPEND(3));
     change(SET_MAIN(1));
     assert_json(pluck("snapshots", "snapshot-id"), "[1,2,3]");
-    assert_member("snapshot-log",
-                  "[{'snapshot-id':1,'timestamp-ms':1000500},{'snapshot-id':3,'timestamp-ms':"
-                  "1000500},{'snapshot-id':1,'timestamp-ms':1003000}]");
+    assert_member(
+        "snapshot-log",
+        "[{'snapshot-id':1,'timestamp-ms':1000500},{'snapshot-id':3,'timestamp-ms':1000500},{'snapshot-id':1,'timestamp-ms':1003000}]");
     change(APPEND(4));
     change(REMOVE("2"));
     assert_json(pluck("snapshot-log", "snapshot-id"), "[1,3,1,4]");
@@ -278,9 +241,8 @@ DEFINE_TEST(the_snapshot_log_records_what_readers_could_see)
 DEFINE_TEST(removing_a_snapshot_takes_all_that_hangs_on_it)
 {
     create_version(2);
-    change(ADD(1, "") "," APPEND(2) "," SET_REF("a", "tag", 1, "") "," SET_REF(
-        "b", "tag", 2,
-        "") "," STATISTICS(1, "s") "," STATISTICS(2, "s") "," PARTITION_STATISTICS(2, "p"));
+    change(ADD(1, "") "," APPEND(2) "," SET_REF("a", "tag", 1, "") "," SET_REF("b", "tag", 2, "") "," STATISTICS(
+        1, "s") "," STATISTICS(2, "s") "," PARTITION_STATISTICS(2, "p"));
     no_change(REMOVE("7") "," REMOVE(""));
     change(REMOVE("7,2,2"));
     assert_member("refs", "{'a':{'type':'tag','snapshot-id':1}}");
@@ -307,40 +269,34 @@ DEFINE_TEST(the_clock_rule_allows_a_minute)
 DEFINE_TEST(statistics_are_one_to_a_snapshot)
 {
     create_version(2);
-    change(STATISTICS(1, "old") "," STATISTICS(2, "other") "," STATISTICS(
-        1, "new") "," PARTITION_STATISTICS(1, "old"));
+    change(STATISTICS(1, "old") "," STATISTICS(2, "other") "," STATISTICS(1, "new") "," PARTITION_STATISTICS(1, "old"));
     change(PARTITION_STATISTICS(1, "new"));
     assert_json(pluck("statistics", "statistics-path"), "['other','new']");
     assert_json(pluck("partition-statistics", "statistics-path"), "['new']");
-#define REMOVE_BOTH                                                                                \
-    "{'action':'remove-statistics','snapshot-id':1},{'action':'remove-partition-statistics','"     \
-    "snapshot-id':1}"
+#define REMOVE_BOTH                                                                                                    \
+    "{'action':'remove-statistics','snapshot-id':1},{'action':'remove-partition-statistics','snapshot-id':1}"
     change(REMOVE_BOTH);
     no_change(REMOVE_BOTH);
     assert_json(pluck("statistics", "snapshot-id"), "[2]");
     assert_member("partition-statistics", "[]");
-    assert_invalid("{'action':'set-statistics','statistics':{'snapshot-id':1}}",
-                   "\"statistics-path\" is missing");
+    assert_invalid("{'action':'set-statistics','statistics':{'snapshot-id':1}}", "\"statistics-path\" is missing");
 }
 
 DEFINE_TEST(properties_location_and_uuid)
 {
     create_version(2);
-    no_change("{'action':'set-properties','updates':{}},{'action':'remove-properties','removals':[]"
-              "},{'action':'set-location','location':'s3://b/t/'}");
-    no_change(arena_printf(test_arena, "{'action':'assign-uuid','uuid':'%s'}",
-                           table_uuid(subject.table)));
-    change("{'action':'SET-PROPERTIES','updated':{'a':'1','format-version':'3'}},{'action':'remove-"
-           "properties','removed':['write.parquet.compression-codec','x']}");
+    no_change(
+        "{'action':'set-properties','updates':{}},{'action':'remove-properties','removals':[]},{'action':'set-location','location':'s3://b/t/'}");
+    no_change(arena_printf(test_arena, "{'action':'assign-uuid','uuid':'%s'}", table_uuid(subject.table)));
+    change(
+        "{'action':'SET-PROPERTIES','updated':{'a':'1','format-version':'3'}},{'action':'remove-properties','removed':['write.parquet.compression-codec','x']}");
     change("{'action':'set-location','location':'s3://b/u//'}");
     assert_member("properties", "{'a':'1','format-version':'3'}");
     assert_member("format-version", "2");
     assert_member("location", "'s3://b/u'");
-    assert_invalid("{'action':'assign-uuid','uuid':'f79c3e09-677c-4bbd-a479-3f349cb785e7'}",
-                   "Cannot change the UUID");
+    assert_invalid("{'action':'assign-uuid','uuid':'f79c3e09-677c-4bbd-a479-3f349cb785e7'}", "Cannot change the UUID");
     assert_invalid("{'action':'set-properties'}", "\"updates\" is missing");
-    assert_invalid(SET_PROPERTY("write.metadata.previous-versions-max", "many"),
-                   "must be an integer");
+    assert_invalid(SET_PROPERTY("write.metadata.previous-versions-max", "many"), "must be an integer");
     assert_invalid("{'action':'add-view-version'}", "not an action on tables");
 }
 
@@ -352,17 +308,15 @@ DEFINE_TEST(the_format_version_only_rises)
     change(UPGRADE(3));
     assert_member("last-sequence-number", "0");
     assert_member("next-row-id", "0");
-    assert_false(member_exists(subject.metadata, "schema") ||
-                 member_exists(subject.metadata, "partition-spec"));
+    assert_false(member_exists(subject.metadata, "schema") || member_exists(subject.metadata, "partition-spec"));
     assert_invalid(UPGRADE(2), "Cannot downgrade v3 table to v2");
     assert_invalid(UPGRADE(4), "Unsupported format version 4");
 }
 
 DEFINE_TEST(encryption_keys_are_known_by_id)
 {
-#define ADD_KEY(data)                                                                              \
-    "{'action':'add-encryption-key','encryption-key':{'key-id':'k','encrypted-key-metadata':"      \
-    "'" data "'}}"
+#define ADD_KEY(data)                                                                                                  \
+    "{'action':'add-encryption-key','encryption-key':{'key-id':'k','encrypted-key-metadata':'" data "'}}"
 #define REMOVE_KEY "{'action':'remove-encryption-key','key-id':'k'}"
     create_version(3);
     no_change(REMOVE_KEY);
@@ -381,8 +335,9 @@ DEFINE_TEST(the_metadata_log_keeps_the_newest_files)
         change(SET_PROPERTY("a", "b"));
     assert_int_equal(json_array_size(pluck("metadata-log", "timestamp-ms")), 100);
     change(SET_PROPERTY("write.metadata.previous-versions-max", "2"));
-    assert_member("metadata-log", "[{'timestamp-ms':1100000,'metadata-file':'file-1100000'},{'"
-                                  "timestamp-ms':1101000,'metadata-file':'file-1101000'}]");
+    assert_member(
+        "metadata-log",
+        "[{'timestamp-ms':1100000,'metadata-file':'file-1100000'},{'timestamp-ms':1101000,'metadata-file':'file-1101000'}]");
     change(SET_PROPERTY("write.metadata.previous-versions-max", "0"));
     assert_json(pluck("metadata-log", "timestamp-ms"), "[1102000]");
 }
@@ -391,14 +346,12 @@ DEFINE_TEST(a_file_is_numbered_after_the_one_before)
 {
 #define UUID "xxxxxxxx-xxxx-4xxx-xxxx-xxxxxxxxxxxx"
     create_version(2);
-    assert_true(text_fits(table_new_file(subject.table, test_arena, NULL),
-                          "s3://b/t/metadata/00000-" UUID ".metadata.json"));
-    assert_non_null(strstr(
-        table_new_file(subject.table, test_arena, "s3://b/7-x/00041-y.metadata.json"), "/00042-"));
-    assert_non_null(strstr(
-        table_new_file(subject.table, test_arena, "s3://b/99999-y.metadata.json"), "/100000-"));
-    change(SET_PROPERTY("write.metadata.path",
-                        "s3://b/m/") "," SET_PROPERTY("write.metadata.compression-codec", "Gzip"));
+    assert_true(
+        text_fits(table_new_file(subject.table, test_arena, NULL), "s3://b/t/metadata/00000-" UUID ".metadata.json"));
+    assert_non_null(strstr(table_new_file(subject.table, test_arena, "s3://b/7-x/00041-y.metadata.json"), "/00042-"));
+    assert_non_null(strstr(table_new_file(subject.table, test_arena, "s3://b/99999-y.metadata.json"), "/100000-"));
+    change(
+        SET_PROPERTY("write.metadata.path", "s3://b/m/") "," SET_PROPERTY("write.metadata.compression-codec", "Gzip"));
     assert_true(text_fits(table_new_file(subject.table, test_arena, "s3://b/v3.metadata.json"),
                           "s3://b/m/00000-" UUID ".gz.metadata.json"));
 }
@@ -429,15 +382,13 @@ static const char *random_update(uint64_t *seed)
     switch (test_random(seed, 5)) {
     case 0:
         return arena_printf(test_arena,
-                            "{'action':'add-snapshot','snapshot':{'snapshot-id':%" PRIu64
-                            ",'timestamp-ms':%" PRId64 ",'manifest-list':'m'}}",
+                            "{'action':'add-snapshot','snapshot':{'snapshot-id':%" PRIu64 ",'timestamp-ms':%" PRId64
+                            ",'manifest-list':'m'}}",
                             id, subject.now_ms - 70000 + (int64_t)test_random(seed, 140000));
     case 1:
-        return arena_printf(
-            test_arena,
-            "{'action':'set-snapshot-ref','ref-name':'%s','type':'branch','snapshot-id':%" PRIu64
-            "}",
-            test_random(seed, 4) ? "main" : "b", id);
+        return arena_printf(test_arena,
+                            "{'action':'set-snapshot-ref','ref-name':'%s','type':'branch','snapshot-id':%" PRIu64 "}",
+                            test_random(seed, 4) ? "main" : "b", id);
     case 2:
         return arena_printf(test_arena, REMOVE("%" PRIu64), id);
     default:

@@ -6,9 +6,6 @@
 #include "bergd/base/budget.h"
 #include "bergd/base/bytes.h"
 
-/* The Java library's parser refuses longer member names. */
-#define JSON_MAX_NAME_BYTES 50000
-
 /* Makes jansson abort when memory runs out, as we do. Call once, before any thread starts. */
 void json_setup(void);
 

@@ -21,8 +21,8 @@ bool location_file(struct arena *arena, const char *location, const char **ret, 
 /* `location` without its final slashes. */
 char *location_trim(struct arena *arena, const char *location);
 
-/* Whether the canonical `uri` is `prefix` or lies below it. */
-bool location_within(const char *uri, const char *prefix);
+/* Whether the canonical `inner` is the prefix `outer` or lies below it. */
+bool location_within(const char *inner, const char *outer);
 
 /* Whether either prefix is within the other. */
 bool location_overlap(const char *a, const char *b);

@@ -14,7 +14,7 @@ struct table *table_ref(struct table *table);
 
 /* Drops a reference. Accepts NULL, and leaves NULL behind. */
 void table_unref(struct table **table);
-#define SCOPED_TABLE(name) SCOPED(table_unref) struct table *name = NULL
+#define SCOPED_TABLE SCOPED(table_unref) struct table
 
 /* Hands the caller's reference to `arena`. Returns `table`. */
 struct table *table_keep(struct arena *arena, struct table *table);

@@ -13,5 +13,5 @@ struct service {
 
 /* Always fills `reply`, and logs the outcome. `service` must last as long as the request's arena.
  */
-void rest_handle(const struct service *service, const struct http_request *request,
+void rest_handle(const struct service *service, const struct http_request *http,
                  struct http_reply *reply);
