@@ -1,6 +1,8 @@
 #include "bergd/catalog/catalog.h"
 
+#include "bergd/base/location.h"
 #include "bergd/base/lock.h"
+#include "bergd/store/entries.h"
 #include "cache.h"
 #include "turns.h"
 
@@ -66,8 +68,19 @@ static bool probe(const struct warehouse *warehouse, struct error *err)
 
 bool warehouse_start(const struct warehouse *warehouse, struct error *err)
 {
-    return objstore_make_folder(warehouse->files, warehouse->config->roots.items[0], err) &&
-           probe(warehouse, err);
+    SCOPED_ARENA(scratch);
+    const char *root = warehouse->config->roots.items[0];
+    struct held_claims claims;
+    struct error ignored;
+
+    if (probe(warehouse, err))
+        return true;
+    /* A folder that has held tables and is gone is a disk that is not mounted. */
+    if (!location_within(root, FILE_SCHEME) ||
+        !store_claims_near(warehouse->catalog->store, &scratch, root, &claims, &ignored) ||
+        claims.count > 0)
+        return false;
+    return objstore_make_folder(warehouse->files, root, err) && probe(warehouse, err);
 }
 
 bool warehouse_reachable(const struct warehouse *warehouse)

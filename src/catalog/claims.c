@@ -179,7 +179,7 @@ static bool survey_files(const struct call *call, struct bid *bid, struct claim_
             return false;
         if (!ours || !empty)
             return refuse_for(call, bid, &dropped->holder, err);
-        ARENA_PUSH(call->arena, plan->yielded.items, plan->yielded.count, *dropped);
+        ARENA_PUSH(call->arena, plan->lapsed.items, plan->lapsed.count, *dropped);
     }
     if (bid->claim.shared || (bid->claim.owned && !bid->is_default)) {
         bid->claim.owned &= !bid->claim.shared;

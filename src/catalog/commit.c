@@ -42,7 +42,7 @@ static bool exists(const struct step *step)
     return step->swap->entry.id != 0;
 }
 
-static bool read_base(const struct attempt *attempt, struct step *step, struct error *err)
+static bool read_base(struct attempt *attempt, struct step *step, struct error *err)
 {
     const struct call *call = attempt->call;
     const struct ident *ident = &step->part->ident;
@@ -70,17 +70,17 @@ static bool is_repeat(const struct attempt *attempt)
     return attempt->adds_snapshots;
 }
 
-static bool check_requirements(const struct call *call, const struct step *step, struct error *err)
+static bool check_requirements(struct attempt *attempt, struct step *step, struct error *err)
 {
     if (!exists(step))
         return true;
     if (step->part->kind != COMMIT_UPDATES)
         return error_set(err, ERR_EXISTS, "Table already exists: %s",
-                         ident_show(call->arena, &step->part->ident));
+                         ident_show(attempt->call->arena, &step->part->ident));
     return change_check_requirements(step->part->change, step->base, err);
 }
 
-static bool apply_updates(const struct attempt *attempt, struct step *step, struct error *err)
+static bool apply_updates(struct attempt *attempt, struct step *step, struct error *err)
 {
     const struct call *call = attempt->call;
     struct change_context context = {
@@ -130,30 +130,29 @@ static bool plan_claims(struct attempt *attempt, struct step *step, struct error
     return true;
 }
 
-/* Every part passes each check before any part faces the next. None of them changes anything. */
-static bool prepare(struct attempt *attempt, struct error *err)
+/* Takes every table through one phase, for as long as there is time. */
+static bool run_phase(struct attempt *attempt,
+                      bool (*phase)(struct attempt *, struct step *, struct error *),
+                      struct error *err)
 {
-    struct step *end = attempt->steps + attempt->count;
-
-    for (struct step *step = attempt->steps; step < end; step++) {
-        if (!read_base(attempt, step, err))
-            return false;
-    }
-    if (is_repeat(attempt))
-        return true;
-    for (struct step *step = attempt->steps; step < end; step++) {
-        if (!check_requirements(attempt->call, step, err))
-            return false;
-    }
-    for (struct step *step = attempt->steps; step < end; step++) {
-        if (!apply_updates(attempt, step, err))
-            return false;
-    }
-    for (struct step *step = attempt->steps; step < end; step++) {
-        if (!plan_claims(attempt, step, err))
+    for (size_t i = 0; i < attempt->count; i++) {
+        if (deadline_left_ms(attempt->call->deadline) <= 0)
+            return error_set(err, ERR_UNAVAILABLE,
+                             "time ran out before the change could be stored");
+        if (!phase(attempt, &attempt->steps[i], err))
             return false;
     }
     return true;
+}
+
+/* Changes nothing. After a repeat, no step has a next version. */
+static bool prepare(struct attempt *attempt, struct error *err)
+{
+    if (!run_phase(attempt, read_base, err))
+        return false;
+    return is_repeat(attempt) ||
+           (run_phase(attempt, check_requirements, err) && run_phase(attempt, apply_updates, err) &&
+            run_phase(attempt, plan_claims, err));
 }
 
 static bool stage(const struct call *call, struct step *step, struct error *err)
@@ -167,25 +166,29 @@ static bool stage(const struct call *call, struct step *step, struct error *err)
            store_stage(call_store(call), &author, &step->swap->entry, &step->swap->claims, err);
 }
 
-static bool write_and_swap(const struct attempt *attempt, struct error *err)
+static bool write_file(struct attempt *attempt, struct step *step, struct error *err)
 {
     const struct call *call = attempt->call;
-    struct store_author author = call_author(call);
-    bool changes_anything = false;
+    struct claims_request request = claims_request_of(step);
 
-    for (struct step *step = attempt->steps; step < attempt->steps + attempt->count; step++) {
-        struct claims_request request = claims_request_of(step);
+    if (!step->next)
+        return true;
+    step->written = claims_make_folders(call, &request, err) &&
+                    files_write(call->warehouse, step->swap->new_location, step->next,
+                                call->deadline, err);
+    return step->written;
+}
 
-        if (!step->next)
-            continue;
-        if (!claims_make_folders(call, &request, err) ||
-            !files_write(call->warehouse, step->swap->new_location, step->next, call->deadline,
-                         err))
-            return false;
-        step->written = changes_anything = true;
+static bool swap_pointers(const struct attempt *attempt, struct error *err)
+{
+    struct store_author author = call_author(attempt->call);
+
+    for (size_t i = 0; i < attempt->count; i++) {
+        if (attempt->steps[i].written)
+            return store_swap(call_store(attempt->call), &author, attempt->swaps, attempt->count,
+                              err);
     }
-    return !changes_anything ||
-           store_swap(call_store(call), &author, attempt->swaps, attempt->count, err);
+    return true;
 }
 
 static void discard_files(const struct attempt *attempt)
@@ -222,7 +225,7 @@ static bool try_commit(struct attempt *attempt, struct commit_part *parts, struc
         return false;
     if (parts->kind == COMMIT_STAGE)
         return stage(attempt->call, attempt->steps, err);
-    if (!write_and_swap(attempt, err)) {
+    if (!run_phase(attempt, write_file, err) || !swap_pointers(attempt, err)) {
         if (err->code != ERR_OUTCOME_UNKNOWN)
             discard_files(attempt);
         return false;

@@ -64,9 +64,9 @@ static bool set_properties(const struct call *call, const json_t *properties,
                            struct namespace_row *row, struct error *err)
 {
     row->properties = json_to_text(call->arena, properties);
-    return strlen(row->properties) <= (size_t)call_limits(call)->body_bytes ||
+    return strlen(row->properties) <= (size_t)call_limits(call)->properties_bytes ||
            error_set(err, ERR_TOO_LARGE,
-                     "the namespace's properties would be larger than max_body_size");
+                     "the namespace's properties would be larger than max_properties_size");
 }
 
 static json_t *parse_properties(const struct call *call, const struct namespace_row *row)
@@ -246,9 +246,26 @@ bool catalog_update_namespace(const struct call *call, const char *ns, json_t *r
     return true;
 }
 
+/* Dropping it and making it again would be a way to move it back to its default location. */
+static bool check_may_unplace(const struct call *call, const struct namespace_row *row,
+                              struct error *err)
+{
+    const char *standard =
+        place_of_namespace(call, &(struct namespace_row){ .ns = row->ns, .properties = "{}" });
+    const char *prefix;
+
+    if (!member_exists(parse_properties(call, row), LOCATION) ||
+        (location_prefix(call->arena, standard, &prefix, err) && text_equal(prefix, row->prefix)))
+        return true;
+    return call_check_write(call, names_parent(call->arena, row->ns), NULL, err) ||
+           error_prefix(err, "The namespace has a location of its own");
+}
+
 bool catalog_drop_namespace(const struct call *call, const char *ns, struct error *err)
 {
     struct store_author author = call_author(call);
+    struct namespace_row row;
 
-    return store_drop_namespace(call_store(call), &author, ns, err);
+    return call_find_namespace(call, ns, &row, err) && check_may_unplace(call, &row, err) &&
+           store_drop_namespace(call_store(call), &author, ns, err);
 }

@@ -71,9 +71,9 @@ bool place_check_choice(const struct call *call, const char *ns, const char *pre
         if (!grants_name(call->caller, RIGHT_WRITE, naming_path(call, ns, NULL)))
             continue;
         if (!call_find_namespace(call, ns, &granted, err)) {
-            if (err->code != ERR_NO_NAMESPACE)
-                return false;
-            granted = (struct namespace_row){ .ns = ns, .properties = "{}" }; /* about to be made */
+            if (err->code == ERR_NO_NAMESPACE)
+                continue; /* it has no location yet */
+            return false;
         }
         if (!location_prefix(call->arena, place_of_namespace(call, &granted), &allowed, err))
             return false;

@@ -75,8 +75,11 @@ static void check_warehouse(struct report *report, const struct warehouse_config
 
         /* The daemon's user should be the one to make it, and that may not be us. */
         if (i == 0 && folder && access(folder, F_OK) != 0 && folder_usable(folder))
-            add(report, "ok", subject,
-                arena_printf(arena, "%s will be created at the first start", root));
+            add(report, "note", subject,
+                arena_printf(
+                    arena,
+                    "%s is missing, and will be created unless it should hold tables already",
+                    root));
         else if (prove_root(arena, files, root, &err))
             add(report, "ok", subject,
                 arena_printf(arena, "wrote, read, listed and deleted a file in %s", root));

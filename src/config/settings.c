@@ -28,6 +28,8 @@ const struct setting server_settings[] = {
     { SERVER("max_metadata_size", SIZE, limits.metadata_bytes), NUMBER("256MiB", "1KiB", "1GiB") },
     { SERVER("max_connections", COUNT, limits.connections), NUMBER("2048", "1", "100000") },
     { SERVER("memory_budget", SIZE, limits.memory_budget), NUMBER("640MiB", "1MiB", "1024GiB") },
+    { SERVER("max_properties_size", SIZE, limits.properties_bytes),
+      NUMBER("64KiB", "1KiB", "16MiB") },
     { RESERVED("database") },
     { RESERVED("tls_cert") },
     { RESERVED("tls_key") },

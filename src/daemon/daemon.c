@@ -20,6 +20,11 @@ static void on_request(void *slot, const struct http_request *request, struct ht
     rest_handle(generation_borrow(slot, request->arena), request, reply);
 }
 
+static bool on_large_body(void *slot, const struct http_request *request, struct error *err)
+{
+    return rest_screen(generation_borrow(slot, request->arena), request, err);
+}
+
 static void warn_of_fixed_settings(const struct server_config *running,
                                    const struct server_config *wanted)
 {
@@ -73,6 +78,7 @@ static bool listen_on(struct process *process, const struct server_config *serve
         .upload_timeout_ms = server->request_timeout_ms,
         .budget = &process->catalog->budget,
         .handle = on_request,
+        .screen = on_large_body,
         .context = &process->slot,
     };
 

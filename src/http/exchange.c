@@ -18,12 +18,17 @@ struct exchange *exchange_new(const char *target, const struct exchange_limits *
     return exchange;
 }
 
+static void drop_body(struct exchange *exchange)
+{
+    buf_free(&exchange->body);
+    lease_release(&exchange->lease);
+}
+
 void exchange_free(struct exchange *exchange)
 {
+    drop_body(exchange);
     rope_free(&exchange->reply.body);
-    buf_free(&exchange->body);
     arena_release(&exchange->arena);
-    lease_release(&exchange->lease);
     free(exchange);
 }
 
@@ -46,7 +51,7 @@ static bool check_body_size(const struct exchange *exchange, uint64_t bytes, str
                      exchange->limits.max_body_bytes);
 }
 
-static bool check_headers(const struct exchange *exchange, struct error *err)
+static bool check_headers(struct exchange *exchange, struct error *err)
 {
     const struct http_request *request = &exchange->request;
     const char *length = pairs_get(&request->headers, "content-length");
@@ -69,6 +74,7 @@ static bool check_headers(const struct exchange *exchange, struct error *err)
     if (framings > 1)
         return error_set(err, ERR_INVALID,
                          "the request gives the length of its body more than once");
+    exchange->expects_body = framings > 0;
     if (length && !text_to_int64(length, &declared))
         declared = INT64_MAX;
     return check_body_size(exchange, (uint64_t)declared, err);
@@ -93,8 +99,7 @@ bool exchange_receive(struct exchange *exchange, struct slice piece)
         lease_grow(&exchange->lease, piece.len, refusal)) {
         buf_append(&exchange->body, piece.data, piece.len);
     } else {
-        buf_free(&exchange->body);
-        lease_release(&exchange->lease);
+        drop_body(exchange);
     }
     return deadline_left_ms(exchange->arrival_deadline) > 0;
 }
@@ -113,6 +118,9 @@ enum MHD_Result exchange_send(struct exchange *exchange, struct MHD_Connection *
 {
     const struct http_reply *reply = &exchange->reply;
     struct MHD_IoVec *parts = ARENA_NEW(&exchange->arena, struct MHD_IoVec, reply->body.count);
+
+    /* The client's next request must not find this one still holding the budget. */
+    drop_body(exchange);
 
     for (size_t i = 0; i < reply->body.count; i++)
         parts[i] = (struct MHD_IoVec){ reply->body.parts[i].data, reply->body.parts[i].len };

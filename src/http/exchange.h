@@ -20,8 +20,9 @@ struct exchange {
     struct http_reply reply;
     struct buf body;
     struct error refusal;
-    bool begun;       /* its headers have been read */
-    bool admitted;    /* it counts as under way */
+    bool begun;    /* its headers have been read */
+    bool admitted; /* it counts as under way */
+    bool expects_body;
     bool body_unread; /* it was answered before its body */
 };
 

@@ -11,6 +11,7 @@
 #define SURPLUS_CONNECTIONS 256
 #define SURPLUS_IDLE_SECONDS 2U
 #define IDLE_SECONDS 120U
+#define UNSCREENED_BYTES 65536
 #define STACK_BYTES ((size_t)2 << 20)
 
 struct http_server {
@@ -23,6 +24,11 @@ struct http_server {
     size_t under_way;
     bool draining;
 };
+
+static void set_idle_timeout(struct MHD_Connection *connection, unsigned seconds)
+{
+    MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, seconds);
+}
 
 /* A connection's context is the server if the connection counts, and NULL if it is surplus. */
 static void on_connection(void *context, struct MHD_Connection *connection, void **socket_context,
@@ -38,7 +44,7 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
         server->connections++;
         *socket_context = server;
     } else {
-        MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, SURPLUS_IDLE_SECONDS);
+        set_idle_timeout(connection, SURPLUS_IDLE_SECONDS);
     }
 }
 
@@ -70,6 +76,19 @@ static void admit(struct http_server *server, struct exchange *exchange,
     }
 }
 
+/* A stranger's upload must not use up the memory that everyone's requests share. */
+static bool receive(const struct http_server *server, struct exchange *exchange, struct slice piece)
+{
+    size_t before = exchange->body.len;
+    struct error refusal;
+
+    if (exchange->refusal.code == ERR_NONE && before <= UNSCREENED_BYTES &&
+        before + piece.len > UNSCREENED_BYTES &&
+        !server->options.screen(server->options.context, &exchange->request, &refusal))
+        exchange->refusal = refusal;
+    return exchange_receive(exchange, piece);
+}
+
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection,
                                   const char *decoded_path, const char *method, const char *version,
                                   const char *upload, size_t *upload_len, void **request_context)
@@ -82,6 +101,9 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     if (!exchange->begun) {
         exchange_begin(exchange, connection, method);
         admit(server, exchange, connection);
+        if (exchange->expects_body)
+            set_idle_timeout(connection,
+                             (unsigned)(exchange->limits.upload_timeout_ms / SECOND_MS + 1));
         /* A reply to the first call closes the connection, which only a refusal should. */
         if (exchange->refusal.code == ERR_NONE)
             return MHD_YES;
@@ -90,8 +112,10 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
         struct slice piece = { upload, *upload_len };
 
         *upload_len = 0;
-        return exchange_receive(exchange, piece) ? MHD_YES : MHD_NO;
+        return receive(server, exchange, piece) ? MHD_YES : MHD_NO;
     }
+    if (exchange->expects_body)
+        set_idle_timeout(connection, IDLE_SECONDS);
     exchange_finish_request(exchange);
     server->options.handle(server->options.context, &exchange->request, &exchange->reply);
     return exchange_send(exchange, connection);

@@ -62,14 +62,15 @@ static bool remove_items(struct draft *draft, enum layout_part part, const json_
                          struct error *err)
 {
     const struct layout_list *list = &layout_lists[part];
+    SCOPED_IDMAP(doomed);
     size_t i;
     const json_t *id;
 
-    json_array_foreach (ids, i, id) {
-        if (json_integer_value(id) == member_int(draft->head, list->current_member))
-            return error_set(err, ERR_INVALID, "Cannot remove the current %s", list->noun);
-        draft_remove_where(draft, list->list_member, list->id_member, id);
-    }
+    json_array_foreach (ids, i, id)
+        idmap_put(&doomed, json_integer_value(id), i);
+    if (idmap_get(&doomed, member_int(draft->head, list->current_member), NULL))
+        return error_set(err, ERR_INVALID, "Cannot remove the current %s", list->noun);
+    draft_remove_ids(draft, list->list_member, list->id_member, &doomed);
     return true;
 }
 

@@ -63,6 +63,7 @@ static bool add_snapshot(struct draft *draft, const json_t *update, struct error
         .timestamp_ms = member_int(snapshot, "timestamp-ms"),
         .text = slice_of(json_to_text(&draft->arena, snapshot)),
     };
+    struct json_extent extent;
 
     for (enum layout_part part = 0; part < LAYOUT_PART_COUNT; part++) {
         if (json_array_size(json_object_get(draft->head, layout_lists[part].list_member)) == 0)
@@ -74,8 +75,10 @@ static bool add_snapshot(struct draft *draft, const json_t *update, struct error
                          item.snapshot_id);
     if (draft_format_version(draft) > 1 && !member_exists(snapshot, "manifest-list"))
         return error_set(err, ERR_INVALID, "\"manifest-list\" is missing");
-    if (!take_sequence_number(draft, snapshot, err) || !take_row_ids(draft, snapshot, err))
+    if (!take_sequence_number(draft, snapshot, err) || !take_row_ids(draft, snapshot, err) ||
+        !json_measure(item.text, &extent, err))
         return false;
+    item.parse_cost = extent.cost;
     idmap_put(&draft->snapshot_slots, item.snapshot_id, draft->snapshots.count);
     history_edit_add(&draft->snapshots, &item);
     draft->changed = true;
@@ -85,6 +88,7 @@ static bool add_snapshot(struct draft *draft, const json_t *update, struct error
 static bool remove_snapshots(struct draft *draft, const json_t *update, struct error *err)
 {
     json_t *refs = json_object_get(draft->head, "refs");
+    SCOPED_IDMAP(removed);
     size_t i;
     const json_t *id;
     const char *name;
@@ -98,9 +102,10 @@ static bool remove_snapshots(struct draft *draft, const json_t *update, struct e
         if (!snapshot)
             continue;
         snapshot->removed = draft->removed_snapshots = draft->changed = true;
-        draft_remove_where(draft, "statistics", "snapshot-id", id);
-        draft_remove_where(draft, "partition-statistics", "snapshot-id", id);
+        idmap_put(&removed, json_integer_value(id), i);
     }
+    draft_remove_ids(draft, "statistics", "snapshot-id", &removed);
+    draft_remove_ids(draft, "partition-statistics", "snapshot-id", &removed);
     json_object_foreach_safe (refs, next, name, ref) {
         if (!draft_snapshot(draft, member_int(ref, "snapshot-id")))
             json_object_del(refs, name);

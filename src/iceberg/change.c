@@ -107,13 +107,9 @@ bool change_adds_snapshots(const struct change *change)
     return false;
 }
 
-static bool has_snapshot(const struct table *table, const json_t *snapshot)
+static bool same_manifests(const struct history_item *item, const json_t *snapshot)
 {
-    struct history_item item;
-
-    if (!history_find(&table->snapshots, member_int(snapshot, "snapshot-id"), &item))
-        return false;
-    json_auto_t *stored = json_loadb(item.text.data, item.text.len, 0, NULL);
+    json_auto_t *stored = json_loadb(item->text.data, item->text.len, 0, NULL);
 
     return member_equal(stored, snapshot, "manifest-list") &&
            member_equal(stored, snapshot, "manifests");
@@ -121,13 +117,29 @@ static bool has_snapshot(const struct table *table, const json_t *snapshot)
 
 bool change_snapshots_landed(const struct change *change, const struct table *table)
 {
+    SCOPED_IDMAP(wanted);
+    size_t landed = 0;
+
     for (size_t i = 0; i < change->update_count; i++) {
         const json_t *snapshot = added_snapshot(&change->updates[i]);
+        int64_t id = member_int(snapshot, "snapshot-id");
 
-        if (snapshot && !has_snapshot(table, snapshot))
+        /* Nearly every commit is new, and its first snapshot shows that. */
+        if (snapshot && (!idmap_put(&wanted, id, i) ||
+                         (wanted.count == 1 && !history_find(&table->snapshots, id, NULL))))
             return false;
     }
-    return true;
+    if (wanted.count == 0)
+        return true;
+    SCOPED(history_edit_free) struct history_edit all = history_edit_begin(&table->snapshots);
+
+    for (size_t i = 0; i < all.count; i++) {
+        size_t update;
+
+        if (idmap_get(&wanted, all.slots[i].item.snapshot_id, &update))
+            landed += same_manifests(&all.slots[i].item, added_snapshot(&change->updates[update]));
+    }
+    return landed == wanted.count;
 }
 
 bool change_check_requirements(const struct change *change, const struct table *table,

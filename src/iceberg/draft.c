@@ -71,6 +71,22 @@ void draft_remove_where(struct draft *draft, const char *list, const char *membe
     }
 }
 
+void draft_remove_ids(struct draft *draft, const char *list, const char *member,
+                      const struct idmap *ids)
+{
+    json_t *kept = json_array();
+    size_t i;
+    json_t *item;
+
+    json_array_foreach (json_object_get(draft->head, list), i, item) {
+        if (idmap_get(ids, member_int(item, member), NULL))
+            draft->changed = true;
+        else
+            json_array_append(kept, item);
+    }
+    json_object_set_new(draft->head, list, kept);
+}
+
 /*
  * Snapshots that were current only within this change never were so for any reader. And a gap in
  * the log would send time travel to the wrong snapshot, so all before a removed one goes too.

@@ -41,5 +41,9 @@ bool draft_added(const struct draft *draft, const struct history_slot *snapshot)
 void draft_remove_where(struct draft *draft, const char *list, const char *member,
                         const json_t *value);
 
+/* The same in one pass for many values, which are integers. */
+void draft_remove_ids(struct draft *draft, const char *list, const char *member,
+                      const struct idmap *ids);
+
 /* Checks the whole, updates the logs and seals the table. Sets NULL if nothing has changed. */
 bool draft_finish(struct draft *draft, struct table **ret, struct error *err);

@@ -1,6 +1,7 @@
 #include "history.h"
 
 #include <stdatomic.h>
+#include <sys/param.h>
 
 /* A commit copies at most about this much of what was there before. */
 #define CHUNK_BYTES 65536
@@ -10,6 +11,7 @@ struct chunk_entry {
     int64_t timestamp_ms;
     uint32_t offset;
     uint32_t len;
+    size_t parse_cost;
 };
 
 struct history_chunk {
@@ -18,6 +20,7 @@ struct history_chunk {
     struct chunk_entry *entries;
     size_t count;
     size_t capacity;
+    size_t parse_cost; /* of the costliest item */
 };
 
 static struct history_item chunk_item(const struct history_chunk *chunk, size_t index)
@@ -28,6 +31,7 @@ static struct history_item chunk_item(const struct history_chunk *chunk, size_t 
         .snapshot_id = entry->snapshot_id,
         .timestamp_ms = entry->timestamp_ms,
         .text = { chunk->text.data + entry->offset, entry->len },
+        .parse_cost = entry->parse_cost,
     };
 }
 
@@ -81,7 +85,9 @@ void history_append(struct history *history, const struct history_item *item)
         .timestamp_ms = item->timestamp_ms,
         .offset = (uint32_t)chunk->text.len,
         .len = (uint32_t)item->text.len,
+        .parse_cost = item->parse_cost,
     };
+    chunk->parse_cost = MAX(chunk->parse_cost, item->parse_cost);
     buf_append(&chunk->text, item->text.data, item->text.len);
     if (chunk->text.len >= CHUNK_BYTES)
         buf_shrink(&chunk->text);
@@ -124,6 +130,15 @@ size_t history_footprint(const struct history *history)
         bytes += sizeof(*chunk) + chunk->text.capacity + chunk->capacity * sizeof(*chunk->entries);
     }
     return bytes;
+}
+
+size_t history_parse_cost(const struct history *history)
+{
+    size_t cost = 0;
+
+    for (size_t i = 0; i < history->chunk_count; i++)
+        cost = MAX(cost, history->chunks[i]->parse_cost);
+    return cost;
 }
 
 struct history_edit history_edit_begin(const struct history *base)

@@ -20,6 +20,7 @@ struct history_item {
     int64_t snapshot_id;
     int64_t timestamp_ms;
     struct slice text; /* one JSON object */
+    size_t parse_cost; /* as json_measure() gives it */
 };
 
 void history_free(struct history *history);
@@ -34,6 +35,9 @@ bool history_find(const struct history *history, int64_t snapshot_id, struct his
 void history_write(const struct history *history, struct rope *out);
 
 size_t history_footprint(const struct history *history);
+
+/* That of the costliest item. */
+size_t history_parse_cost(const struct history *history);
 
 /* The next version of a history while it is being decided. */
 struct history_edit {

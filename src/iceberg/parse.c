@@ -12,6 +12,7 @@
 struct parser {
     struct slice rest;
     struct lease *lease;
+    size_t item_allowance; /* the part of the lease that is for one item of a history */
     struct table *table;
     struct idmap snapshot_ids;
     int64_t highest_sequence_number;
@@ -43,12 +44,12 @@ static bool expect(struct parser *parser, char c, struct error *err)
     return eat(parser, c) || error_set(err, ERR_INVALID, "invalid JSON: '%c' is missing", c);
 }
 
-static bool read_value(struct parser *parser, struct lease *lease, json_t **ret, struct error *err)
+static bool read_value(struct parser *parser, json_t **ret, struct error *err)
 {
     struct json_extent extent;
 
     if (!json_measure(parser->rest, &extent, err) ||
-        !json_parse((struct slice){ parser->rest.data, extent.len }, lease, ret, err))
+        !json_parse((struct slice){ parser->rest.data, extent.len }, parser->lease, ret, err))
         return false;
     advance(parser, extent.len);
     return true;
@@ -66,26 +67,40 @@ static bool check_snapshot(struct parser *parser, json_t *snapshot, struct error
     return true;
 }
 
-static bool read_item(struct parser *parser, struct history *history, struct error *err)
+/* Each item is freed before the next, so only the costliest is charged. */
+static bool measure_item(struct parser *parser, struct history_item *item, struct error *err)
 {
-    SCOPED_LEASE(briefly, parser->lease->budget);
-    json_auto_t *object = NULL;
+    struct json_extent extent;
 
     skip_space(parser);
-    const char *start = parser->rest.data;
+    if (!json_measure(parser->rest, &extent, err))
+        return false;
+    if (extent.cost > parser->item_allowance) {
+        if (!lease_grow(parser->lease, extent.cost - parser->item_allowance, err))
+            return false;
+        parser->item_allowance = extent.cost;
+    }
+    item->text = (struct slice){ parser->rest.data, extent.len };
+    item->parse_cost = extent.cost;
+    advance(parser, extent.len);
+    return true;
+}
 
-    if (!read_value(parser, &briefly, &object, err) ||
-        !fields_check(object,
-                      FIELDS(REQUIRED("snapshot-id", INT64), REQUIRED("timestamp-ms", INT64)), err))
+static bool read_item(struct parser *parser, struct history *history, struct error *err)
+{
+    const struct field *fields = FIELDS(REQUIRED("snapshot-id", INT64),
+                                        REQUIRED("timestamp-ms", INT64));
+    json_auto_t *object = NULL;
+    struct history_item item;
+
+    if (!measure_item(parser, &item, err) ||
+        !json_parse(item.text, &(struct lease){ 0 }, &object, err) ||
+        !fields_check(object, fields, err))
         return false;
     if (history == &parser->table->snapshots && !check_snapshot(parser, object, err))
         return false;
-    struct history_item item = {
-        .snapshot_id = member_int(object, "snapshot-id"),
-        .timestamp_ms = member_int(object, "timestamp-ms"),
-        .text = { start, (size_t)(parser->rest.data - start) },
-    };
-
+    item.snapshot_id = member_int(object, "snapshot-id");
+    item.timestamp_ms = member_int(object, "timestamp-ms");
     history_append(history, &item);
     return true;
 }
@@ -108,7 +123,7 @@ static bool read_member(struct parser *parser, struct error *err)
     struct table *table = parser->table;
     json_auto_t *name_value = NULL;
 
-    if (!read_value(parser, parser->lease, &name_value, err) || !expect(parser, ':', err))
+    if (!read_value(parser, &name_value, err) || !expect(parser, ':', err))
         return false;
     const char *name = json_string_value(name_value);
 
@@ -120,8 +135,7 @@ static bool read_member(struct parser *parser, struct error *err)
                                                                  : NULL;
     json_t *value = json_null(); /* marks a history as seen, until head_normalize() drops it */
 
-    if (history ? !read_history(parser, history, err)
-                : !read_value(parser, parser->lease, &value, err))
+    if (history ? !read_history(parser, history, err) : !read_value(parser, &value, err))
         return error_prefix(err, "%s", name);
     json_object_set_new(table->head, name, value);
     return true;

@@ -10,6 +10,9 @@
 #include "properties.h"
 #include "snapshot.h"
 
+/* For the names of the two histories, and one entry of the snapshot log. */
+#define PARSE_COST_MARGIN 2048
+
 struct table *table_new(void)
 {
     return table_ref(xzalloc(sizeof(struct table)));
@@ -128,7 +131,7 @@ const struct rope *table_text(const struct table *table)
 
 size_t table_parse_cost(const struct table *table)
 {
-    return table->head_cost;
+    return table->head_cost + history_parse_cost(&table->snapshots) + PARSE_COST_MARGIN;
 }
 
 size_t table_footprint(const struct table *table)

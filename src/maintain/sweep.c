@@ -16,6 +16,18 @@ static bool update(const struct purge *job, const struct remains_change *change,
     return store_update_remains(job->warehouse->catalog->store, &author, job->entry, change, err);
 }
 
+static bool update_purge(const struct purge *job, enum purge_state next,
+                         const struct remains_change *change, struct error *err)
+{
+    enum purge_state before = job->entry->purge;
+
+    job->entry->purge = next;
+    if (update(job, change, err))
+        return true;
+    job->entry->purge = before;
+    return false;
+}
+
 static bool postpone(const struct purge *job, int64_t due_ms, struct error *err)
 {
     job->entry->due_ms = due_ms;
@@ -86,8 +98,7 @@ static bool end_purge(const struct purge *job, const char *refusal, struct error
                                                "held files when it was claimed",
                                                left->prefix);
     }
-    job->entry->purge = PURGE_ENDED;
-    if (!update(job, &change, err))
+    if (!update_purge(job, PURGE_ENDED, &change, err))
         return false;
     if (left)
         log_warning("purge of %s leaves files in place: %s", describe(job), change.reason);
@@ -99,13 +110,9 @@ static bool end_purge(const struct purge *job, const char *refusal, struct error
 /* From here on the table cannot come back, and its claims yield to nobody. */
 static bool begin_purge(const struct purge *job, struct error *err)
 {
-    struct entry before = *job->entry;
+    struct remains_change change = { .begins_purge = true, .event = "table.purge-begin" };
 
-    job->entry->purge = PURGE_RUNNING;
-    if (update(job, &(struct remains_change){ .event = "table.purge-begin" }, err))
-        return true;
-    *job->entry = before;
-    return false;
+    return update_purge(job, PURGE_RUNNING, &change, err);
 }
 
 static bool delete_files(const struct purge *job, struct error *err)

@@ -65,7 +65,6 @@ static bool read_body(struct request *request, struct error *err)
 {
     if (!json_parse(request->http->body, request->http->lease, &request->body, err))
         return error_prefix(err, "Cannot read the request body");
-    json_keep(request->call.arena, request->body);
     return json_is_object(request->body) ||
            error_set(err, ERR_INVALID, "The request body must be a JSON object");
 }
@@ -121,6 +120,11 @@ static void log_outcome(const struct request *request, unsigned status, const ch
            problem ? ": " : "", problem ? problem : "");
 }
 
+static struct auth auth_of(const struct service *service)
+{
+    return (struct auth){ service->settings, store_token_key(service->catalog->store) };
+}
+
 void rest_handle(const struct service *service, const struct http_request *http,
                  struct http_reply *reply)
 {
@@ -130,7 +134,7 @@ void rest_handle(const struct service *service, const struct http_request *http,
     struct request request = {
         .service = service,
         .http = http,
-        .auth = { service->settings, store_token_key(service->catalog->store) },
+        .auth = auth_of(service),
         .call = { .arena = http->arena, .deadline = deadline_in(work_ms - http->waited_ms) },
     };
     struct error err = { 0 };
@@ -144,4 +148,13 @@ void rest_handle(const struct service *service, const struct http_request *http,
         pairs_add(http->arena, &reply->headers, "Content-Type", "application/json");
     log_outcome(&request, reply->status, worked ? NULL : err.message,
                 work_ms - deadline_left_ms(request.call.deadline));
+    json_decref(request.body);
+}
+
+bool rest_screen(const struct service *service, const struct http_request *http, struct error *err)
+{
+    struct auth auth = auth_of(service);
+    const struct principal *caller;
+
+    return auth_identify(&auth, pairs_get(&http->headers, "authorization"), &caller, err);
 }

@@ -61,21 +61,22 @@ void claims_expect_holders(struct txn *txn, const struct claim_changes *changes)
 {
     for (size_t i = 0; i < changes->yielded.count; i++)
         entry_expect_unchanged(txn, &changes->yielded.items[i].holder);
+    for (size_t i = 0; i < changes->lapsed.count; i++)
+        entry_expect_unchanged(txn, &changes->lapsed.items[i].holder);
 }
 
-static void yield(struct txn *txn, const struct held_claim *held)
+static void release(struct txn *txn, const struct held_claim *held, const char *event)
 {
     int64_t id = held->holder.id;
 
+    txn_change(txn, "UPDATE entries SET version = version + 1 WHERE id = ?", ARGS(INT(id)));
     if (held->holder.state == ENTRY_STAGED) {
-        txn_change(txn, "DELETE FROM entries WHERE id = ?", ARGS(INT(id)));
+        txn_change(txn, "DELETE FROM claims WHERE entry_id = ?", ARGS(INT(id)));
         return;
     }
     txn_change(txn, "DELETE FROM claims WHERE entry_id = ? AND prefix = ?",
                ARGS(INT(id), TEXT(held->claim.prefix)));
-    txn_change(txn, "UPDATE entries SET version = version + 1, purge = ? WHERE id = ?",
-               ARGS(INT(PURGE_NONE), INT(id)));
-    event_on_entry(txn, "table.yield", &held->holder, NULL,
+    event_on_entry(txn, event, &held->holder, NULL,
                    json_pack("{s:s}", "prefix", held->claim.prefix));
 }
 
@@ -107,8 +108,15 @@ static void add(struct txn *txn, int64_t entry_id, const struct claim *claim)
 
 void claims_apply(struct txn *txn, int64_t entry_id, const struct claim_changes *changes)
 {
-    for (size_t i = 0; i < changes->yielded.count; i++)
-        yield(txn, &changes->yielded.items[i]);
+    for (size_t i = 0; i < changes->lapsed.count; i++)
+        release(txn, &changes->lapsed.items[i], "table.release");
+    for (size_t i = 0; i < changes->yielded.count; i++) {
+        const struct held_claim *held = &changes->yielded.items[i];
+
+        release(txn, held, "table.yield");
+        txn_change(txn, "UPDATE entries SET purge = ? WHERE id = ?",
+                   ARGS(INT(PURGE_NONE), INT(held->holder.id)));
+    }
     for (size_t i = 0; i < changes->added_count; i++)
         add(txn, entry_id, &changes->added[i]);
 }

@@ -2,6 +2,8 @@
 #include "rows.h"
 
 #define BY_NAME " FROM entries WHERE warehouse = ? AND ns = ? AND name = ? AND " IS_LIVE
+#define BY_STAGE                                                                                   \
+    " FROM entries WHERE uuid = lower(?) AND warehouse = ? AND ns = ? AND name = ? AND " IS_STAGED
 
 struct entry entry_from_row(const struct txn *txn, struct arena *arena, int first)
 {
@@ -74,14 +76,30 @@ static int64_t insert(struct txn *txn, const struct entry *entry, enum entry_sta
              TEXT(entry->uuid), INT(entry->due_ms)));
 }
 
+/* Removes the row that staged the new table, if there is one. */
+static void end_stage(struct txn *txn, const struct entry *entry)
+{
+    const struct sql_arg *key = ARGS(TEXT(entry->uuid), TEXT(entry->warehouse),
+                                     TEXT(entry->ident.ns), TEXT(entry->ident.name),
+                                     INT(PURGE_NONE));
+
+    txn_change(txn, "DELETE" BY_STAGE " AND purge = ?", key);
+    if (txn_exists(txn, "SELECT 1" BY_STAGE " AND purge != ?", key))
+        txn_fail(txn, ERR_CONFLICT,
+                 "Another create took this staged table's location, and a purge may have deleted "
+                 "its files since; stage it again");
+}
+
 /* Returns the row's id. */
 static int64_t move_pointer(struct txn *txn, const struct swap *swap)
 {
     struct entry entry = swap->entry;
     const char *event = entry.id ? "table.commit" : "table.create";
 
-    if (entry.id == 0)
+    if (entry.id == 0) {
+        end_stage(txn, &entry);
         entry.id = insert(txn, &entry, ENTRY_LIVE);
+    }
     int changed = txn_change(txn,
                              "UPDATE entries SET version = version + 1, metadata_location = ?,"
                              " metadata_bytes = ? WHERE id = ? AND version = ?",

@@ -47,6 +47,12 @@ bool store_update_remains(struct store *store, const struct store_author *author
         txn_change(&txn,
                    "UPDATE entries SET version = version + 1, purge = ?, due_ms = ? WHERE id = ?",
                    ARGS(INT(entry->purge), INT(entry->due_ms), INT(entry->id)));
+    /* Its client may have written on, into a prefix that is now the purged table's. */
+    if (change->begins_purge)
+        txn_change(&txn,
+                   "UPDATE entries SET purge = ? WHERE due_ms NOTNULL AND state = ?"
+                   " AND NOT EXISTS (SELECT 1 FROM claims WHERE entry_id = id)",
+                   ARGS(INT(PURGE_ENDED), INT(ENTRY_STAGED)));
     if (change->event)
         event_on_entry(&txn, change->event, entry, NULL,
                        change->reason ? json_pack("{s:s}", "reason", change->reason) : NULL);

@@ -5,8 +5,9 @@
 #include "txn.h"
 
 /* Spelled out in SQL, where a parameter would hide the partial index. */
+#define IS_STAGED "state = 0"
 #define IS_LIVE "state = 1"
-_Static_assert(ENTRY_LIVE == 1, "IS_LIVE and the schema spell this number out");
+_Static_assert(ENTRY_STAGED == 0 && ENTRY_LIVE == 1, "the SQL spells these numbers out");
 
 /* Prefixes end in '/', and '0' is the next byte. LIKE would treat '_' as a wildcard. */
 #define FOLDED_WITHIN_1 "folded >= lower(?1) AND folded < lower(rtrim(?1, '/')) || '0'"

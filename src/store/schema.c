@@ -45,6 +45,7 @@ static const char *const migrations[] = {
     "  due_ms INTEGER) STRICT;"
     "CREATE UNIQUE INDEX entries_by_name ON entries (warehouse, ns, name) WHERE state = 1;"
     "CREATE INDEX entries_by_due ON entries (warehouse, due_ms) WHERE due_ms IS NOT NULL;"
+    "CREATE INDEX stages_by_uuid ON entries (uuid) WHERE state = 0;"
 
     "CREATE TABLE claims ("
     "  entry_id INTEGER NOT NULL REFERENCES entries ON DELETE CASCADE,"

@@ -282,6 +282,19 @@ def test_a_namespace_writer_chooses_locations_only_below_its_namespace(team):
 
     ok(api.post(properties, {"updates": {"location": f"{root}/moved"}}))
     expect_error(writer.post(properties, {"removals": ["location"]}), 403, "Forbidden")
+    expect_error(writer.request("DELETE", "namespaces/sales"), 403, naming="location of its own")
+
+
+def test_a_granted_namespace_gives_no_ground_until_it_exists(serve):
+    api = serve(sections={"principal w": {"token": "writer-token", "write": "analytics/my db"}})
+    writer = api.daemon.api("writer-token")
+    others = api.create_namespace("my_db")["properties"]["location"]
+
+    for _ in range(2):
+        expect_error(writer.try_create_namespace(["my db", "x"], location=f"{others}/x"), 403)
+        writer.try_create_namespace("my db")
+
+    assert writer.namespaces() == [["my db"]]
 
 
 def test_a_dropped_location_yields_only_to_who_could_write_that_table(team):

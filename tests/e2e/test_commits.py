@@ -79,6 +79,17 @@ def test_a_staged_table_is_absent_until_its_commit(serve, store_kind):
     assert api.load("t")["table-uuid"] == staged["metadata"]["table-uuid"]
 
 
+@pytest.mark.parametrize("winner", [0, 1])
+def test_of_two_stages_the_first_to_commit_wins(api, winner):
+    stages = [api.create("t", stage=True) for _ in range(2)]
+    commits = [assert_create(staged["location"], staged["table-uuid"]) for staged in stages]
+
+    api.commit("t", commits[winner])
+
+    expect_error(api.try_commit("t", commits[1 - winner]), 409, naming="table already exists")
+    assert api.load("t")["table-uuid"] == stages[winner]["table-uuid"]
+
+
 def test_assert_create_needs_no_staging(api):
     reply = ok(api.try_commit("t", assert_create(f"{api.lake.location}/db/t")))
 

@@ -315,16 +315,46 @@ def test_a_staged_table_owns_what_was_written_before_its_commit(serve):
 
 def test_asking_for_a_dropped_location_cancels_its_purge(serve):
     api = serve(warehouse={"purge_delay": "1s"})
-    location = filled_table(api)
+    location = filled_table(api, properties={"write.data.path": f"{api.lake.location}/data"})
+    api.lake.write(f"{api.lake.location}/data/rows.parquet")
     api.drop("t", purge=True)
 
     api.create("u", location=location)
     files = api.lake.files()
     await_sweep(api)
+    assert api.lake.files() == files
+
     api.drop("u", purge=True)
     await_event(api, "table.purge-withheld")
-
     assert api.lake.files() == files
+
+
+def test_taking_an_empty_prefix_of_a_dropped_table_leaves_its_purge(serve):
+    api = serve(warehouse={"purge_delay": "1s"})
+    unused = f"{api.lake.location}/db/other"
+    location = filled_table(api, properties={"write.data.path": unused})
+    api.drop("t", purge=True)
+
+    assert api.create("other")["location"] == unused
+    await_event(api, "table.purge")
+
+    assert api.lake.files(location) == []
+    assert len(api.lake.files(unused)) == 1
+
+
+def test_a_staged_table_whose_files_a_purge_took_is_not_created(serve):
+    api = serve(warehouse=AT_ONCE)
+    slow, untouched = api.create("t", stage=True), api.create("u", stage=True)
+    assert api.create("t")["location"] == slow["location"]
+    api.lake.write(f"{slow['location']}/data/rows.parquet")
+    api.drop("t", purge=True)
+    await_event(api, "table.purge")
+
+    response = api.try_commit("t", assert_create(slow["location"], slow["table-uuid"]))
+
+    expect_error(response, 409, "CommitFailed", "stage it again")
+    assert api.lake.files() == []
+    api.commit("u", assert_create(untouched["location"], untouched["table-uuid"]))
 
 
 def test_a_purge_that_begins_during_a_takeover_wins(serve_through_proxy):

@@ -35,6 +35,13 @@ def raw_error(connection, text):
     return response.status, json.load(response)["error"]["message"]
 
 
+def start_upload(connection, authorization):
+    headers = f"Authorization: {authorization}\r\nContent-Length: 7500000\r\n\r\n"
+    connection.sendall(
+        f"POST /v1/analytics/namespaces HTTP/1.1\r\n{headers}".encode() + b"x" * 7000000
+    )
+
+
 def nested_schema(depth):
     inner = "int"
     for level in range(depth):
@@ -210,6 +217,7 @@ def test_each_limit_is_a_setting(serve):
     limits = {
         "max_header_size": "2KiB",
         "max_body_size": "8KiB",
+        "max_properties_size": "1KiB",
         "max_name_size": "4B",
         "max_namespace_depth": "2",
         "max_type_depth": "2",
@@ -222,6 +230,7 @@ def test_each_limit_is_a_setting(serve):
     for response, status, key in [
         (api.get("namespaces", parent="x" * 3000), 431, "max_header_size"),
         (api.try_create_namespace("n", a="x" * 9000), 413, "max_body_size"),
+        (api.try_create_namespace("n", a="x" * 2000), 413, "max_properties_size"),
         (api.try_create("abcde"), 400, "max_name_size"),
         (api.try_create_namespace(["a"] * 3), 400, "max_namespace_depth"),
         (api.try_create("u", schema=nested_schema(3)), 400, "max_type_depth"),
@@ -247,8 +256,7 @@ def test_bodies_and_cold_loads_share_one_budget(serve):
 
     def load_beside_an_upload():
         with connect(api) as hog:
-            hog.sendall(b"POST /v1/oauth/tokens HTTP/1.1\r\nContent-Length: 7500000\r\n\r\n")
-            hog.sendall(b"x" * 7000000)
+            start_upload(hog, api.headers["Authorization"])
             time.sleep(0.3)
             return [response for response in [api.try_load("t")] if response.status_code != 200]
 
@@ -257,6 +265,55 @@ def test_bodies_and_cold_loads_share_one_budget(serve):
     expect_error(response, 429, naming="memory_budget")
     assert response.headers["Retry-After"] == "1"
     wait_for(lambda: api.try_load("t").status_code == 200, "the budget to come back")
+
+
+def test_a_stranger_or_a_stalled_upload_cannot_hold_the_budget(serve):
+    api = serve(server={"memory_budget": "8MiB", "cache_size": "0", "request_timeout": "2s"})
+    api.create("t", properties={"padding": "x" * 2**20})
+
+    with connect(api) as stranger:
+        start_upload(stranger, "Bearer nonsense")
+        time.sleep(0.3)
+        api.load("t")
+        assert raw_error(stranger, "x" * 500000) == (401, "The token is not valid")
+    with connect(api) as stalled:
+        start_upload(stalled, api.headers["Authorization"])
+        assert stalled.recv(1) == b""
+        wait_for(lambda: api.try_load("t").status_code == 200, "the budget", timeout=1)
+
+
+def test_one_costly_snapshot_cannot_make_a_table_unloadable(serve):
+    api = serve(server={"memory_budget": "4MiB"})
+    metadata = api.commit("t", append(api.create("t"), **{f"k{n}": "" for n in range(16000)}))
+
+    while (response := api.try_commit("t", append(metadata, a="x" * 100000))).status_code == 200:
+        metadata = response.json()["metadata"]
+    api.daemon.crash_and_restart()
+
+    expect_error(response, 413, naming="memory_budget")
+    assert api.load("t") == metadata
+
+
+def test_a_huge_request_is_answered_in_time(serve):
+    api = serve(server={"request_timeout": "2s"})
+    body = append(api.create("t"), padding="x" * 2**20)
+    schemas = [
+        {"type": "struct", "fields": [SCHEMA["fields"][0] | {"name": f"c{n}"}]} for n in range(300)
+    ]
+    api.commit("t", {"updates": [{"action": "add-schema", "schema": schema} for schema in schemas]})
+    api.commit("t", body)
+    body["updates"][0]["snapshot"]["summary"] = None
+    removal = {"action": "remove-schemas", "schema-ids": list(range(1000, 101000))}
+    creates = {f"n{n}": assert_create(f"{api.lake.location}/n{n}") for n in range(2500)}
+
+    for send, statuses in (
+        (lambda: api.try_commit("t", {"updates": body["updates"][:1] * 500}), {400}),
+        (lambda: api.try_commit("t", {"updates": [removal]}), {200}),
+        (lambda: api.try_transaction(creates), {204, 503}),
+    ):
+        started = time.monotonic()
+        assert send().status_code in statuses
+        assert time.monotonic() - started < 4
 
 
 def test_a_table_never_grows_past_what_can_be_loaded(serve):

@@ -299,6 +299,7 @@ def test_a_damaged_or_foreign_metadata_file_is_not_served(api):
 def test_a_missing_warehouse_folder_is_a_store_that_is_down(api):
     metadata = api.create("t")
     moved = api.lake.root.rename(api.lake.root.with_name("unmounted"))
+    api.daemon.crash_and_restart()
 
     for response in (api.try_load("t"), api.try_commit("t", append(metadata)), api.try_create("u")):
         expect_error(response, 503, naming="unavailable")

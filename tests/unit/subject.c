@@ -38,12 +38,14 @@ static json_t *as_json(const struct table *table, struct buf *text)
 
 static void assert_reads_back(const struct table *table)
 {
+    struct budget foretold = { .limit = table_parse_cost(table) };
+    SCOPED_LEASE(lease, &foretold);
     SCOPED_BUF(written);
     SCOPED_BUF(reread);
     SCOPED_TABLE *parsed = NULL;
 
     subject.metadata = as_json(table, &written);
-    assert_ok(table_parse(buf_slice(&written), &(struct lease){ 0 }, &parsed, &test_error));
+    assert_ok(table_parse(buf_slice(&written), &lease, &parsed, &test_error));
     assert_true(json_equal(as_json(parsed, &reread), subject.metadata));
 }
 

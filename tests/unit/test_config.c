@@ -23,7 +23,7 @@ static bool parse_in(const char *header, const char *line)
 DEFINE_TEST(defaults_are_those_of_the_manual)
 {
     assert_ok(parse(WAREHOUSE PRINCIPAL));
-    const struct limits expected = { 64 << 10, 32 << 20, 255, 16, 100, 256 << 20, 2048, 640 << 20 };
+    const struct limits expected = { 64 << 10, 32 << 20, 255, 16, 100, 256 << 20, 2048, 640 << 20, 64 << 10 };
 
     assert_memory_equal(&config->server.limits, &expected, sizeof(expected));
     assert_string_equal(address_url(test_arena, &config->server.listen), "http://127.0.0.1:8181");

@@ -6,7 +6,7 @@
 static struct history_item make_item(int64_t id, size_t padding)
 {
     return (struct history_item){ id, id * 10,
-                                  slice_of(arena_printf(test_arena, "\"%0*" PRId64 "\"", (int)padding, id)) };
+                                  slice_of(arena_printf(test_arena, "\"%0*" PRId64 "\"", (int)padding, id)), padding };
 }
 
 static void assert_holds(const struct history *history, const struct history_edit *model)

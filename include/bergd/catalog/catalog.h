@@ -37,7 +37,8 @@ struct warehouse {
 const struct warehouse *warehouses_open(struct arena *arena, struct catalog *catalog,
                                         const struct config *settings);
 
-/* Makes the warehouse's folder or, if asked to, its bucket, and checks that it is there. */
+/* Checks that its store is there. Makes a folder that has no tables yet or, if asked to, a bucket.
+ */
 bool warehouse_start(const struct warehouse *warehouse, struct error *err);
 
 /* Whether its store answered within the last few seconds. Asks it if need be. */

@@ -19,6 +19,7 @@ struct limits {
     int64_t metadata_bytes;
     int64_t connections;
     int64_t memory_budget;
+    int64_t properties_bytes; /* of a namespace */
 };
 
 struct address {

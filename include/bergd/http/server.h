@@ -7,7 +7,7 @@
 
 struct http_request {
     struct arena *arena; /* lasts until the reply has been sent */
-    struct lease *lease; /* likewise, and already holds the body */
+    struct lease *lease; /* holds the body, and like it lasts until the handler returns */
     const char *method;
     const char *path;     /* as it was sent, not decoded */
     const char *query;    /* likewise; "" if there is none */
@@ -33,6 +33,8 @@ struct http_options {
     int64_t upload_timeout_ms; /* for a whole request to arrive */
     struct budget *budget;
     void (*handle)(void *context, const struct http_request *request, struct http_reply *reply);
+    /* Asked before a large body is kept, with only the headers. Its error refuses the request. */
+    bool (*screen)(void *context, const struct http_request *request, struct error *err);
     void *context;
 };
 

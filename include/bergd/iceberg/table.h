@@ -6,7 +6,7 @@
 
 struct table;
 
-/* Reads the JSON of a metadata file, charging `lease` for what it keeps besides the text. */
+/* Reads the JSON of a metadata file, charging `lease` for all that jansson needs. */
 bool table_parse(struct slice text, struct lease *lease, struct table **ret, struct error *err);
 
 /* Returns `table`, with one more reference. */
@@ -40,7 +40,7 @@ char *table_new_file(const struct table *table, struct arena *arena, const char 
 /* Whether `location` is named as a metadata file is, under any scheme. */
 bool table_is_metadata_file(const char *location);
 
-/* What table_parse() charges for this table. */
+/* The most that table_parse() charges for this table. */
 size_t table_parse_cost(const struct table *table);
 
 /* The memory that the table holds, counting shared parts in full. */

@@ -15,3 +15,6 @@ struct service {
  */
 void rest_handle(const struct service *service, const struct http_request *http,
                  struct http_reply *reply);
+
+/* ERR_UNAUTHENTICATED unless the request's headers identify a principal. */
+bool rest_screen(const struct service *service, const struct http_request *http, struct error *err);

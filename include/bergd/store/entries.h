@@ -15,7 +15,8 @@ enum purge_state {
     PURGE_NONE = 0,
     PURGE_PENDING = 1,
     PURGE_RUNNING = 2,
-    PURGE_ENDED = 3, /* and left files behind */
+    PURGE_ENDED =
+        3, /* and left files behind; on a staged row, it may have taken that row's files */
 };
 
 struct entry {
@@ -54,7 +55,8 @@ struct held_claims {
 struct claim_changes {
     struct claim *added;
     size_t added_count;
-    struct held_claims yielded; /* a staged holder is removed; a dropped one is not purged */
+    struct held_claims yielded; /* a staged holder loses all its claims; a dropped one, its purge */
+    struct held_claims lapsed;  /* of dropped tables, with no files left in them */
 };
 
 /* One table's part in a commit. */
@@ -82,7 +84,8 @@ bool store_claims_of(struct store *store, struct arena *arena, const struct entr
 /*
  * Moves every pointer or none. ERR_STALE if a row or a yielding holder has changed, a new table's
  * name is taken or its namespace gone, or an added claim overlaps another table's or has a
- * namespace within it. On success, each `entry` has the id and version that are now stored.
+ * namespace within it. ERR_CONFLICT for a staged table that gave up its claims before a purge
+ * began. On success, each `entry` has the id and version that are now stored.
  */
 bool store_swap(struct store *store, const struct store_author *author, struct swap *swaps,
                 size_t count, struct error *err);
