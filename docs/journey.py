@@ -57,6 +57,7 @@ def sum_by_region(db: duckdb.DuckDBPyConnection, uri: str, s3_endpoint: str | No
             CREATE SECRET (TYPE s3, KEY_ID '{KEY}', SECRET '{SECRET}', REGION 'us-east-1',
                 ENDPOINT '{s3_endpoint.removeprefix("http://")}', URL_STYLE 'path', USE_SSL false)
         """)
+    # DuckDB takes a name like s3://... for a remote file, and needs READ_ONLY false to write there.
     db.sql(f"""
         CREATE SECRET (TYPE iceberg, CLIENT_ID '{KEY}', CLIENT_SECRET '{SECRET}',
             OAUTH2_SERVER_URI '{uri}/v1/oauth/tokens');

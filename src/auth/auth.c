@@ -110,7 +110,7 @@ bool auth_grant_token(const struct auth *auth, struct arena *arena, const struct
 
     outcome->error = "invalid_request";
     if (!grant_type || (is_exchange && !subject_token))
-        return error_set(err, ERR_INVALID, "The form lacks %s",
+        return error_set(err, ERR_INVALID, "The body must be a URL-encoded form with %s",
                          grant_type ? "subject_token" : "grant_type");
     outcome->error = "unsupported_grant_type";
     if (!is_exchange && !text_equal(grant_type, "client_credentials"))

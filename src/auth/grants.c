@@ -38,10 +38,7 @@ bool grants_refuse(const struct principal *principal, enum right right, const ch
                    struct error *err)
 {
     SCOPED_ARENA(scratch);
-    char *shown = arena_strdup(&scratch, path);
 
-    for (char *p = strchr(shown, NAME_SEPARATOR); p; p = strchr(p, NAME_SEPARATOR))
-        *p = '/';
     return error_set(err, ERR_FORBIDDEN, "Principal %s has no %s grant on %s", principal->name,
-                     right_names[right], shown);
+                     right_names[right], path_show(&scratch, path));
 }

@@ -100,6 +100,10 @@ static bool canonicalize(struct arena *arena, const char *location, size_t max_b
 
         if (!path)
             continue;
+        if (*path == '/' && text_equal(spellings[i].given, "file:/")) {
+            flaw = "write three slashes after file:";
+            break;
+        }
         flaw = find_flaw(path, text_equal(spellings[i].canonical, S3_SCHEME));
         if (flaw)
             break;

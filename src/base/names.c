@@ -29,13 +29,23 @@ bool names_within(const char *names, const char *outer)
     return rest && (*outer == '\0' || *rest == '\0' || *rest == NAME_SEPARATOR);
 }
 
-char *names_show(struct arena *arena, const char *names)
+static char *rejoin(struct arena *arena, const char *names, char separator)
 {
     char *shown = arena_strdup(arena, names);
 
     for (char *p = strchr(shown, NAME_SEPARATOR); p; p = strchr(p, NAME_SEPARATOR))
-        *p = '.';
+        *p = separator;
     return shown;
+}
+
+char *names_show(struct arena *arena, const char *names)
+{
+    return rejoin(arena, names, '.');
+}
+
+char *path_show(struct arena *arena, const char *path)
+{
+    return rejoin(arena, path, '/');
 }
 
 char *ident_show(struct arena *arena, const struct ident *ident)

@@ -129,13 +129,18 @@ char *words_join(struct arena *arena, const char *const *words)
     return buf_finish(&list, arena);
 }
 
+void strings_add(struct arena *arena, struct strings *list, const char *text)
+{
+    ARENA_PUSH(arena, list->items, list->count, text);
+}
+
 struct strings text_split(struct arena *arena, const char *text, char separator)
 {
     struct strings pieces = { 0 };
     const char separators[] = { separator, '\0' };
 
     for (char *rest = arena_strdup(arena, text); rest;)
-        ARENA_PUSH(arena, pieces.items, pieces.count, strsep(&rest, separators));
+        strings_add(arena, &pieces, strsep(&rest, separators));
     return pieces;
 }
 

@@ -46,7 +46,7 @@ static bool list(const struct call *call, const struct lister *lister,
                 continue;
             page.more = page.names.count == request->size;
             if (!page.more)
-                ARENA_PUSH(call->arena, page.names.items, page.names.count, names.items[i]);
+                strings_add(call->arena, &page.names, names.items[i]);
         }
     } while (!page.more && names.count == (size_t)batch.limit);
     *ret = page;

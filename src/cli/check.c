@@ -7,6 +7,7 @@
 #include "bergd/base/file.h"
 #include "bergd/base/json.h"
 #include "bergd/base/location.h"
+#include "bergd/catalog/audit.h"
 #include "bergd/catalog/catalog.h"
 #include "command.h"
 
@@ -75,11 +76,8 @@ static void check_warehouse(struct report *report, const struct warehouse_config
 
         /* The daemon's user should be the one to make it, and that may not be us. */
         if (i == 0 && folder && access(folder, F_OK) != 0 && folder_usable(folder))
-            add(report, "note", subject,
-                arena_printf(
-                    arena,
-                    "%s is missing, and will be created unless it should hold tables already",
-                    root));
+            add(report, "ok", subject,
+                arena_printf(arena, "%s does not exist yet, and can be created", root));
         else if (prove_root(arena, files, root, &err))
             add(report, "ok", subject,
                 arena_printf(arena, "wrote, read, listed and deleted a file in %s", root));
@@ -90,26 +88,56 @@ static void check_warehouse(struct report *report, const struct warehouse_config
         add(report, "note", subject, MAINTENANCE_NOTICE);
 }
 
-static void check_all(struct report *report, const char *path, const struct config *config)
+static void check_settings(struct report *report, const char *path, const struct config *config)
 {
     const char *host = config->server.listen.host;
-    const char *summary;
-    struct stat status;
-    struct error err;
+    const char *state_prefix = arena_printf(report->arena, FILE_SCHEME "%s/",
+                                            config->server.state_dir);
+    struct stat status = { 0 };
 
     add(report, "ok", "settings", arena_printf(report->arena, "%s is valid", path));
     if (stat(path, &status) == 0 && (status.st_mode & S_IROTH))
         add(report, "note", "settings",
             "every user can read the file; if it holds secrets, chmod o-r it");
+    if (geteuid() == 0 && (status.st_uid != 0 || status.st_gid != 0))
+        add(report, "note", "settings",
+            "root may write anywhere; run this as the daemon's user to prove its rights");
     if (!text_after(host, "127.") && words_find(WORDS("localhost", "::1"), host) < 0)
         add(report, "note", "settings",
             "bergd speaks plain HTTP, so put a TLS proxy between it and the network");
-    if (store_inspect(report->arena, config->server.state_dir, &summary, &err))
-        add(report, "ok", "database", summary);
-    else
+    for (size_t i = 0; i < config->warehouse_count; i++) {
+        if (location_within(state_prefix, config->warehouses[i].roots.items[0]))
+            add(report, "note", "settings",
+                "state_dir is inside a warehouse, where clients write; move it out");
+    }
+}
+
+static void check_database(struct report *report, const struct config *config)
+{
+    static const struct {
+        audit *run;
+        const char *status;
+    } audits[] = {
+        { audit_lost_tables, "failed" },
+        { audit_lost_warehouses, "note" },
+        { audit_idle_grants, "note" },
+    };
+    struct store_inspection database;
+    struct error err;
+
+    if (!store_inspect(report->arena, config->server.state_dir, &database, &err)) {
         add(report, "failed", "database", err.message);
-    for (size_t i = 0; i < config->warehouse_count; i++)
-        check_warehouse(report, &config->warehouses[i]);
+        return;
+    }
+    add(report, "ok", "database", database.summary);
+    for (size_t i = 0; database.reader && i < ARRAY_LEN(audits); i++) {
+        struct strings findings = { 0 };
+
+        if (!audits[i].run(report->arena, database.reader, config, &findings, &err))
+            add(report, "failed", "database", err.message);
+        for (size_t j = 0; j < findings.count; j++)
+            add(report, audits[i].status, "database", findings.items[j]);
+    }
 }
 
 static void print_report(const struct report *report, bool as_json)
@@ -139,7 +167,10 @@ static enum exit_status check(const struct invocation *invocation, struct error 
             print_report(&report, true);
         return EXIT_BAD_INPUT;
     }
-    check_all(&report, invocation->config_path, config);
+    check_settings(&report, invocation->config_path, config);
+    check_database(&report, config);
+    for (size_t i = 0; i < config->warehouse_count; i++)
+        check_warehouse(&report, &config->warehouses[i]);
     print_report(&report, as_json);
     return report.failed ? EXIT_FAILED : EXIT_DONE;
 }

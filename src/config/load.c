@@ -56,7 +56,7 @@ static bool add_root(struct arena *arena, struct warehouse_config *warehouse, co
 
     if (!location_prefix(arena, location, &prefix, err))
         return false;
-    ARENA_PUSH(arena, warehouse->roots.items, warehouse->roots.count, prefix);
+    strings_add(arena, &warehouse->roots, prefix);
     warehouse->uses_s3 |= location_within(prefix, S3_SCHEME);
     return true;
 }

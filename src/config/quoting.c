@@ -48,10 +48,11 @@ bool quoting_strip(struct arena *arena, const char *raw, bool is_secret, char **
     for (char *mark = strpbrk(value, "#;"); mark; mark = strpbrk(mark + 1, "#;")) {
         bool space_before = mark > value && isblank((unsigned char)mark[-1]);
         bool space_after = mark[1] == '\0' || isblank((unsigned char)mark[1]);
+        bool stands_apart = (space_before || mark == value) && space_after;
 
-        if (!space_before && !(mark == value && space_after))
+        if (!space_before && !stands_apart && (is_secret || !space_after))
             continue;
-        if (is_secret || !space_after)
+        if (is_secret || !stands_apart)
             return error_set(err, ERR_INVALID,
                              "is the %c part of the value, or does a comment begin there? Put the "
                              "value in quotes, or move the comment to its own line",

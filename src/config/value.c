@@ -108,7 +108,7 @@ static bool parse_list(const struct value_context *context, text_parser *parse_i
             continue;
         if (!parse_item(context, item, &item, err))
             return false;
-        ARENA_PUSH(context->arena, list.items, list.count, item);
+        strings_add(context->arena, &list, item);
     }
     *ret = list;
     return true;

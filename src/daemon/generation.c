@@ -2,6 +2,7 @@
 
 #include "bergd/base/lock.h"
 #include "bergd/base/log.h"
+#include "bergd/catalog/audit.h"
 
 static void release(void *reference)
 {
@@ -29,6 +30,19 @@ bool generation_load(const char *config_path, struct generation **ret, struct er
     return true;
 }
 
+static void warn_of_lost_warehouses(const struct service *service)
+{
+    SCOPED_ARENA(scratch);
+    struct strings findings = { 0 };
+    struct error err;
+
+    if (!audit_lost_warehouses(&scratch, service->catalog->store, service->settings, &findings,
+                               &err))
+        log_error("%s", err.message);
+    for (size_t i = 0; i < findings.count; i++)
+        log_warning("%s", findings.items[i]);
+}
+
 void generation_open(struct generation *generation, struct catalog *catalog)
 {
     struct service *service = &generation->service;
@@ -46,6 +60,7 @@ void generation_open(struct generation *generation, struct catalog *catalog)
         if (config->maintenance)
             log_info("warehouse %s: " MAINTENANCE_NOTICE, config->name);
     }
+    warn_of_lost_warehouses(service);
 }
 
 void generation_replace(struct generation_slot *slot, struct generation *next)

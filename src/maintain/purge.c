@@ -59,7 +59,7 @@ bool purge_find_prefixes(const struct purge *purge, struct strings *ret, struct 
             alone &= near.items[j].holder.id == purge->entry->id ||
                      !location_overlap(near.items[j].claim.prefix, claim->prefix);
         if (claim->owned && alone)
-            ARENA_PUSH(purge->arena, prefixes.items, prefixes.count, claim->prefix);
+            strings_add(purge->arena, &prefixes, claim->prefix);
     }
     *ret = prefixes;
     return true;

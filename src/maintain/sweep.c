@@ -60,7 +60,7 @@ static bool find_released(const struct purge *job, struct remains_change *change
             err->code != ERR_INVALID)
             return false;
         if (empty)
-            ARENA_PUSH(job->arena, change->released.items, change->released.count, claim->prefix);
+            strings_add(job->arena, &change->released, claim->prefix);
         else if (!*ret_left || claim->owned)
             *ret_left = claim;
     }

@@ -160,7 +160,7 @@ static bool flush_page(struct walk *walk, struct error *err)
 
 static bool emit(struct walk *walk, const char *uri, struct error *err)
 {
-    ARENA_PUSH(&walk->arena, walk->page.items, walk->page.count, arena_strdup(&walk->arena, uri));
+    strings_add(&walk->arena, &walk->page, arena_strdup(&walk->arena, uri));
     return walk->page.count < walk->listing->first_page_size || flush_page(walk, err);
 }
 

@@ -46,8 +46,7 @@ static bool read_page(const struct s3 *s3, struct s3_call *call, const char *pre
         if (!key || !text_after(key, key_of(prefix)))
             return error_set(err, ERR_UNAVAILABLE,
                              "the object store's listing of %s has a key from elsewhere", prefix);
-        ARENA_PUSH(arena, uris.items, uris.count,
-                   arena_printf(arena, S3_SCHEME "%s/%s", s3->bucket.name, key));
+        strings_add(arena, &uris, arena_printf(arena, S3_SCHEME "%s/%s", s3->bucket.name, key));
     }
     if (truncated &&
         (!next || !*next || text_equal(next, pairs_get(&call->query, "continuation-token"))))

@@ -8,6 +8,8 @@
 #define FIRST_PAUSE_MS 50
 #define MAX_XML_BYTES (16 << 20)
 
+#define CHECK_ENDPOINT "check that it is up, and endpoint with its http or https"
+
 static const struct pair advice[] = {
     { "InvalidAccessKeyId", "check access_key" },
     { "SignatureDoesNotMatch", "check secret_key" },
@@ -15,6 +17,7 @@ static const struct pair advice[] = {
     { "ExpiredToken", "renew session_token" },
     { "InvalidToken", "check session_token" },
     { "NoSuchBucket", "create the bucket, or set create_bucket = true" },
+    { "NoSuchKey", "check that endpoint does not name the bucket" },
     { "PermanentRedirect", "check region and endpoint" },
     { "AuthorizationHeaderMalformed", "check region" },
     { "RequestTimeTooSkewed", "check this machine's clock" },
@@ -119,7 +122,9 @@ bool s3_answered(struct s3_call *call, const char *code)
 static bool describe_refusal(struct s3_call *call, struct error *err)
 {
     const char *code = error_code(call);
-    const char *fix = pairs_get(&(struct pairs){ (struct pair *)advice, ARRAY_LEN(advice) }, code);
+    const char *fix = code ? pairs_get(&(struct pairs){ (struct pair *)advice, ARRAY_LEN(advice) },
+                                       code)
+                           : CHECK_ENDPOINT;
 
     return error_set(err, ERR_UNAVAILABLE, "it answered %ld%s%s%s%s", call->status, code ? " " : "",
                      code ? code : "", fix ? "; " : "", fix ? fix : "");
@@ -152,6 +157,9 @@ bool s3_send(const struct s3_bucket *bucket, struct s3_call *call, struct error 
             describe_refusal(call, err);
         } else if (err->code == ERR_TOO_LARGE) {
             return error_prefix(err, "s3://%s/%s", bucket->name, call->key ? call->key : "");
+        } else {
+            error_set(err, err->code, "%s; %s", err->message,
+                      strstr(err->message, "certificate") ? "check ca_file" : CHECK_ENDPOINT);
         }
         if (attempt == MAX_ATTEMPTS || !is_passing(call) ||
             !deadline_pause(call->deadline, pause_ms(attempt)))

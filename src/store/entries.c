@@ -64,6 +64,17 @@ bool store_list_tables(struct store *store, struct arena *arena, const struct st
     return txn_end(&txn);
 }
 
+bool store_list_pointers(struct store *store, struct arena *arena, const char *warehouse,
+                         struct strings *ret, struct error *err)
+{
+    struct txn txn = txn_begin_read(store, err);
+
+    *ret = txn_strings(&txn, arena,
+                       "SELECT metadata_location FROM entries WHERE warehouse = ? AND " IS_LIVE,
+                       ARGS(TEXT(warehouse)));
+    return txn_end(&txn);
+}
+
 /* The row starts at version 0 with no pointer. */
 static int64_t insert(struct txn *txn, const struct entry *entry, enum entry_state state)
 {

@@ -15,6 +15,15 @@ bool namespace_exists(struct txn *txn, const char *ns)
                       ARGS(TEXT(txn->author->warehouse), TEXT(ns)));
 }
 
+bool store_list_warehouses(struct store *store, struct arena *arena, struct strings *ret,
+                           struct error *err)
+{
+    struct txn txn = txn_begin_read(store, err);
+
+    *ret = txn_strings(&txn, arena, "SELECT DISTINCT warehouse FROM namespaces", NULL);
+    return txn_end(&txn);
+}
+
 bool store_find_namespace(struct store *store, struct arena *arena, const char *warehouse,
                           const char *ns, struct namespace_row *ret, struct error *err)
 {

@@ -101,6 +101,11 @@ bool schema_version(struct connection *connection, int64_t *ret, struct error *e
     return true;
 }
 
+bool schema_is_current(int64_t version)
+{
+    return version == CURRENT_VERSION;
+}
+
 bool schema_migrate(struct connection *connection, struct error *err)
 {
     SCOPED_BUF(script);
@@ -109,7 +114,7 @@ bool schema_migrate(struct connection *connection, struct error *err)
     if (!schema_version(connection, &version, err) ||
         !connection_exec(connection, "PRAGMA journal_mode = WAL", err))
         return false;
-    if (version == CURRENT_VERSION)
+    if (schema_is_current(version))
         return true;
     buf_puts(&script, "BEGIN IMMEDIATE;");
     while (version < CURRENT_VERSION)

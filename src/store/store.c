@@ -85,29 +85,33 @@ void store_close(struct store *store)
     free(store);
 }
 
-static bool inspect_database(struct arena *arena, const char *path, const char **ret_summary,
+static void close_readers(void *store)
+{
+    pool_free(&((struct store *)store)->pool);
+}
+
+static bool inspect_database(struct arena *arena, const char *path, struct store_inspection *ret,
                              struct error *err)
 {
-    SCOPED(connection_close) struct connection *connection = NULL;
-    int64_t version;
+    struct store *store = arena_defer(arena, close_readers, ARENA_NEW(arena, struct store, 1));
+    int64_t version = 0;
 
     if (access(path, R_OK | W_OK) != 0)
         return error_errno(err, ERR_UNAVAILABLE, "this user cannot write it");
-    if (!connection_open(path, false, &connection, err) ||
-        !schema_version(connection, &version, err))
-        return false;
-    struct txn txn = { .connection = connection, .err = err };
+    pool_init(&store->pool, path, NULL);
+    struct txn txn = txn_begin_read(store, err);
+
+    txn.failed = txn.failed || !schema_version(txn.connection, &version, err);
     struct strings findings = txn_strings(&txn, arena, "PRAGMA quick_check(1)", NULL);
 
     if (findings.count > 0 && !text_equal(findings.items[0], "ok"))
         txn_fail(&txn, ERR_CORRUPT, "the database is damaged: %s", findings.items[0]);
-    if (!txn.failed)
-        *ret_summary = arena_printf(arena, "%s is sound, at schema version %" PRId64, path,
-                                    version);
-    return !txn.failed;
+    ret->summary = arena_printf(arena, "%s is sound, at schema version %" PRId64, path, version);
+    ret->reader = schema_is_current(version) ? store : NULL;
+    return txn_end(&txn);
 }
 
-bool store_inspect(struct arena *arena, const char *state_dir, const char **ret_summary,
+bool store_inspect(struct arena *arena, const char *state_dir, struct store_inspection *ret,
                    struct error *err)
 {
     const char *path = arena_printf(arena, "%s/" DATABASE_NAME, state_dir);
@@ -116,8 +120,10 @@ bool store_inspect(struct arena *arena, const char *state_dir, const char **ret_
         return error_errno(err, ERR_UNAVAILABLE, "this user cannot write in state_dir %s",
                            state_dir);
     if (access(path, F_OK) == 0)
-        return inspect_database(arena, path, ret_summary, err) || error_prefix(err, "%s", path);
-    *ret_summary = arena_printf(arena, "%s will be created at the first start", path);
+        return inspect_database(arena, path, ret, err) || error_prefix(err, "%s", path);
+    *ret = (struct store_inspection){
+        arena_printf(arena, "%s will be created at the first start", path), NULL
+    };
     return true;
 }
 

@@ -99,7 +99,7 @@ struct strings txn_strings(struct txn *txn, struct arena *arena, const char *sql
 
     txn_query(txn, sql, args);
     while (txn_next(txn))
-        ARENA_PUSH(arena, column.items, column.count, txn_text(txn, arena, 0));
+        strings_add(arena, &column, txn_text(txn, arena, 0));
     return column;
 }
 

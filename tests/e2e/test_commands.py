@@ -178,6 +178,30 @@ def test_check_says_what_to_fix(make_daemon, make_lake, settings, advice):
     assert "wrongsecret" not in result.stdout + result.stderr
 
 
+def test_check_notices_settings_that_have_left_the_tables_behind(api, make_lake):
+    daemon, metadata = api.daemon, api.create("t")
+    warehouse = daemon.sections["warehouse analytics"]
+    daemon.sections["principal p"] = {"token": "p-token", "read": "analytics/db/t, analytics/db.t"}
+
+    warehouse["location"] = make_lake("local").location
+    daemon.reload()
+    result = daemon.run("check")
+    assert result.returncode == 1
+    assert "add the old location to extra_locations" in result.stdout
+    assert re.findall(r'grant on "(.*)", which does not exist', result.stdout) == ["analytics/db.t"]
+
+    warehouse["extra_locations"] = api.lake.location
+    daemon.reload()
+    assert (daemon.run("check").returncode, api.load("t")) == (0, metadata)
+    assert api.create("u")["location"] == f"{warehouse['location']}/db/u"
+
+    del daemon.sections["principal p"]
+    daemon.sections["warehouse renamed"] = daemon.sections.pop("warehouse analytics")
+    daemon.reload()
+    for text in (daemon.log(), daemon.run("check").stdout):
+        assert "the tables of warehouse analytics are hidden" in text
+
+
 def test_a_bad_file_is_exit_status_2_with_its_line(make_daemon, make_lake):
     daemon = make_daemon(make_lake("local"), server={"token_lifetme": "1h"})
 

@@ -58,7 +58,7 @@ def test_tls_with_a_ca_file(serve, make_daemon, tmp_path):
         untrusting = make_daemon(stores.Bucket(server, "secure")).run("check")
 
     assert untrusting.returncode == 1
-    assert "certificate" in untrusting.stdout
+    assert "check ca_file" in untrusting.stdout
 
 
 @pytest.mark.parametrize("source", ["file", "environment"])
@@ -304,5 +304,6 @@ def test_a_missing_warehouse_folder_is_a_store_that_is_down(api):
     for response in (api.try_load("t"), api.try_commit("t", append(metadata)), api.try_create("u")):
         expect_error(response, 503, naming="unavailable")
 
+    assert "is its disk mounted" in api.daemon.run("check").stdout
     moved.rename(api.lake.root)
     assert api.load("t") == metadata

@@ -115,7 +115,7 @@ DEFINE_TEST(nothing_long_is_cut)
 DEFINE_TEST(a_secret_is_whole_or_refused)
 {
     static const struct pair kept[] = {
-        { ";x", ";x" },         { "#x", "#x" },           { "x;", "x;" },     { "a b", "a b" },
+        { ";x", ";x" },         { "#x", "#x" },           { "x;", "x;" },     { "a; b", "a; b" },
         { "\"a #b\"", "a #b" }, { "' a ;b '", " a ;b " }, { "'\"a'", "\"a" }, { "a\"", "a\"" },
         { "\"a\"b\"", "a\"b" }, { "\"a\"#b\"", "a\"#b" },
     };
@@ -184,6 +184,8 @@ DEFINE_TEST(an_error_gives_the_line_and_the_fix)
         { "[server]", "listen = h:1\nLISTEN = h:2", ":3: listen is already set on line 2" },
         { "[server]", "state_dir =", ":2: state_dir: the value is empty" },
         { "[server]", "state_dir = /a #2", ":2: state_dir: is the # part of the value" },
+        { "[server]", "state_dir = /a; mine", ":2: state_dir: is the ; part of the value" },
+        { "[warehouse x]", "location = file://tmp/x", "write three slashes" },
         { "[server]", "state_dir = ~/x", ":2: state_dir: a leading ~ is not expanded" },
         { "[server]", "state_dir = caf\xE9", ":2: the line is not UTF-8" },
         { "[server]", "log_level = loud", "is not one of error, warning, info, debug" },

@@ -28,3 +28,6 @@ bool names_within(const char *names, const char *outer);
 /* For messages: the names joined by dots. */
 char *names_show(struct arena *arena, const char *names);
 char *ident_show(struct arena *arena, const struct ident *ident);
+
+/* Likewise, joined by slashes as in a grant. */
+char *path_show(struct arena *arena, const char *path);

@@ -48,6 +48,9 @@ struct strings {
     size_t count;
 };
 
+/* Appends without copying the string. */
+void strings_add(struct arena *arena, struct strings *list, const char *text);
+
 /* Splits at every `separator`, keeping empty pieces. There is always at least one. */
 struct strings text_split(struct arena *arena, const char *text, char separator);
 

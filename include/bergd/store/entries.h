@@ -74,6 +74,10 @@ bool store_find_table(struct store *store, struct arena *arena, const char *ware
 bool store_list_tables(struct store *store, struct arena *arena, const struct store_page *page,
                        struct strings *ret, struct error *err);
 
+/* The metadata location of every live table. */
+bool store_list_pointers(struct store *store, struct arena *arena, const char *warehouse,
+                         struct strings *ret, struct error *err);
+
 /* Every claim, in any warehouse, that overlaps `prefix` when case is ignored. */
 bool store_claims_near(struct store *store, struct arena *arena, const char *prefix,
                        struct held_claims *ret, struct error *err);

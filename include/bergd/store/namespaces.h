@@ -20,6 +20,10 @@ struct store_page {
     int64_t limit;
 };
 
+/* The warehouses that have any namespace. */
+bool store_list_warehouses(struct store *store, struct arena *arena, struct strings *ret,
+                           struct error *err);
+
 /* ERR_NO_NAMESPACE if there is none. */
 bool store_find_namespace(struct store *store, struct arena *arena, const char *warehouse,
                           const char *ns, struct namespace_row *ret, struct error *err);

@@ -30,11 +30,16 @@ bool store_open(const char *state_dir, struct store **ret, struct error *err);
 /* Accepts NULL. No other call may be under way. */
 void store_close(struct store *store);
 
+struct store_inspection {
+    const char *summary;
+    struct store *reader; /* only for reading; NULL if the database is yet to be made or migrated */
+};
+
 /*
  * Proves that store_open() would work and that the data is sound, changing nothing. Safe beside a
- * running daemon. Sets *ret_summary to a phrase about what it found.
+ * running daemon. What it gives lives in `arena`.
  */
-bool store_inspect(struct arena *arena, const char *state_dir, const char **ret_summary,
+bool store_inspect(struct arena *arena, const char *state_dir, struct store_inspection *ret,
                    struct error *err);
 
 /* Whether the database answers a query. */

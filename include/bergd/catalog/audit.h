@@ -1,0 +1,20 @@
+/* Where the settings no longer fit what the database holds. Each finding is a sentence for people.
+ */
+#pragma once
+
+#include "bergd/config/config.h"
+#include "bergd/store/store.h"
+
+/* Adds to `findings`. Fails only if the database does. */
+typedef bool audit(struct arena *arena, struct store *store, const struct config *config,
+                   struct strings *findings, struct error *err);
+
+/* Warehouses that hold namespaces but have no section, as after a change of name. Cheap. */
+audit audit_lost_warehouses;
+
+/* Tables that cannot be loaded from where they are, as after a change of location. Reads all rows.
+ */
+audit audit_lost_tables;
+
+/* Grants on names that do not exist, which may be mistyped. */
+audit audit_idle_grants;

@@ -1,0 +1,124 @@
+#include "bergd/catalog/audit.h"
+
+#include <unistd.h>
+
+#include "bergd/base/location.h"
+#include "bergd/store/entries.h"
+
+bool audit_lost_warehouses(struct arena *arena, struct store *store, const struct config *config,
+                           struct strings *findings, struct error *err)
+{
+    struct strings names;
+
+    if (!store_list_warehouses(store, arena, &names, err))
+        return false;
+    for (size_t i = 0; i < names.count; i++) {
+        if (!config_warehouse(config, names.items[i]))
+            strings_add(
+                arena, findings,
+                arena_printf(
+                    arena,
+                    "the tables of warehouse %s are hidden, because the file has no [warehouse "
+                    "%s]; to give a warehouse another name, keep its section and set aliases",
+                    names.items[i], names.items[i]));
+    }
+    return true;
+}
+
+/* The root that holds the file, or NULL. */
+static const char *root_of(const struct warehouse_config *warehouse, const char *location)
+{
+    SCOPED_ARENA(scratch);
+    struct error ignored;
+    const char *uri;
+
+    if (!location_file(&scratch, location, &uri, &ignored))
+        return NULL;
+    for (size_t i = 0; i < warehouse->roots.count; i++) {
+        if (location_within(uri, warehouse->roots.items[i]))
+            return warehouse->roots.items[i];
+    }
+    return NULL;
+}
+
+/* What is wrong with the first table that cannot be reached, or NULL. */
+static const char *find_lost_table(struct arena *arena, const struct warehouse_config *warehouse,
+                                   const struct strings *pointers)
+{
+    for (size_t i = 0; i < pointers->count; i++) {
+        const char *root = root_of(warehouse, pointers->items[i]);
+
+        if (!root)
+            return arena_printf(arena,
+                                "warehouse %s has a table outside its location, at %s; add the old "
+                                "location to extra_locations",
+                                warehouse->name, pointers->items[i]);
+        if (location_within(root, FILE_SCHEME) && access(text_after(root, FILE_SCHEME), F_OK) != 0)
+            return arena_printf(
+                arena, "warehouse %s has tables in %s, which is missing; is its disk mounted?",
+                warehouse->name, root);
+    }
+    return NULL;
+}
+
+bool audit_lost_tables(struct arena *arena, struct store *store, const struct config *config,
+                       struct strings *findings, struct error *err)
+{
+    for (size_t i = 0; i < config->warehouse_count; i++) {
+        SCOPED_ARENA(scratch);
+        struct strings pointers;
+
+        if (!store_list_pointers(store, &scratch, config->warehouses[i].name, &pointers, err))
+            return false;
+        const char *finding = find_lost_table(arena, &config->warehouses[i], &pointers);
+
+        if (finding)
+            strings_add(arena, findings, finding);
+    }
+    return true;
+}
+
+/* Whether a grant's path is `*`, a warehouse, a namespace or a table. */
+static bool names_something(struct arena *arena, struct store *store, const char *path, bool *ret,
+                            struct error *err)
+{
+    const char *separator = strchr(path, NAME_SEPARATOR);
+    struct namespace_row row;
+    struct entry entry;
+
+    *ret = true;
+    if (!separator)
+        return true;
+    const char *warehouse = arena_strndup(arena, path, (size_t)(separator - path));
+    struct ident ident = { names_parent(arena, separator + 1), strrchr(path, NAME_SEPARATOR) + 1 };
+
+    *ret = store_find_namespace(store, arena, warehouse, separator + 1, &row, err) ||
+           (err->code == ERR_NO_NAMESPACE &&
+            store_find_table(store, arena, warehouse, &ident, &entry, err));
+    return *ret || err->code == ERR_NO_TABLE;
+}
+
+bool audit_idle_grants(struct arena *arena, struct store *store, const struct config *config,
+                       struct strings *findings, struct error *err)
+{
+    for (const struct principal *who = config->principals;
+         who < config->principals + config->principal_count; who++) {
+        for (enum right right = 0; right < RIGHT_COUNT; right++) {
+            for (size_t i = 0; i < who->grants[right].count; i++) {
+                const char *path = who->grants[right].items[i];
+                bool exists;
+
+                if (!names_something(arena, store, path, &exists, err))
+                    return false;
+                if (!exists)
+                    strings_add(
+                        arena, findings,
+                        arena_printf(arena,
+                                     "principal %s has a %s grant on \"%s\", which does not exist "
+                                     "yet; names are joined by / and grants by commas",
+                                     who->name, right_names[right], path_show(arena, path)));
+            }
+        }
+    }
+    return true;
+}
