@@ -24,7 +24,8 @@ def test_scripts_run_serves_the_journey_until_ctrl_c(tmp_path, duckdb_extensions
     port, s3_port, output = free_port(), free_port(), tmp_path / "output"
     command = [ROOT / "scripts/run", *mode, "--port", str(port), "--s3-port", str(s3_port)]
 
-    # The second start must find the table of the first.
+    pointers = []
+
     for _ in range(2):
         with output.open("w") as log:
             script = subprocess.Popen(
@@ -45,14 +46,20 @@ def test_scripts_run_serves_the_journey_until_ctrl_c(tmp_path, duckdb_extensions
             location = clients.run_journey(
                 sys.executable, f"http://127.0.0.1:{port}", duckdb_extensions
             )
+            pointers.append(
+                clients.pyiceberg(f"http://127.0.0.1:{port}")
+                .load_table("sales.orders")
+                .metadata_location
+            )
         finally:
             os.killpg(script.pid, signal.SIGINT)
-            status = script.wait(60)
+            status = script.wait(15)
 
         assert status == 0
         root = "s3://analytics" if mode else f"file://{tmp_path}/data/warehouse"
         assert location == f"{root}/sales/orders"
         assert all(port_is_free(taken) for taken in (port, *range(s3_port, s3_port + 8)))
+    assert pointers[0] == pointers[1]
 
 
 def test_the_installed_unit_is_valid_and_hardened(tmp_path):
