@@ -20,6 +20,8 @@ struct bid {
     struct claim claim;
     const char *location;
     bool is_default;
+    bool needless;             /* the table has that ground already */
+    bool was_staged;           /* so the choice was allowed then */
     struct held_claims rivals; /* other rows' claims in the way */
 };
 
@@ -88,19 +90,22 @@ static bool refuse_for(const struct call *call, const struct bid *bid, const str
                   err);
 }
 
-/* Sorts what lies near the bid. Sets *ret_needless if the table has that ground already. */
+/* Sorts the claims near the bid into the table's own and its rivals. */
 static bool survey_claims(const struct call *call, const struct entry *entry, struct bid *bid,
-                          bool *ret_needless, bool *ret_staged, struct error *err)
+                          struct error *err)
 {
     struct held_claims near;
 
     if (!store_claims_near(call_store(call), call->arena, bid->claim.prefix, &near, err))
         return false;
-    for (const struct held_claim *held = near.items; held < near.items + near.count; held++) {
+    for (size_t i = 0; i < near.count; i++) {
+        const struct held_claim *held = &near.items[i];
+
         if (held->holder.id == entry->id) {
-            *ret_needless |= covers(&held->claim, &bid->claim);
+            bid->needless |= covers(&held->claim, &bid->claim);
         } else if (bid->is_default || location_overlap(held->claim.prefix, bid->claim.prefix)) {
-            *ret_staged |= is_own_stage(&held->holder, entry) && covers(&held->claim, &bid->claim);
+            bid->was_staged |= is_own_stage(&held->holder, entry) &&
+                               covers(&held->claim, &bid->claim);
             ARENA_PUSH(call->arena, bid->rivals.items, bid->rivals.count, *held);
         }
     }
@@ -132,15 +137,14 @@ static bool takes_over(const struct call *call, const struct bid *bid, const str
     return false;
 }
 
-/* Shares with, takes from or loses to each rival, but for dropped ones that only a listing can
- * judge. */
+/* Leaves as rivals only the dropped tables whose claims may have lapsed. */
 static bool settle_rivals(const struct call *call, const struct entry *entry, struct bid *bid,
                           struct claim_changes *plan, struct error *err)
 {
     struct held_claims undecided = { 0 };
 
-    for (const struct held_claim *rival = bid->rivals.items;
-         rival < bid->rivals.items + bid->rivals.count; rival++) {
+    for (size_t i = 0; i < bid->rivals.count; i++) {
+        const struct held_claim *rival = &bid->rivals.items[i];
         const struct entry *holder = &rival->holder;
 
         if (holder->purge == PURGE_RUNNING)
@@ -171,8 +175,8 @@ static bool survey_files(const struct call *call, struct bid *bid, struct claim_
     struct objstore *files = call->warehouse->files;
     bool empty = false;
 
-    for (const struct held_claim *dropped = bid->rivals.items;
-         dropped < bid->rivals.items + bid->rivals.count; dropped++) {
+    for (size_t i = 0; i < bid->rivals.count; i++) {
+        const struct held_claim *dropped = &bid->rivals.items[i];
         bool ours = text_equal(dropped->holder.warehouse, call->warehouse->config->name);
 
         if (ours && !objstore_is_empty(files, dropped->claim.prefix, call->deadline, &empty, err))
@@ -190,23 +194,20 @@ static bool survey_files(const struct call *call, struct bid *bid, struct claim_
     return bid->claim.owned || !bid->is_default || refuse(bid, "it holds files", err);
 }
 
-/* Sets *ret_needless if an earlier bid or claim of the table covers this one. */
+/* Takes bids[index] as far as the database alone allows. */
 static bool place_bid(const struct call *call, const struct entry *entry, struct bid *bids,
-                      size_t index, struct claim_changes *plan, bool *ret_needless,
-                      struct error *err)
+                      size_t index, struct claim_changes *plan, struct error *err)
 {
     struct bid *bid = &bids[index];
-    bool was_staged = false;
 
-    if (!place_admit(call, bid->location, PLACE_FOR_TABLE, &bid->claim.prefix, err))
+    if (!place_admit(call, bid->location, PLACE_FOR_TABLE, &bid->claim.prefix, err) ||
+        !survey_claims(call, entry, bid, err))
         return false;
     for (size_t i = 0; i < index; i++)
-        *ret_needless |= covers(&bids[i].claim, &bid->claim);
-    if (!*ret_needless && !survey_claims(call, entry, bid, ret_needless, &was_staged, err))
-        return false;
-    if (*ret_needless)
+        bid->needless |= covers(&bids[i].claim, &bid->claim);
+    if (bid->needless)
         return true;
-    if (!bid->is_default && !was_staged &&
+    if (!bid->is_default && !bid->was_staged &&
         !place_check_choice(call, entry->ident.ns, bid->claim.prefix, err))
         return false;
     return check_namespaces(call, bid, err) && settle_rivals(call, entry, bid, plan, err);
@@ -227,9 +228,8 @@ bool claims_plan(const struct call *call, const struct claims_request *request,
     struct claim_changes plan = { 0 };
     size_t count = 0;
 
-    for (const struct path_kind *kind = path_kinds; kind < path_kinds + ARRAY_LEN(path_kinds);
-         kind++) {
-        bool needless = false;
+    for (size_t k = 0; k < ARRAY_LEN(path_kinds); k++) {
+        const struct path_kind *kind = &path_kinds[k];
 
         bids[count] = (struct bid){
             .claim.data_only = kind->data_only,
@@ -238,10 +238,10 @@ bool claims_plan(const struct call *call, const struct claims_request *request,
         };
         if (!bids[count].location)
             continue;
-        if (!place_bid(call, request->entry, bids, count, &plan, &needless, err))
+        if (!place_bid(call, request->entry, bids, count, &plan, err))
             return kind->property ? error_prefix(err, "%s", kind->property)
                                   : give_way(request, &bids[count], err);
-        count += !needless;
+        count += !bids[count].needless;
     }
     for (size_t i = 0; i < count; i++) {
         if (!survey_files(call, &bids[i], &plan, err))
@@ -255,8 +255,11 @@ bool claims_plan(const struct call *call, const struct claims_request *request,
 bool claims_reconcile(const struct call *call, struct claim_changes *a, struct claim_changes *b,
                       struct error *err)
 {
-    for (struct claim *left = a->added; left < a->added + a->added_count; left++) {
-        for (struct claim *right = b->added; right < b->added + b->added_count; right++) {
+    for (size_t i = 0; i < a->added_count; i++) {
+        for (size_t j = 0; j < b->added_count; j++) {
+            struct claim *left = &a->added[i];
+            struct claim *right = &b->added[j];
+
             if (!location_overlap(left->prefix, right->prefix))
                 continue;
             if (!may_share(call, left, right))
@@ -271,28 +274,31 @@ bool claims_reconcile(const struct call *call, struct claim_changes *a, struct c
     return true;
 }
 
-static bool make_folder(const struct call *call, const char *location, const char *child,
-                        struct error *err)
+static bool make_folders(const struct call *call, const char *location, const char *const *children,
+                         struct error *err)
 {
     const char *prefix;
 
-    return location_prefix(call->arena, location, &prefix, err) &&
-           objstore_make_folder(call->warehouse->files,
-                                arena_printf(call->arena, "%s%s", prefix, child), err);
+    if (!location_prefix(call->arena, location, &prefix, err))
+        return false;
+    for (; *children; children++) {
+        const char *folder = arena_printf(call->arena, "%s%s", prefix, *children);
+
+        if (!objstore_make_folder(call->warehouse->files, folder, err))
+            return false;
+    }
+    return true;
 }
 
 bool claims_make_folders(const struct call *call, const struct claims_request *request,
                          struct error *err)
 {
-    for (const struct path_kind *kind = path_kinds; kind < path_kinds + ARRAY_LEN(path_kinds);
-         kind++) {
-        const char *path = new_path(request, kind);
+    for (size_t k = 0; k < ARRAY_LEN(path_kinds); k++) {
+        const char *path = new_path(request, &path_kinds[k]);
+        const char *const *children = path_kinds[k].property ? WORDS("")
+                                                             : WORDS("data/", "metadata/");
 
-        if (!path)
-            continue;
-        if (kind->property ? !make_folder(call, path, "", err)
-                           : !make_folder(call, path, "data/", err) ||
-                                 !make_folder(call, path, "metadata/", err))
+        if (path && !make_folders(call, path, children, err))
             return false;
     }
     return true;

@@ -22,8 +22,7 @@ struct claims_request {
 bool claims_plan(const struct call *call, const struct claims_request *request,
                  struct claim_changes *ret, struct error *err);
 
-/* Checks the plans of two tables in one transaction against each other, and marks what they share.
- */
+/* Checks two plans of one transaction against each other, and marks what they share. */
 bool claims_reconcile(const struct call *call, struct claim_changes *a, struct claim_changes *b,
                       struct error *err);
 

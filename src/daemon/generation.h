@@ -1,5 +1,4 @@
-/* One reading of the INI file and all that is built on it. Work finishes under the one it began in.
- */
+/* One reading of the INI file, and all built on it. Work ends under the one it began in. */
 #pragma once
 
 #include <stdatomic.h>

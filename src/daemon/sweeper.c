@@ -17,16 +17,23 @@ static bool rest_until_next_sweep(struct sweeper *sweeper)
     return !sweeper->stop;
 }
 
+/* One job a warehouse, so that none starves another and each sees the latest settings. */
+static bool sweep_once(struct sweeper *sweeper)
+{
+    SCOPED_ARENA(arena);
+    const struct service *service = generation_borrow(sweeper->slot, &arena);
+    bool more = false;
+
+    for (size_t i = 0; i < service->settings->warehouse_count && !sweeper->stop; i++)
+        more |= maintain_step(&service->warehouses[i], &sweeper->stop);
+    return more;
+}
+
 static void *run(void *context)
 {
-    struct sweeper *sweeper = context;
-
-    while (rest_until_next_sweep(sweeper)) {
-        SCOPED_ARENA(arena);
-        const struct service *service = generation_borrow(sweeper->slot, &arena);
-
-        for (size_t i = 0; i < service->settings->warehouse_count; i++)
-            maintain_sweep(&service->warehouses[i], &sweeper->stop);
+    while (rest_until_next_sweep(context)) {
+        while (sweep_once(context))
+            continue;
     }
     return NULL;
 }

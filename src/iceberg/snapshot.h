@@ -1,5 +1,4 @@
-/* Snapshots, and the objects that hang on them. Each function checks one, and tidies it in place.
- */
+/* Snapshots, and what hangs on them. Each function checks one object, and tidies it. */
 #pragma once
 
 #include <jansson.h>

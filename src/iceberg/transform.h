@@ -10,6 +10,5 @@ bool transform_normalize(json_t *field, struct error *err);
 bool transform_check_source(const json_t *field, const struct columns *columns,
                             const struct column **ret, struct error *err);
 
-/* Whether two specs or orders have fields that agree, in order, on the NULL-terminated `members`.
- */
+/* Whether the fields of two specs or orders agree, in order, on `members`. */
 bool transform_fields_equal(const json_t *a, const json_t *b, const char *const *members);

@@ -40,8 +40,7 @@ static const char *describe(const struct purge *job)
                         ident_show(job->arena, &job->entry->ident), job->entry->warehouse);
 }
 
-/* Plans the release of each claim that has no files left. Sets *ret_left to one that has, or NULL.
- */
+/* Plans to release each claim with no files left. Sets *ret_left to one that has some. */
 static bool find_released(const struct purge *job, struct remains_change *change,
                           const struct claim **ret_left, struct error *err)
 {
@@ -166,21 +165,16 @@ static bool retry_later(const struct purge *job, struct error *err)
     return postpone(job, now_ms + MAX(MIN_RETRY_MS, MIN(overdue_ms, MAX_RETRY_MS)), err);
 }
 
-void maintain_sweep(const struct warehouse *warehouse, const atomic_bool *stop)
+bool maintain_step(const struct warehouse *warehouse, const atomic_bool *stop)
 {
-    while (!*stop) {
-        SCOPED_ARENA(arena);
-        struct entry entry;
-        struct purge job = { warehouse, stop, &arena, &entry };
-        struct error err;
+    SCOPED_ARENA(arena);
+    struct entry entry;
+    struct purge job = { warehouse, stop, &arena, &entry };
+    struct error err;
 
-        if (!store_next_due(warehouse->catalog->store, &arena, warehouse->config->name, &entry,
-                            &err)) {
-            if (err.code != ERR_NO_TABLE)
-                log_error("cannot look for due work: %s", err.message);
-            return;
-        }
-        if (!advance(&job, &err) && !retry_later(&job, &err))
-            return;
-    }
+    if (store_next_due(warehouse->catalog->store, &arena, warehouse->config->name, &entry, &err))
+        return advance(&job, &err) || retry_later(&job, &err);
+    if (err.code != ERR_NO_TABLE)
+        log_error("cannot look for due work: %s", err.message);
+    return false;
 }

@@ -1,5 +1,4 @@
-/* Digests and randomness, from OpenSSL. They cannot fail short of a broken library, which aborts.
- */
+/* Digests and randomness, from OpenSSL. Only a broken library fails, and that aborts. */
 #pragma once
 
 #include "bergd/base/bytes.h"

@@ -57,7 +57,6 @@ bool member_equal(const json_t *a, const json_t *b, const char *name);
 void member_set_text(json_t *object, const char *name, const char *text);
 void member_set_int(json_t *object, const char *name, int64_t value);
 
-/* Checks that the string under `name` is one of `words`, in any case, and respells it as they do.
- */
+/* Checks that the string under `name` is one of `words`, in any case, and respells it. */
 bool member_normalize_word(json_t *object, const char *name, const char *const *words,
                            struct error *err);

@@ -1,5 +1,4 @@
-/* Where the settings no longer fit what the database holds. Each finding is a sentence for people.
- */
+/* Where the settings no longer fit the database. Each finding is a sentence for people. */
 #pragma once
 
 #include "bergd/config/config.h"
@@ -12,8 +11,7 @@ typedef bool audit(struct arena *arena, struct store *store, const struct config
 /* Warehouses that hold namespaces but have no section, as after a change of name. Cheap. */
 audit audit_lost_warehouses;
 
-/* Tables that cannot be loaded from where they are, as after a change of location. Reads all rows.
- */
+/* Tables that are out of reach, as after a change of location. Reads every row. */
 audit audit_lost_tables;
 
 /* Grants on names that do not exist, which may be mistyped. */

@@ -37,8 +37,7 @@ struct warehouse {
 const struct warehouse *warehouses_open(struct arena *arena, struct catalog *catalog,
                                         const struct config *settings);
 
-/* Checks that its store is there. Makes a folder that has no tables yet or, if asked to, a bucket.
- */
+/* Checks that its store is there. Makes a folder with no tables yet, or a bucket if asked. */
 bool warehouse_start(const struct warehouse *warehouse, struct error *err);
 
 /* Whether its store answered within the last few seconds. Asks it if need be. */

@@ -25,8 +25,7 @@ bool change_adds_snapshots(const struct change *change);
 /* Whether `table` has every snapshot that it adds, with the same manifests. */
 bool change_snapshots_landed(const struct change *change, const struct table *table);
 
-/* ERR_CONFLICT for the first one that an existing table fails. A create needs no `table` for that.
- */
+/* ERR_CONFLICT for the first that an existing table fails. For a create it may be NULL. */
 bool change_check_requirements(const struct change *change, const struct table *table,
                                struct error *err);
 

@@ -6,8 +6,9 @@
 #include "bergd/catalog/catalog.h"
 
 /*
- * Does all that is due in the warehouse: expires staged claims, runs purges, and releases the
- * claims of dropped tables that have no files left. A failure is logged and tried again later.
- * Returns soon after *stop is set; the next sweep, after a restart too, carries on from there.
+ * Does the one job that has been due longest: expires a stage, runs a purge, or releases a dropped
+ * table's claims that have no files left. A failure is logged and tried again later. Returns
+ * whether to call again at once. It stops soon after *stop is set, and a later call carries on from
+ * there.
  */
-void maintain_sweep(const struct warehouse *warehouse, const atomic_bool *stop);
+bool maintain_step(const struct warehouse *warehouse, const atomic_bool *stop);

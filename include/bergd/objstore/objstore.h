@@ -21,8 +21,7 @@ bool objstore_probe(struct objstore *store, const char *root, struct deadline de
 bool objstore_get(struct objstore *store, const char *uri, size_t max, struct deadline deadline,
                   struct buf *out, struct error *err);
 
-/* Durable on success, and never overwrites. After a failure it may still appear: never reuse `uri`.
- */
+/* Durable on success; never overwrites. It may appear after a failure: never reuse `uri`. */
 bool objstore_put(struct objstore *store, const char *uri, const struct rope *data,
                   struct deadline deadline, struct error *err);
 

@@ -11,8 +11,7 @@ struct service {
     const struct warehouse *warehouses; /* as in the settings */
 };
 
-/* Always fills `reply`, and logs the outcome. `service` must last as long as the request's arena.
- */
+/* Always fills `reply`, and logs the outcome. `service` must outlast the request's arena. */
 void rest_handle(const struct service *service, const struct http_request *http,
                  struct http_reply *reply);
 

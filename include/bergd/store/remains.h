@@ -1,5 +1,4 @@
-/* Staged and dropped rows, until they are forgotten. See store.h for what all operations promise.
- */
+/* Staged and dropped rows, until they are forgotten. The promises of store.h apply. */
 #pragma once
 
 #include "bergd/store/entries.h"
