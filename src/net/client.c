@@ -158,8 +158,6 @@ static void configure(CURL *handle, const char *ca_file, struct transfer *transf
         curl_easy_setopt(handle, CURLOPT_CAINFO, ca_file);
         curl_easy_setopt(handle, CURLOPT_CAPATH, NULL);
     }
-    if (text_equal(request->method, "HEAD"))
-        curl_easy_setopt(handle, CURLOPT_NOBODY, 1L);
     if (request->body) {
         curl_easy_setopt(handle, CURLOPT_UPLOAD, 1L);
         curl_easy_setopt(handle, CURLOPT_INFILESIZE_LARGE, (curl_off_t)request->body->len);

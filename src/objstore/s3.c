@@ -6,6 +6,8 @@
 #include "s3_call.h"
 #include "xml.h"
 
+#define S3_XMLNS "xmlns=\"http://s3.amazonaws.com/doc/2006-03-01/\""
+
 struct s3 {
     struct backend backend;
     struct s3_bucket bucket;
@@ -74,9 +76,8 @@ static bool create_bucket(const struct s3 *s3, struct deadline deadline, struct 
 
     if (!text_equal(region, "us-east-1") && !text_equal(region, "auto"))
         buf_printf(&body,
-                   "<CreateBucketConfiguration "
-                   "xmlns=\"http://s3.amazonaws.com/doc/2006-03-01/\"><LocationConstraint>%s</"
-                   "LocationConstraint></CreateBucketConfiguration>",
+                   "<CreateBucketConfiguration " S3_XMLNS ">"
+                   "<LocationConstraint>%s</LocationConstraint></CreateBucketConfiguration>",
                    region);
     SCOPED_S3_CALL call = { .method = "PUT",
                             .body = ROPE_OF(buf_slice(&body)),
@@ -181,8 +182,7 @@ static bool remove_in_bulk(const struct s3 *s3, const struct strings *uris,
     struct pairs elements;
     struct error ignored;
 
-    buf_puts(&body,
-             "<Delete xmlns=\"http://s3.amazonaws.com/doc/2006-03-01/\"><Quiet>true</Quiet>");
+    buf_puts(&body, "<Delete " S3_XMLNS "><Quiet>true</Quiet>");
     for (size_t i = 0; i < uris->count; i++) {
         if (text_has_control(uris->items[i]) || !utf8_valid(uris->items[i]))
             return false;

@@ -332,6 +332,14 @@ def test_sigterm_finishes_the_commit_under_way(serve_through_proxy):
     assert api.daemon.start().admin().load("t") == commit.result()
 
 
+def test_the_journal_gets_priorities_and_no_timestamps(make_daemon, make_lake):
+    daemon = make_daemon(make_lake("local"))
+    status = daemon.log_file.stat()
+    daemon.env["JOURNAL_STREAM"] = f"{status.st_dev}:{status.st_ino}"
+
+    assert daemon.start().log().startswith("<6>warehouse analytics is at ")
+
+
 def test_systemd_is_told_of_each_state(make_daemon, make_lake, tmp_path):
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
         manager.bind(f"\0{tmp_path.name}")

@@ -1,9 +1,12 @@
 """Creates, commits and transactions: races, repeats, and what each leaves behind."""
 
+import contextlib
 import gzip
 import json
+import random
 import re
 import threading
+import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
@@ -371,6 +374,31 @@ def test_transactions_in_opposite_orders_do_not_deadlock(api):
     with ThreadPoolExecutor(8) as pool:
         assert {response.status_code for response in pool.map(transact, range(40))} == {204}
     assert [len(api.load(name)["properties"]) for name in "abc"] == [31, 31, 31]
+
+
+def test_no_crash_loses_or_tears_a_transaction(api):
+    rng, acknowledged = random.Random(7), []
+    for name in "ab":
+        api.create(name)
+
+    def write_until_the_crash():
+        with contextlib.suppress(OSError):
+            for _ in range(1000):
+                changes = {name: append(api.load(name)) for name in "ab"}
+                ok(api.try_transaction(changes), 204)
+                acknowledged.append(snapshot_of(changes["a"]))
+
+    for _ in range(20):
+        with ThreadPoolExecutor() as pool:
+            writer = pool.submit(write_until_the_crash)
+            time.sleep(rng.uniform(0.02, 0.15))
+            api.daemon.kill()
+        writer.result()
+        api.daemon.start()
+        a, b = api.load("a"), api.load("b")
+        assert check_consistent(a)[0] == check_consistent(b)[0]
+        assert set(acknowledged) <= set(snapshot_ids(a))
+    assert acknowledged
 
 
 def test_each_change_leaves_an_event(api):

@@ -209,6 +209,16 @@ def test_two_tables_of_one_transaction_cannot_take_one_prefix(api):
     assert api.lake.files() == []
 
 
+def test_two_tables_of_one_transaction_can_share_a_data_path(api):
+    for name in "ab":
+        api.create(name)
+    share = set_properties({"write.data.path": f"{api.lake.location}/shared"})
+
+    ok(api.try_transaction({"a": share, "b": share}), 204)
+
+    assert api.daemon.query("SELECT shared, owned FROM claims WHERE data_only") == [(1, 0)] * 2
+
+
 @pytest.mark.parametrize("chosen", [True, False])
 def test_the_swap_checks_claims_again(serve_through_proxy, chosen):
     api, proxy = serve_through_proxy()
@@ -239,6 +249,9 @@ def test_a_staged_claim_yields_to_its_name_and_then_expires(serve):
 
     wait_for(lambda: api.try_create("other", location=second).status_code == 200, "the expiry")
     assert time.monotonic() - staged_at > 1.5
+    wait_for(
+        lambda: len(api.daemon.query("SELECT * FROM entries")) == 2, "the stages to be forgotten"
+    )
 
 
 def test_a_dropped_claim_lasts_while_files_remain(api):

@@ -1,5 +1,6 @@
 """The S3 client and local files: addressing, TLS, keys, and stores that fail."""
 
+import gzip
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -34,6 +35,26 @@ def test_virtual_host_style(serve, minio, make_proxy):
     host = f"{api.lake.name}.{endpoint.removeprefix('http://')}"
     assert {request.headers["host"] for request in proxy.seen} == {host}
     assert ok(api.get("/v1/config"))["defaults"]["s3.path-style-access"] == "false"
+
+
+def test_a_bucket_is_created_in_its_region(serve_through_proxy):
+    api, proxy = serve_through_proxy(warehouse={"region": "eu-west-1"})
+
+    api.create("t")
+
+    creation = next(request for request in proxy.seen if request.method == "PUT")
+    assert b"<LocationConstraint>eu-west-1</LocationConstraint>" in creation.body
+    assert "/eu-west-1/s3/aws4_request" in creation.headers["authorization"]
+
+
+def test_a_file_that_has_grown_past_the_limit_is_not_read(serve, store_kind):
+    api = serve(store_kind, server={"max_metadata_size": "64KiB"})
+    location = ok(api.try_create("t"))["metadata-location"]
+    api.daemon.crash_and_restart()
+
+    for contents in (b" " * 70000, gzip.compress(b" " * 10**7)):
+        api.lake.write(location, contents)
+        expect_error(api.try_load("t"), 413)
 
 
 def test_keys_with_special_characters(serve, store_kind):

@@ -31,6 +31,7 @@ DEFINE_TEST(defaults_are_those_of_the_manual)
     assert_int_equal(config->warehouses->purge_delay_ms, DAY_MS);
     assert_int_equal(config->warehouses->undrop_retention_ms, 30 * DAY_MS);
     assert_false(config->warehouses->maintenance);
+    assert_ok(parse(PRINCIPAL WAREHOUSE "vending = none\nremote_signing = Off\n"));
 }
 
 static void assert_is_the_sample(void)
@@ -208,6 +209,9 @@ DEFINE_TEST(an_error_gives_the_line_and_the_fix)
         { "[warehouse x]", "vending = sts", ":2: vending: this version of bergd supports only \"none\"" },
         { "[warehouse x]", "location = /x\naliases = w", ":4: w is already an alias of warehouse x" },
         { "[principal q]", "", ":1: the principal needs client_id and client_secret, or a token" },
+        { "[principal q]", "client_id = a:b\nclient_secret = c", ":2: client_id cannot hold ':'" },
+        { "[principal q]", "token = None", ":2: clients send the token None" },
+        { "[server] listen = h:1", "", ":1: text follows the section header" },
         { "[principal q]", "client_id = i", ":1: client_id and client_secret go together" },
         { "[principal q]", "token = a\ntoken_env = B", ":3: token is already set on line 2" },
         { "[principal q]", "token = t", ":6: principal q has the same token" },

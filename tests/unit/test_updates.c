@@ -279,6 +279,11 @@ DEFINE_TEST(statistics_are_one_to_a_snapshot)
     no_change(REMOVE_BOTH);
     assert_json(pluck("statistics", "snapshot-id"), "[2]");
     assert_member("partition-statistics", "[]");
+#define WITH_BLOB(more)                                                                                                                                                                                         \
+    "{'action':'set-statistics','statistics':{'snapshot-id':1,'statistics-path':'s','file-size-in-bytes':1,'file-footer-size-in-bytes':1,'blob-metadata':[{'type':'t','snapshot-id':1,'sequence-number':1" more \
+    "}]}}"
+    change(WITH_BLOB(",'fields':[1]"));
+    assert_invalid(WITH_BLOB(""), "blob-metadata[0]: \"fields\" is missing");
     assert_invalid("{'action':'set-statistics','statistics':{'snapshot-id':1}}", "\"statistics-path\" is missing");
 }
 

@@ -8,8 +8,8 @@
 struct net_client;
 
 struct net_request {
-    const char *method;
-    const char *url; /* sent exactly as given */
+    const char *method; /* any but HEAD */
+    const char *url;    /* sent exactly as given */
     struct pairs headers;
     const struct rope *body; /* NULL for none */
     size_t max_reply_bytes;
