@@ -73,13 +73,20 @@ char *arena_strdup(struct arena *arena, const char *text)
     return text ? arena_strndup(arena, text, strlen(text)) : NULL;
 }
 
-char *arena_printf(struct arena *arena, const char *format, ...)
+char *arena_vprintf(struct arena *arena, const char *format, va_list args)
 {
     char *text;
+    int len = vasprintf(&text, format, args);
+
+    return arena_defer(arena, free, must_allocate(len < 0 ? NULL : text));
+}
+
+char *arena_printf(struct arena *arena, const char *format, ...)
+{
     va_list args;
 
     va_start(args, format);
-    int len = vasprintf(&text, format, args);
+    char *text = arena_vprintf(arena, format, args);
     va_end(args);
-    return arena_defer(arena, free, must_allocate(len < 0 ? NULL : text));
+    return text;
 }

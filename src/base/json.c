@@ -91,10 +91,14 @@ static const char *describe(json_error_t *problem)
 bool json_parse(struct slice text, struct lease *lease, json_t **ret, struct error *err)
 {
     struct json_extent extent = { 0 };
-    json_error_t problem;
 
-    if (!json_measure(text, &extent, err) || !lease_grow(lease, extent.cost, err))
-        return false;
+    return json_measure(text, &extent, err) && lease_grow(lease, extent.cost, err) &&
+           json_parse_measured(text, ret, err);
+}
+
+bool json_parse_measured(struct slice text, json_t **ret, struct error *err)
+{
+    json_error_t problem;
     json_t *value = json_loadb(text.data, text.len, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES,
                                &problem);
 

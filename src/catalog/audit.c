@@ -45,6 +45,8 @@ static const char *root_of(const struct warehouse_config *warehouse, const char 
 static const char *find_lost_table(struct arena *arena, const struct warehouse_config *warehouse,
                                    const struct strings *pointers)
 {
+    const char *root_seen = NULL;
+
     for (size_t i = 0; i < pointers->count; i++) {
         const char *root = root_of(warehouse, pointers->items[i]);
 
@@ -53,10 +55,12 @@ static const char *find_lost_table(struct arena *arena, const struct warehouse_c
                                 "warehouse %s has a table outside its location, at %s; add the old "
                                 "location to extra_locations",
                                 warehouse->name, pointers->items[i]);
-        if (location_within(root, FILE_SCHEME) && access(text_after(root, FILE_SCHEME), F_OK) != 0)
+        if (root != root_seen && location_within(root, FILE_SCHEME) &&
+            access(text_after(root, FILE_SCHEME), F_OK) != 0)
             return arena_printf(
                 arena, "warehouse %s has tables in %s, which is missing; is its disk mounted?",
                 warehouse->name, root);
+        root_seen = root;
     }
     return NULL;
 }

@@ -200,11 +200,12 @@ static bool place_bid(const struct call *call, const struct entry *entry, struct
 {
     struct bid *bid = &bids[index];
 
-    if (!place_admit(call, bid->location, PLACE_FOR_TABLE, &bid->claim.prefix, err) ||
-        !survey_claims(call, entry, bid, err))
+    if (!place_admit(call, bid->location, PLACE_FOR_TABLE, &bid->claim.prefix, err))
         return false;
     for (size_t i = 0; i < index; i++)
         bid->needless |= covers(&bids[i].claim, &bid->claim);
+    if (!bid->needless && !survey_claims(call, entry, bid, err))
+        return false;
     if (bid->needless)
         return true;
     if (!bid->is_default && !bid->was_staged &&

@@ -38,9 +38,7 @@ static bool place_as_chosen(const struct call *call, const char *location,
 static bool place_by_default(const struct call *call, json_t *properties, struct namespace_row *row,
                              struct error *err)
 {
-    const char *warehouse = call->warehouse->config->location;
-    const char *name = names_show(call->arena, row->ns);
-    const char *location = place_default(call, warehouse, name, false);
+    const char *location = place_default_namespace(call, row->ns, false);
     const char *prefix;
     struct strings others;
     struct error reserved;
@@ -54,7 +52,7 @@ static bool place_by_default(const struct call *call, json_t *properties, struct
             taken |= text_equal_nocase(others.items[i], prefix);
     }
     if (taken) {
-        location = place_default(call, warehouse, name, true);
+        location = place_default_namespace(call, row->ns, true);
         member_set_text(properties, LOCATION, location);
     }
     return place_admit(call, location, PLACE_FOR_NAMESPACE, &row->prefix, err);
@@ -250,8 +248,7 @@ bool catalog_update_namespace(const struct call *call, const char *ns, json_t *r
 static bool check_may_unplace(const struct call *call, const struct namespace_row *row,
                               struct error *err)
 {
-    const char *standard =
-        place_of_namespace(call, &(struct namespace_row){ .ns = row->ns, .properties = "{}" });
+    const char *standard = place_default_namespace(call, row->ns, false);
     const char *prefix;
 
     if (!member_exists(parse_properties(call, row), LOCATION) ||

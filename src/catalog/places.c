@@ -107,13 +107,16 @@ const char *place_default(const struct call *call, const char *parent, const cha
     return arena_printf(call->arena, "%s/%s", base, folder.data);
 }
 
+const char *place_default_namespace(const struct call *call, const char *ns, bool unique)
+{
+    return place_default(call, call->warehouse->config->location, names_show(call->arena, ns),
+                         unique);
+}
+
 const char *place_of_namespace(const struct call *call, const struct namespace_row *row)
 {
     json_auto_t *properties = json_loads(row->properties, 0, NULL);
     const char *own = member_text(properties, "location");
 
-    if (own)
-        return arena_strdup(call->arena, own);
-    return place_default(call, call->warehouse->config->location, names_show(call->arena, row->ns),
-                         false);
+    return own ? arena_strdup(call->arena, own) : place_default_namespace(call, row->ns, false);
 }

@@ -26,5 +26,8 @@ bool place_check_choice(const struct call *call, const char *ns, const char *pre
 const char *place_default(const struct call *call, const char *parent, const char *name,
                           bool unique);
 
+/* The same for a namespace, in the warehouse. */
+const char *place_default_namespace(const struct call *call, const char *ns, bool unique);
+
 /* The namespace's own "location", or else its default one. */
 const char *place_of_namespace(const struct call *call, const struct namespace_row *row);

@@ -49,8 +49,9 @@ bool quoting_strip(struct arena *arena, const char *raw, bool is_secret, char **
         bool space_before = mark > value && isblank((unsigned char)mark[-1]);
         bool space_after = mark[1] == '\0' || isblank((unsigned char)mark[1]);
         bool stands_apart = (space_before || mark == value) && space_after;
+        bool may_begin_comment = space_before || stands_apart || (space_after && !is_secret);
 
-        if (!space_before && !stands_apart && (is_secret || !space_after))
+        if (!may_begin_comment)
             continue;
         if (is_secret || !stands_apart)
             return error_set(err, ERR_INVALID,

@@ -63,12 +63,19 @@ void generation_open(struct generation *generation, struct catalog *catalog)
     warn_of_lost_warehouses(service);
 }
 
-void generation_replace(struct generation_slot *slot, struct generation *next)
+static struct generation *exchange(struct generation_slot *slot, struct generation *next)
 {
     SCOPED_LOCK(&slot->mutex);
+    struct generation *previous = slot->current;
 
-    generation_unref(&slot->current);
     slot->current = next;
+    return previous;
+}
+
+/* The old one is freed outside the lock, which every request takes. */
+void generation_replace(struct generation_slot *slot, struct generation *next)
+{
+    release(exchange(slot, next));
 }
 
 const struct service *generation_borrow(struct generation_slot *slot, struct arena *arena)

@@ -58,33 +58,40 @@ bool draft_added(const struct draft *draft, const struct history_slot *snapshot)
     return snapshot >= draft->snapshots.slots + draft->snapshots.base->count;
 }
 
-void draft_remove_where(struct draft *draft, const char *list, const char *member,
-                        const json_t *value)
+static void remove_matching(struct draft *draft, const char *list, const char *member,
+                            bool (*matches)(const json_t *value, const void *wanted),
+                            const void *wanted)
 {
     json_t *items = json_object_get(draft->head, list);
 
     for (size_t i = json_array_size(items); i-- > 0;) {
-        if (json_equal(json_object_get(json_array_get(items, i), member), value)) {
+        if (matches(json_object_get(json_array_get(items, i), member), wanted)) {
             json_array_remove(items, i);
             draft->changed = true;
         }
     }
 }
 
+static bool is_value(const json_t *value, const void *wanted)
+{
+    return json_equal(value, wanted);
+}
+
+static bool is_among(const json_t *id, const void *ids)
+{
+    return idmap_get(ids, json_integer_value(id), NULL);
+}
+
+void draft_remove_where(struct draft *draft, const char *list, const char *member,
+                        const json_t *value)
+{
+    remove_matching(draft, list, member, is_value, value);
+}
+
 void draft_remove_ids(struct draft *draft, const char *list, const char *member,
                       const struct idmap *ids)
 {
-    json_t *kept = json_array();
-    size_t i;
-    json_t *item;
-
-    json_array_foreach (json_object_get(draft->head, list), i, item) {
-        if (idmap_get(ids, member_int(item, member), NULL))
-            draft->changed = true;
-        else
-            json_array_append(kept, item);
-    }
-    json_object_set_new(draft->head, list, kept);
+    remove_matching(draft, list, member, is_among, ids);
 }
 
 /*

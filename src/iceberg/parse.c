@@ -48,8 +48,8 @@ static bool read_value(struct parser *parser, json_t **ret, struct error *err)
 {
     struct json_extent extent;
 
-    if (!json_measure(parser->rest, &extent, err) ||
-        !json_parse((struct slice){ parser->rest.data, extent.len }, parser->lease, ret, err))
+    if (!json_measure(parser->rest, &extent, err) || !lease_grow(parser->lease, extent.cost, err) ||
+        !json_parse_measured((struct slice){ parser->rest.data, extent.len }, ret, err))
         return false;
     advance(parser, extent.len);
     return true;
@@ -93,8 +93,7 @@ static bool read_item(struct parser *parser, struct history *history, struct err
     json_auto_t *object = NULL;
     struct history_item item;
 
-    if (!measure_item(parser, &item, err) ||
-        !json_parse(item.text, &(struct lease){ 0 }, &object, err) ||
+    if (!measure_item(parser, &item, err) || !json_parse_measured(item.text, &object, err) ||
         !fields_check(object, fields, err))
         return false;
     if (history == &parser->table->snapshots && !check_snapshot(parser, object, err))

@@ -1,25 +1,16 @@
 #include "subject.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #define MAX_TYPE_DEPTH 100
 
 struct subject subject;
 
-PRINTF_LIKE(1, 0) static const char *format_text(const char *format, va_list args)
-{
-    char *text;
-
-    assert_true(vasprintf(&text, format, args) >= 0);
-    return arena_defer(test_arena, free, text);
-}
-
 #define FORMATTED(format)                                                                                              \
     ({                                                                                                                 \
         va_list args;                                                                                                  \
         va_start(args, format);                                                                                        \
-        const char *text = format_text(format, args);                                                                  \
+        const char *text = arena_vprintf(test_arena, format, args);                                                    \
         va_end(args);                                                                                                  \
         text;                                                                                                          \
     })

@@ -33,13 +33,11 @@ void check_refusal(bool worked, enum error_code code, const char *part, const ch
 json_t *test_json(const char *format, ...)
 {
     json_error_t problem;
-    char *text;
     va_list args;
 
     va_start(args, format);
-    assert_true(vasprintf(&text, format, args) >= 0);
+    char *text = arena_vprintf(test_arena, format, args);
     va_end(args);
-    arena_defer(test_arena, free, text);
     for (char *quote = strchr(text, '\''); quote; quote = strchr(quote, '\''))
         *quote = '"';
     json_t *value = json_loads(text, JSON_DECODE_ANY, &problem);

@@ -116,9 +116,9 @@ DEFINE_TEST(nothing_long_is_cut)
 DEFINE_TEST(a_secret_is_whole_or_refused)
 {
     static const struct pair kept[] = {
-        { ";x", ";x" },         { "#x", "#x" },           { "x;", "x;" },     { "a; b", "a; b" },
-        { "\"a #b\"", "a #b" }, { "' a ;b '", " a ;b " }, { "'\"a'", "\"a" }, { "a\"", "a\"" },
-        { "\"a\"b\"", "a\"b" }, { "\"a\"#b\"", "a\"#b" },
+        { ";x", ";x" },     { "#x", "#x" },         { "x;", "x;" },           { "a b", "a b" },
+        { "a; b", "a; b" }, { "\"a #b\"", "a #b" }, { "' a ;b '", " a ;b " }, { "'\"a'", "\"a" },
+        { "a\"", "a\"" },   { "\"a\"b\"", "a\"b" }, { "\"a\"#b\"", "a\"#b" },
     };
 
     for (size_t i = 0; i < ARRAY_LEN(kept); i++) {

@@ -33,3 +33,4 @@ void *arena_grow(struct arena *arena, void *items, size_t count, size_t size);
 char *arena_strdup(struct arena *arena, const char *text);
 char *arena_strndup(struct arena *arena, const char *text, size_t len);
 PRINTF_LIKE(2, 3) char *arena_printf(struct arena *arena, const char *format, ...);
+PRINTF_LIKE(2, 0) char *arena_vprintf(struct arena *arena, const char *format, va_list args);

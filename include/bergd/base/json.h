@@ -23,6 +23,9 @@ bool json_measure(struct slice text, struct json_extent *ret, struct error *err)
 /* Parses one value of any type, refusing repeated names, and charges its cost to `lease`. */
 bool json_parse(struct slice text, struct lease *lease, json_t **ret, struct error *err);
 
+/* The same for text that the caller has measured and paid for. */
+bool json_parse_measured(struct slice text, json_t **ret, struct error *err);
+
 /* Appends `value` in compact form. */
 void json_write(struct buf *out, const json_t *value);
 

@@ -15,8 +15,8 @@ enum purge_state {
     PURGE_NONE = 0,
     PURGE_PENDING = 1,
     PURGE_RUNNING = 2,
-    PURGE_ENDED =
-        3, /* and left files behind; on a staged row, it may have taken that row's files */
+    /* It left files behind. On a staged row: a purge may have taken that row's files. */
+    PURGE_ENDED = 3,
 };
 
 struct entry {

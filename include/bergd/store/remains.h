@@ -14,9 +14,9 @@ bool store_past_locations(struct store *store, struct arena *arena, const struct
 struct remains_change {
     struct strings released; /* prefixes whose claims end */
     bool forget;             /* the row goes, with all its claims */
-    bool begins_purge;  /* no staged table that has given up its claims can be created any more */
-    const char *event;  /* the type of event to record, or NULL for mere scheduling */
-    const char *reason; /* for that event, or NULL */
+    bool begins_purge;       /* which bars staged tables that have given up their claims */
+    const char *event;       /* the type of event to record, or NULL for mere scheduling */
+    const char *reason;      /* for that event, or NULL */
 };
 
 /* Stores the entry's `purge` and `due_ms` along with `change`, and raises its version. */
