@@ -234,6 +234,16 @@ static bool try_commit(struct attempt *attempt, struct commit_part *parts, struc
     return true;
 }
 
+static bool commit_with_retries(struct attempt *attempt, struct commit_part *parts,
+                                struct error *err)
+{
+    for (int attempts = 0; !try_commit(attempt, parts, err);) {
+        if (!call_should_retry(&attempts, err))
+            return false;
+    }
+    return true;
+}
+
 bool commit(const struct call *call, struct commit_part *parts, size_t count, struct error *err)
 {
     struct strings paths = { ARENA_NEW(call->arena, const char *, count), count };
@@ -249,11 +259,11 @@ bool commit(const struct call *call, struct commit_part *parts, size_t count, st
         paths.items[i] = naming_path(call, parts[i].ident.ns, parts[i].ident.name);
         attempt.adds_snapshots |= change_adds_snapshots(parts[i].change);
     }
-    if (!turn_take(&turn, call->warehouse->catalog->turns, &paths, call->deadline, err))
-        return false;
-    for (int attempts = 0; !try_commit(&attempt, parts, err);) {
-        if (!call_should_retry(&attempts, err))
-            return false;
-    }
-    return true;
+    if (turn_take(&turn, call->warehouse->catalog->turns, &paths, call->deadline, err) &&
+        commit_with_retries(&attempt, parts, err))
+        return true;
+    /* Whichever step met the deadline, the wait is what the user needs to hear of. */
+    if (turn.waited && err->code == ERR_UNAVAILABLE && deadline_left_ms(call->deadline) <= 0)
+        error_prefix(err, "earlier changes to the table were waiting for the object store");
+    return false;
 }

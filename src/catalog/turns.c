@@ -57,14 +57,10 @@ bool turn_take(struct turn *turn, struct turns *turns, const struct strings *pat
     TAILQ_FOREACH (earlier, &turns->queue, link)
         turn->blockers += share_a_table(earlier, turn);
     TAILQ_INSERT_TAIL(&turns->queue, turn, link);
-    if (turn->blockers == 0)
-        return true;
+    turn->waited = turn->blockers > 0;
     while (turn->blockers > 0 && deadline_wait(deadline, &turn->unblocked, &turns->mutex))
         continue;
-    return (turn->blockers == 0 && deadline_left_ms(deadline) > 0) ||
-           error_set(
-               err, ERR_UNAVAILABLE,
-               "time ran out while earlier changes to the table were waiting for the object store");
+    return turn->blockers == 0 || error_set(err, ERR_UNAVAILABLE, "time ran out");
 }
 
 void turn_end(struct turn *turn)

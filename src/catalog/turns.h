@@ -18,6 +18,7 @@ struct turn {
     size_t key_count;
     struct idmap key_set;
     size_t blockers; /* earlier turns that share a table */
+    bool waited;
     pthread_cond_t unblocked;
 };
 

@@ -154,6 +154,21 @@ def test_a_store_that_is_down_gets_a_5xx_and_changes_nothing(serve, tmp_path):
         assert snapshot_ids(api.commit("t", body)) == [snapshot_of(body)]
 
 
+def test_rename_and_drop_need_no_store(serve, tmp_path):
+    with stores.minio(tmp_path) as server:
+        api = serve(stores.Bucket(server, "fragile"))
+        api.create("t")
+        api.create("u")
+        server.stop()
+        api.daemon.crash_and_restart()
+
+        names = [{"namespace": ["db"], "name": name} for name in ("t", "renamed")]
+        ok(api.try_rename(*names), 204)
+        api.drop("u")
+
+        assert api.tables() == ["renamed"]
+
+
 @pytest.mark.parametrize("kind", ["minio", "seaweedfs"])
 def test_a_missing_bucket_is_not_created_unasked(request, serve, kind):
     server = request.getfixturevalue(kind)
@@ -237,8 +252,8 @@ def test_a_hung_store_is_answered_in_time_and_nothing_lands_later(serve_through_
     wait_for(lambda: len(api.lake.files()) > 1, "the late file")
 
     assert 1.5 < elapsed < 2.5
-    assert any("object store" in expect_error(response, 503) for response in responses)
-    assert {response.status_code for response in responses} == {503}
+    for response in responses:
+        expect_error(response, 503, naming="object store")
     assert api.load("t") == metadata
 
 
