@@ -36,6 +36,8 @@ bool purge_check_table(const struct purge *purge, struct error *err)
     if (!text_equal_nocase(table_uuid(table), entry->uuid))
         return error_set(err, ERR_FORBIDDEN, "%s now belongs to another table",
                          entry->metadata_location);
+    if (!table_check_paths(table, err))
+        return error_wrap(err, ERR_FORBIDDEN, "the table names a file that has no canonical form");
     return table_allows_gc(table) ||
            error_set(err, ERR_FORBIDDEN, "the table has gc.enabled=false");
 }

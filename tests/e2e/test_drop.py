@@ -231,6 +231,26 @@ def lose_the_metadata(api):
     return "Failed to open"
 
 
+def name_an_odd_manifest_list(api):
+    location = filled_table(api)
+    body = append(api.load("t"))
+    body["updates"][0]["snapshot"]["manifest-list"] = f"{location}/../other/snap.avro"
+    api.commit("t", append(api.commit("t", body)))
+    return "names a file that has no canonical form"
+
+
+def name_an_odd_statistics_file(api):
+    location = filled_table(api)
+    file = {
+        "snapshot-id": api.load("t")["current-snapshot-id"],
+        "statistics-path": f"{location}//stats",
+        "file-size-in-bytes": 1,
+    }
+    update = {"action": "set-partition-statistics", "partition-statistics": file}
+    api.commit("t", {"updates": [update]})
+    return "names a file that has no canonical form"
+
+
 @pytest.mark.parametrize("lake", ["local", "minio"])
 @pytest.mark.parametrize(
     "arrange",
@@ -240,6 +260,8 @@ def lose_the_metadata(api):
         add_foreign_metadata,
         add_unreadable_metadata,
         lose_the_metadata,
+        name_an_odd_manifest_list,
+        name_an_odd_statistics_file,
     ],
 )
 def test_in_doubt_a_purge_deletes_nothing_and_says_why(serve, lake, arrange):

@@ -31,6 +31,9 @@ const char *table_property(const struct table *table, const char *key);
 /* Whether gc.enabled lets anyone delete the table's data. */
 bool table_allows_gc(const struct table *table);
 
+/* ERR_INVALID if the metadata names a file by a path with no canonical form. Opens no manifest. */
+bool table_check_paths(const struct table *table, struct error *err);
+
 /* Whether its metadata file is to be compressed. */
 bool table_wants_gzip(const struct table *table);
 
