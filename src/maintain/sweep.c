@@ -133,21 +133,30 @@ static bool delete_files(const struct purge *job, struct error *err)
 
 static bool run_purge(const struct purge *job, struct error *err)
 {
-    /* Raising purge_delay also holds back the purges that are already waiting. */
-    int64_t earliest_ms = job->entry->dropped_ms + job->warehouse->config->purge_delay_ms;
-
-    if (job->entry->purge == PURGE_PENDING && earliest_ms > clock_now_ms())
-        return postpone(job, earliest_ms, err);
     if (delete_files(job, err))
         return end_purge(job, NULL, err);
     return err->code == ERR_FORBIDDEN &&
            end_purge(job, arena_strdup(job->arena, err->message), err);
 }
 
+/* Not due_ms: since the drop, a setting may have been raised, or the purge cancelled. */
+static int64_t kept_until_ms(const struct purge *job)
+{
+    const struct entry *entry = job->entry;
+
+    if (entry->purge == PURGE_NONE)
+        return entry->dropped_ms + job->warehouse->config->undrop_retention_ms;
+    if (entry->purge == PURGE_PENDING)
+        return entry->dropped_ms + job->warehouse->config->purge_delay_ms;
+    return 0;
+}
+
 static bool advance(const struct purge *job, struct error *err)
 {
     if (job->entry->state == ENTRY_STAGED)
         return update(job, &(struct remains_change){ .forget = true }, err);
+    if (kept_until_ms(job) > clock_now_ms())
+        return postpone(job, kept_until_ms(job), err);
     if (job->entry->purge == PURGE_PENDING || job->entry->purge == PURGE_RUNNING)
         return run_purge(job, err);
     return release_empty_claims(job, err);

@@ -351,6 +351,18 @@ def test_asking_for_a_dropped_location_cancels_its_purge(serve):
     assert api.lake.files() == files
 
 
+def test_a_table_whose_purge_was_cancelled_is_kept_as_a_plain_drop_is(serve):
+    api = serve(warehouse={"purge_delay": "1s", "undrop_retention": "1h"})
+    location = filled_table(api)
+    api.drop("t", purge=True)
+
+    api.create("u", location=location)
+    await_sweep(api)
+
+    kept = api.daemon.query("SELECT due_ms - dropped_ms FROM entries WHERE name = 't'")
+    assert kept == [(3600000,)]
+
+
 def test_taking_an_empty_prefix_of_a_dropped_table_leaves_its_purge(serve):
     api = serve(warehouse={"purge_delay": "1s"})
     unused = f"{api.lake.location}/db/other"
