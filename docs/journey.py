@@ -3,7 +3,7 @@
 Start `scripts/run` or `scripts/run --s3`, and then, in another terminal:
 
     python3 -m venv .cache/journey
-    .cache/journey/bin/pip install 'pyiceberg[pyarrow]' 'duckdb<2'
+    .cache/journey/bin/pip install 'pyiceberg[pyarrow]==0.12.0' duckdb==1.5.5
     .cache/journey/bin/python docs/journey.py
 """
 
