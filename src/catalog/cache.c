@@ -11,7 +11,7 @@ struct slot {
     LIST_ENTRY(slot) in_bucket;
     TAILQ_ENTRY(slot) by_use;
     struct cache_key key;
-    struct table *table;
+    struct metadata *metadata;
 };
 
 /* A load under way, shared by all who wait for it. */
@@ -20,7 +20,7 @@ struct flight {
     struct cache_key key;
     size_t passengers;
     bool landed;
-    struct table *table; /* NULL if it failed */
+    struct metadata *metadata; /* NULL if it failed */
     struct error error;
 };
 
@@ -49,8 +49,8 @@ static void evict(struct cache *cache, struct slot *slot)
 {
     LIST_REMOVE(slot, in_bucket);
     TAILQ_REMOVE(&cache->by_use, slot, by_use);
-    cache->bytes -= table_footprint(slot->table);
-    table_unref(&slot->table);
+    cache->bytes -= metadata_footprint(slot->metadata);
+    metadata_unref(&slot->metadata);
     free(slot);
 }
 
@@ -86,7 +86,7 @@ void cache_resize(struct cache *cache, size_t max_bytes)
     evict_down_to(cache, max_bytes);
 }
 
-void cache_put(struct cache *cache, struct cache_key key, struct table *table)
+void cache_put(struct cache *cache, struct cache_key key, struct metadata *metadata)
 {
     SCOPED_LOCK(&cache->mutex);
     struct slot *slot = find_slot(cache, key.id);
@@ -95,19 +95,19 @@ void cache_put(struct cache *cache, struct cache_key key, struct table *table)
         return;
     if (slot)
         evict(cache, slot);
-    if (table_footprint(table) > cache->max_bytes)
+    if (metadata_footprint(metadata) > cache->max_bytes)
         return;
     slot = xmalloc(sizeof(*slot));
-    *slot = (struct slot){ .key = key, .table = table_ref(table) };
+    *slot = (struct slot){ .key = key, .metadata = metadata_ref(metadata) };
     LIST_INSERT_HEAD(&cache->buckets[key.id % BUCKET_COUNT], slot, in_bucket);
     TAILQ_INSERT_TAIL(&cache->by_use, slot, by_use);
-    cache->bytes += table_footprint(table);
+    cache->bytes += metadata_footprint(metadata);
     evict_down_to(cache, cache->max_bytes);
 }
 
 /* On a hit, sets *ret and returns NULL. Else joins the key's flight, or starts one as its pilot. */
 static struct flight *look_up(struct cache *cache, struct cache_key key, bool *ret_pilot,
-                              struct table **ret)
+                              struct metadata **ret)
 {
     SCOPED_LOCK(&cache->mutex);
     struct slot *slot = find_slot(cache, key.id);
@@ -116,7 +116,7 @@ static struct flight *look_up(struct cache *cache, struct cache_key key, bool *r
     if (slot && slot->key.version == key.version) {
         TAILQ_REMOVE(&cache->by_use, slot, by_use);
         TAILQ_INSERT_TAIL(&cache->by_use, slot, by_use);
-        *ret = table_ref(slot->table);
+        *ret = metadata_ref(slot->metadata);
         return NULL;
     }
     LIST_FOREACH (flight, &cache->flights, link) {
@@ -143,29 +143,29 @@ static void land(struct cache *cache, struct flight *flight)
 }
 
 static bool await_and_leave(struct cache *cache, struct flight *flight, struct deadline deadline,
-                            struct table **ret, struct error *err)
+                            struct metadata **ret, struct error *err)
 {
     SCOPED_LOCK(&cache->mutex);
 
     while (!flight->landed && deadline_wait(deadline, &cache->landing, &cache->mutex))
         continue;
-    bool loaded = flight->landed && flight->table;
+    bool loaded = flight->landed && flight->metadata;
 
     if (loaded)
-        *ret = table_ref(flight->table);
+        *ret = metadata_ref(flight->metadata);
     else if (flight->landed)
         *err = flight->error;
     else
         error_set(err, ERR_UNAVAILABLE, "time ran out while the object store was read");
     if (--flight->passengers == 0) {
-        table_unref(&flight->table);
+        metadata_unref(&flight->metadata);
         free(flight);
     }
     return loaded;
 }
 
 bool cache_get(struct cache *cache, struct cache_key key, cache_loader *load, void *context,
-               struct deadline deadline, struct table **ret, struct error *err)
+               struct deadline deadline, struct metadata **ret, struct error *err)
 {
     bool is_pilot = false;
     struct flight *flight = look_up(cache, key, &is_pilot, ret);
@@ -173,8 +173,8 @@ bool cache_get(struct cache *cache, struct cache_key key, cache_loader *load, vo
     if (!flight)
         return true;
     if (is_pilot) {
-        if (load(context, &flight->table, &flight->error))
-            cache_put(cache, key, flight->table);
+        if (load(context, &flight->metadata, &flight->error))
+            cache_put(cache, key, flight->metadata);
         land(cache, flight);
     }
     return await_and_leave(cache, flight, deadline, ret, err);

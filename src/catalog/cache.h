@@ -5,14 +5,14 @@
 #pragma once
 
 #include "bergd/base/clock.h"
-#include "bergd/iceberg/table.h"
+#include "bergd/iceberg/metadata.h"
 
 struct cache_key {
     int64_t id;
     int64_t version;
 };
 
-typedef bool cache_loader(void *context, struct table **ret, struct error *err);
+typedef bool cache_loader(void *context, struct metadata **ret, struct error *err);
 
 /* It lives in `arena`, and holds nothing until it is given a size. */
 struct cache *cache_new(struct arena *arena);
@@ -20,7 +20,7 @@ void cache_resize(struct cache *cache, size_t max_bytes);
 
 /* Sets a new reference. Callers who miss the same key together share one call of `load`. */
 bool cache_get(struct cache *cache, struct cache_key key, cache_loader *load, void *context,
-               struct deadline deadline, struct table **ret, struct error *err);
+               struct deadline deadline, struct metadata **ret, struct error *err);
 
 /* Takes a reference of its own. */
-void cache_put(struct cache *cache, struct cache_key key, struct table *table);
+void cache_put(struct cache *cache, struct cache_key key, struct metadata *metadata);

@@ -28,12 +28,12 @@ struct bid {
 /* The table's path of that kind, or NULL if it has none or the base had the same. */
 static const char *new_path(const struct claims_request *request, const struct path_kind *kind)
 {
-    const struct table *base = request->base;
-    const char *path = kind->property ? table_property(request->next, kind->property)
-                                      : table_location(request->next);
+    const struct metadata *base = request->base;
+    const char *path = kind->property ? metadata_property(request->next, kind->property)
+                                      : metadata_location(request->next);
 
-    if (base && text_equal(path, kind->property ? table_property(base, kind->property)
-                                                : table_location(base)))
+    if (base && text_equal(path, kind->property ? metadata_property(base, kind->property)
+                                                : metadata_location(base)))
         return NULL;
     return path;
 }

@@ -1,13 +1,13 @@
 /* Decides which prefixes a new version of a table needs, and whether it may have them. */
 #pragma once
 
-#include "bergd/iceberg/table.h"
+#include "bergd/iceberg/metadata.h"
 #include "call.h"
 
 struct claims_request {
-    const struct entry *entry; /* with id 0 for a new table */
-    const struct table *base;  /* NULL for a new table */
-    const struct table *next;
+    const struct entry *entry;   /* with id 0 for a new table */
+    const struct metadata *base; /* NULL for a new table */
+    const struct metadata *next;
     enum {
         LOCATION_CHOSEN,
         LOCATION_DEFAULT,

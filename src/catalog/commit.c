@@ -23,8 +23,8 @@ struct step {
     struct commit_part *part;
     struct swap *swap;
     struct namespace_row namespace_row; /* only for a table that does not exist yet */
-    const struct table *base;           /* NULL if it does not, or if it was not needed */
-    struct table *next;                 /* NULL if nothing changes */
+    const struct metadata *base;        /* NULL if it does not, or if it was not needed */
+    struct metadata *next;              /* NULL if nothing changes */
     bool written;
 };
 
@@ -52,7 +52,7 @@ static bool read_base(struct attempt *attempt, struct step *step, struct error *
         /* A create over a table fails whatever the table holds, unless it is a repeat. */
         if (creates && !attempt->adds_snapshots)
             return true;
-        return current_table(call, &step->swap->entry, &step->base, err);
+        return current_metadata(call, &step->swap->entry, &step->base, err);
     }
     if (err->code != ERR_NO_TABLE || !creates)
         return false;
@@ -98,10 +98,10 @@ static bool apply_updates(struct attempt *attempt, struct step *step, struct err
         return false;
     if (!step->next)
         return true;
-    table_keep(call->arena, step->next);
-    step->swap->entry.uuid = table_uuid(step->next);
-    step->swap->new_location = table_new_file(step->next, call->arena, context.base_file);
-    step->swap->new_bytes = (int64_t)table_text(step->next)->len;
+    metadata_keep(call->arena, step->next);
+    step->swap->entry.uuid = metadata_uuid(step->next);
+    step->swap->new_location = metadata_new_file(step->next, call->arena, context.base_file);
+    step->swap->new_bytes = (int64_t)metadata_text(step->next)->len;
     return files_check_size(call->warehouse, step->next, err);
 }
 
@@ -161,7 +161,7 @@ static bool stage(const struct call *call, struct step *step, struct error *err)
     struct claims_request request = claims_request_of(step);
 
     step->swap->entry.due_ms = clock_now_ms() + call->warehouse->config->stage_lifetime_ms;
-    step->part->result = (struct table_info){ .table = step->next };
+    step->part->result = (struct entry_info){ .metadata = step->next };
     return claims_make_folders(call, &request, err) &&
            store_stage(call_store(call), &author, &step->swap->entry, &step->swap->claims, err);
 }
@@ -208,9 +208,9 @@ static void publish(const struct attempt *attempt)
         if (step->next) {
             cache_put(attempt->call->warehouse->catalog->cache,
                       (struct cache_key){ entry->id, entry->version }, step->next);
-            step->part->result = (struct table_info){ step->swap->new_location, step->next };
+            step->part->result = (struct entry_info){ step->swap->new_location, step->next };
         } else {
-            step->part->result = (struct table_info){ entry->metadata_location, step->base };
+            step->part->result = (struct entry_info){ entry->metadata_location, step->base };
         }
     }
 }

@@ -15,7 +15,7 @@ struct commit_part {
     const struct change *change;
     enum commit_kind kind;
     bool wants_default_location;
-    struct table_info result; /* set on success */
+    struct entry_info result; /* set on success */
 };
 
 /* Commits all the parts or none. They name different tables, which the caller may write. */

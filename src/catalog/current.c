@@ -8,32 +8,32 @@ struct miss {
     const struct entry *entry;
 };
 
-static bool read_missed(void *context, struct table **ret, struct error *err)
+static bool read_missed(void *context, struct metadata **ret, struct error *err)
 {
     const struct miss *miss = context;
     const struct entry *entry = miss->entry;
-    SCOPED_TABLE *table = NULL;
+    SCOPED_METADATA *metadata = NULL;
 
     if (!files_read(miss->call->warehouse, entry->metadata_location, (size_t)entry->metadata_bytes,
-                    miss->call->deadline, &table, err))
+                    miss->call->deadline, &metadata, err))
         return false;
-    if (!text_equal_nocase(table_uuid(table), entry->uuid))
+    if (!text_equal_nocase(metadata_uuid(metadata), entry->uuid))
         return error_set(err, ERR_CORRUPT, "the metadata file %s now belongs to another table",
                          entry->metadata_location);
-    *ret = TAKE(table);
+    *ret = TAKE(metadata);
     return true;
 }
 
-bool current_table(const struct call *call, const struct entry *entry, const struct table **ret,
-                   struct error *err)
+bool current_metadata(const struct call *call, const struct entry *entry,
+                      const struct metadata **ret, struct error *err)
 {
     struct cache_key key = { entry->id, entry->version };
-    struct table *table;
+    struct metadata *metadata;
 
     if (!files_glance(call->warehouse, entry->metadata_location, err) ||
         !cache_get(call->warehouse->catalog->cache, key, read_missed, &(struct miss){ call, entry },
-                   call->deadline, &table, err))
+                   call->deadline, &metadata, err))
         return false;
-    *ret = table_keep(call->arena, table);
+    *ret = metadata_keep(call->arena, metadata);
     return true;
 }

@@ -1,9 +1,9 @@
 /* The metadata that a pointer names. */
 #pragma once
 
-#include "bergd/iceberg/table.h"
+#include "bergd/iceberg/metadata.h"
 #include "call.h"
 
 /* From the cache, or else from the object store. The table lasts as long as the call's arena. */
-bool current_table(const struct call *call, const struct entry *entry, const struct table **ret,
-                   struct error *err);
+bool current_metadata(const struct call *call, const struct entry *entry,
+                      const struct metadata **ret, struct error *err);

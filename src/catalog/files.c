@@ -43,7 +43,7 @@ static bool fetch_text(const struct warehouse *warehouse, const char *location,
 }
 
 bool files_read(const struct warehouse *warehouse, const char *location, size_t expected_bytes,
-                struct deadline deadline, struct table **ret, struct error *err)
+                struct deadline deadline, struct metadata **ret, struct error *err)
 {
     SCOPED_LEASE(lease, &warehouse->catalog->budget);
     SCOPED_BUF(text);
@@ -53,7 +53,7 @@ bool files_read(const struct warehouse *warehouse, const char *location, size_t 
         !lease_grow(&lease, 2 * expected_bytes, err))
         return false;
     if (!fetch_text(warehouse, location, deadline, &text, err) ||
-        !table_parse(buf_slice(&text), &lease, ret, err))
+        !metadata_parse(buf_slice(&text), &lease, ret, err))
         return explain(location, err);
     return true;
 }
@@ -68,11 +68,11 @@ bool files_glance(const struct warehouse *warehouse, const char *location, struc
            explain(location, err);
 }
 
-bool files_check_size(const struct warehouse *warehouse, const struct table *table,
+bool files_check_size(const struct warehouse *warehouse, const struct metadata *metadata,
                       struct error *err)
 {
-    size_t bytes = table_text(table)->len;
-    size_t needed = 2 * bytes + table_parse_cost(table);
+    size_t bytes = metadata_text(metadata)->len;
+    size_t needed = 2 * bytes + metadata_parse_cost(metadata);
     size_t budget = warehouse->catalog->budget.limit;
 
     if (needed > budget)
@@ -83,8 +83,8 @@ bool files_check_size(const struct warehouse *warehouse, const struct table *tab
     return check_file_size(warehouse, bytes, err);
 }
 
-bool files_write(const struct warehouse *warehouse, const char *location, const struct table *table,
-                 struct deadline deadline, struct error *err)
+bool files_write(const struct warehouse *warehouse, const char *location,
+                 const struct metadata *metadata, struct deadline deadline, struct error *err)
 {
     SCOPED_ARENA(scratch);
     SCOPED_BUF(packed);
@@ -92,9 +92,9 @@ bool files_write(const struct warehouse *warehouse, const char *location, const 
 
     if (!location_file(&scratch, location, &uri, err))
         return false;
-    if (!table_wants_gzip(table))
-        return objstore_put(warehouse->files, uri, table_text(table), deadline, err);
-    gzip_pack(table_text(table), &packed);
+    if (!metadata_wants_gzip(metadata))
+        return objstore_put(warehouse->files, uri, metadata_text(metadata), deadline, err);
+    gzip_pack(metadata_text(metadata), &packed);
     return objstore_put(warehouse->files, uri, ROPE_OF(buf_slice(&packed)), deadline, err);
 }
 

@@ -7,13 +7,13 @@ static size_t max_type_depth(const struct call *call)
     return (size_t)call_limits(call)->type_depth;
 }
 
-bool catalog_load_table(const struct call *call, const struct ident *ident, struct table_info *ret,
+bool catalog_load_table(const struct call *call, const struct ident *ident, struct entry_info *ret,
                         struct error *err)
 {
     struct entry entry;
 
     if (!call_find_table(call, ident, &entry, err) ||
-        !current_table(call, &entry, &ret->table, err))
+        !current_metadata(call, &entry, &ret->metadata, err))
         return false;
     ret->metadata_location = entry.metadata_location;
     return true;
@@ -26,7 +26,7 @@ bool catalog_find_table(const struct call *call, const struct ident *ident, stru
     return call_find_table(call, ident, &entry, err);
 }
 
-static bool commit_one(const struct call *call, struct commit_part *part, struct table_info *ret,
+static bool commit_one(const struct call *call, struct commit_part *part, struct entry_info *ret,
                        struct error *err)
 {
     if (!commit(call, part, 1, err))
@@ -36,7 +36,7 @@ static bool commit_one(const struct call *call, struct commit_part *part, struct
 }
 
 bool catalog_create_table(const struct call *call, const char *ns, json_t *request,
-                          struct table_info *ret, struct error *err)
+                          struct entry_info *ret, struct error *err)
 {
     if (!fields_check(request, FIELDS(REQUIRED("name", STRING)), err))
         return false;
@@ -53,7 +53,7 @@ bool catalog_create_table(const struct call *call, const char *ns, json_t *reque
 }
 
 bool catalog_commit_table(const struct call *call, const struct ident *ident, json_t *request,
-                          struct table_info *ret, struct error *err)
+                          struct entry_info *ret, struct error *err)
 {
     struct commit_part part = { .ident = *ident, .kind = COMMIT_UPDATES };
 

@@ -115,7 +115,7 @@ static bool same_manifests(const struct history_item *item, const json_t *snapsh
            member_equal(stored, snapshot, "manifests");
 }
 
-bool change_snapshots_landed(const struct change *change, const struct table *table)
+bool change_snapshots_landed(const struct change *change, const struct metadata *metadata)
 {
     SCOPED_IDMAP(wanted);
     size_t landed = 0;
@@ -126,12 +126,12 @@ bool change_snapshots_landed(const struct change *change, const struct table *ta
 
         /* Nearly every commit is new, and its first snapshot shows that. */
         if (snapshot && (!idmap_put(&wanted, id, i) ||
-                         (wanted.count == 1 && !history_find(&table->snapshots, id, NULL))))
+                         (wanted.count == 1 && !history_find(&metadata->snapshots, id, NULL))))
             return false;
     }
     if (wanted.count == 0)
         return true;
-    SCOPED(history_edit_free) struct history_edit all = history_edit_begin(&table->snapshots);
+    SCOPED(history_edit_free) struct history_edit all = history_edit_begin(&metadata->snapshots);
 
     for (size_t i = 0; i < all.count; i++) {
         size_t update;
@@ -142,14 +142,14 @@ bool change_snapshots_landed(const struct change *change, const struct table *ta
     return landed == wanted.count;
 }
 
-bool change_check_requirements(const struct change *change, const struct table *table,
+bool change_check_requirements(const struct change *change, const struct metadata *metadata,
                                struct error *err)
 {
     size_t i;
     const json_t *requirement;
 
     json_array_foreach (change->requirements, i, requirement) {
-        if (!requirement_check(requirement, table ? table->head : NULL, err))
+        if (!requirement_check(requirement, metadata ? metadata->head : NULL, err))
             return false;
     }
     return true;
@@ -166,7 +166,7 @@ static int64_t first_format_version(const struct change *change)
 }
 
 bool change_apply(const struct change *change, const struct change_context *context,
-                  struct table **ret, struct error *err)
+                  struct metadata **ret, struct error *err)
 {
     SCOPED(draft_free) struct draft draft = draft_begin(context, first_format_version(change));
 

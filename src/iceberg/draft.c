@@ -10,7 +10,7 @@
 struct draft draft_begin(const struct change_context *context, int64_t new_format_version)
 {
     static const struct history none = { 0 };
-    const struct table *base = context->base;
+    const struct metadata *base = context->base;
     struct draft draft = {
         .context = context,
         .head = base ? head_copy(base->head)
@@ -139,9 +139,9 @@ static void log_previous_file(struct draft *draft)
     json_object_set_new(draft->head, "metadata-log", log);
 }
 
-bool draft_finish(struct draft *draft, struct table **ret, struct error *err)
+bool draft_finish(struct draft *draft, struct metadata **ret, struct error *err)
 {
-    SCOPED_TABLE *table = NULL;
+    SCOPED_METADATA *metadata = NULL;
 
     if (!draft->changed) {
         *ret = NULL;
@@ -156,12 +156,12 @@ bool draft_finish(struct draft *draft, struct table **ret, struct error *err)
         log_previous_file(draft);
     member_set_int(draft->head, "last-updated-ms", draft->now_ms);
 
-    table = table_new();
-    table->head = TAKE(draft->head);
-    table->snapshots = history_edit_finish(&draft->snapshots);
-    table->snapshot_log = history_edit_finish(&draft->snapshot_log);
-    if (!table_seal(table, err))
+    metadata = metadata_new();
+    metadata->head = TAKE(draft->head);
+    metadata->snapshots = history_edit_finish(&draft->snapshots);
+    metadata->snapshot_log = history_edit_finish(&draft->snapshot_log);
+    if (!metadata_seal(metadata, err))
         return false;
-    *ret = TAKE(table);
+    *ret = TAKE(metadata);
     return true;
 }

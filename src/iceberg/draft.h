@@ -6,8 +6,8 @@
 
 #include "bergd/base/idmap.h"
 #include "bergd/iceberg/change.h"
+#include "contents.h"
 #include "layout.h"
-#include "metadata.h"
 
 #define LAST_ADDED_ID (-1)
 
@@ -46,4 +46,4 @@ void draft_remove_ids(struct draft *draft, const char *list, const char *member,
                       const struct idmap *ids);
 
 /* Checks the whole, updates the logs and seals the table. Sets NULL if nothing has changed. */
-bool draft_finish(struct draft *draft, struct table **ret, struct error *err);
+bool draft_finish(struct draft *draft, struct metadata **ret, struct error *err);

@@ -1,7 +1,7 @@
 /* A table's metadata apart from its snapshots and snapshot log. */
 #pragma once
 
-#include "metadata.h"
+#include "contents.h"
 
 /* The head that a create starts from: a random UUID, and nothing else. `location` may be NULL. */
 json_t *head_new(int64_t format_version, const char *location);

@@ -13,7 +13,7 @@ struct parser {
     struct slice rest;
     struct lease *lease;
     size_t item_allowance; /* the part of the lease that is for one item of a history */
-    struct table *table;
+    struct metadata *metadata;
     struct idmap snapshot_ids;
     int64_t highest_sequence_number;
 };
@@ -96,7 +96,7 @@ static bool read_item(struct parser *parser, struct history *history, struct err
     if (!measure_item(parser, &item, err) || !json_parse_measured(item.text, &object, err) ||
         !fields_check(object, fields, err))
         return false;
-    if (history == &parser->table->snapshots && !check_snapshot(parser, object, err))
+    if (history == &parser->metadata->snapshots && !check_snapshot(parser, object, err))
         return false;
     item.snapshot_id = member_int(object, "snapshot-id");
     item.timestamp_ms = member_int(object, "timestamp-ms");
@@ -119,24 +119,24 @@ static bool read_history(struct parser *parser, struct history *history, struct 
 
 static bool read_member(struct parser *parser, struct error *err)
 {
-    struct table *table = parser->table;
+    struct metadata *metadata = parser->metadata;
     json_auto_t *name_value = NULL;
 
     if (!read_value(parser, &name_value, err) || !expect(parser, ':', err))
         return false;
     const char *name = json_string_value(name_value);
 
-    if (!name || member_exists(table->head, name))
+    if (!name || member_exists(metadata->head, name))
         return error_set(err, ERR_INVALID,
                          "invalid JSON: a member's name is repeated or no string");
-    struct history *history = text_equal(name, "snapshots")      ? &table->snapshots
-                              : text_equal(name, "snapshot-log") ? &table->snapshot_log
+    struct history *history = text_equal(name, "snapshots")      ? &metadata->snapshots
+                              : text_equal(name, "snapshot-log") ? &metadata->snapshot_log
                                                                  : NULL;
     json_t *value = json_null(); /* marks a history as seen, until head_normalize() drops it */
 
     if (history ? !read_history(parser, history, err) : !read_value(parser, &value, err))
         return error_prefix(err, "%s", name);
-    json_object_set_new(table->head, name, value);
+    json_object_set_new(metadata->head, name, value);
     return true;
 }
 
@@ -157,9 +157,9 @@ static bool read_members(struct parser *parser, struct error *err)
 
 static bool check_histories(const struct parser *parser, struct error *err)
 {
-    json_t *head = parser->table->head;
+    json_t *head = parser->metadata->head;
     SCOPED(history_edit_free)
-    struct history_edit log = history_edit_begin(&parser->table->snapshot_log);
+    struct history_edit log = history_edit_begin(&parser->metadata->snapshot_log);
     const char *name;
     json_t *ref;
 
@@ -174,19 +174,20 @@ static bool check_histories(const struct parser *parser, struct error *err)
 
 static void parser_free(struct parser *parser)
 {
-    table_unref(&parser->table);
+    metadata_unref(&parser->metadata);
     idmap_free(&parser->snapshot_ids);
 }
 
-bool table_parse(struct slice text, struct lease *lease, struct table **ret, struct error *err)
+bool metadata_parse(struct slice text, struct lease *lease, struct metadata **ret,
+                    struct error *err)
 {
     SCOPED(parser_free)
-    struct parser parser = { .rest = text, .lease = lease, .table = table_new() };
+    struct parser parser = { .rest = text, .lease = lease, .metadata = metadata_new() };
 
-    parser.table->head = json_object();
-    if (!read_members(&parser, err) || !head_normalize(parser.table->head, err) ||
-        !check_histories(&parser, err) || !table_seal(parser.table, err))
+    parser.metadata->head = json_object();
+    if (!read_members(&parser, err) || !head_normalize(parser.metadata->head, err) ||
+        !check_histories(&parser, err) || !metadata_seal(parser.metadata, err))
         return false;
-    *ret = TAKE(parser.table);
+    *ret = TAKE(parser.metadata);
     return true;
 }

@@ -2,7 +2,7 @@
 #include "bergd/base/fields.h"
 #include "bergd/base/json.h"
 #include "bergd/base/location.h"
-#include "metadata.h"
+#include "contents.h"
 
 static const struct path_list {
     const char *list;
@@ -38,9 +38,9 @@ static bool check_snapshot(struct slice text, struct error *err)
     return check_path(member_text(snapshot, "manifest-list"), err);
 }
 
-bool table_check_paths(const struct table *table, struct error *err)
+bool metadata_check_paths(const struct metadata *metadata, struct error *err)
 {
-    SCOPED(history_edit_free) struct history_edit all = history_edit_begin(&table->snapshots);
+    SCOPED(history_edit_free) struct history_edit all = history_edit_begin(&metadata->snapshots);
 
     for (size_t i = 0; i < all.count; i++) {
         if (!check_snapshot(all.slots[i].item.text, err))
@@ -51,7 +51,7 @@ bool table_check_paths(const struct table *table, struct error *err)
         size_t i;
         const json_t *item;
 
-        json_array_foreach (json_object_get(table->head, row->list), i, item) {
+        json_array_foreach (json_object_get(metadata->head, row->list), i, item) {
             if (!check_path(member_text(item, row->member), err))
                 return false;
         }

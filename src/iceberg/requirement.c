@@ -4,7 +4,7 @@
 
 #include "bergd/base/fields.h"
 #include "bergd/base/text.h"
-#include "metadata.h"
+#include "contents.h"
 
 /* Clients and Iceberg's own tests match these messages. */
 #define FAILED "Requirement failed: "

@@ -28,17 +28,17 @@ static bool doubt(struct error *err)
 bool purge_check_table(const struct purge *purge, struct error *err)
 {
     const struct entry *entry = purge->entry;
-    SCOPED_TABLE *table = NULL;
+    SCOPED_METADATA *metadata = NULL;
 
     if (!files_read(purge->warehouse, entry->metadata_location, (size_t)entry->metadata_bytes,
-                    deadline_in(FILE_TIMEOUT_MS), &table, err))
+                    deadline_in(FILE_TIMEOUT_MS), &metadata, err))
         return doubt(err);
-    if (!text_equal_nocase(table_uuid(table), entry->uuid))
+    if (!text_equal_nocase(metadata_uuid(metadata), entry->uuid))
         return error_set(err, ERR_FORBIDDEN, "%s now belongs to another table",
                          entry->metadata_location);
-    if (!table_check_paths(table, err))
+    if (!metadata_check_paths(metadata, err))
         return error_wrap(err, ERR_FORBIDDEN, "the table names a file that has no canonical form");
-    return table_allows_gc(table) ||
+    return metadata_allows_gc(metadata) ||
            error_set(err, ERR_FORBIDDEN, "the table has gc.enabled=false");
 }
 
@@ -70,15 +70,15 @@ bool purge_find_prefixes(const struct purge *purge, struct strings *ret, struct 
 static bool vet_file(const struct pass *pass, const char *uri, struct error *err)
 {
     const struct purge *purge = pass->purge;
-    SCOPED_TABLE *table = NULL;
+    SCOPED_METADATA *metadata = NULL;
 
     if (!location_path_is_plain(text_after(uri, pass->prefix)))
         return error_set(err, ERR_FORBIDDEN, "the key %s has no canonical form", uri);
-    if (!table_is_metadata_file(uri) || member_exists(pass->own_files, uri))
+    if (!metadata_is_file_name(uri) || member_exists(pass->own_files, uri))
         return true;
-    if (!files_read(purge->warehouse, uri, 0, deadline_in(FILE_TIMEOUT_MS), &table, err))
+    if (!files_read(purge->warehouse, uri, 0, deadline_in(FILE_TIMEOUT_MS), &metadata, err))
         return err->code == ERR_NO_FILE || doubt(err);
-    return text_equal_nocase(table_uuid(table), purge->entry->uuid) ||
+    return text_equal_nocase(metadata_uuid(metadata), purge->entry->uuid) ||
            error_set(err, ERR_FORBIDDEN, "%s is metadata of another table", uri);
 }
 

@@ -9,7 +9,7 @@
 
 /* The metadata is sent from the cached table itself, which the request's arena holds. */
 static bool reply_table(struct request *request, struct http_reply *reply,
-                        const struct table_info *info, const char *ending)
+                        const struct entry_info *info, const char *ending)
 {
     SCOPED_BUF(opening);
 
@@ -23,14 +23,14 @@ static bool reply_table(struct request *request, struct http_reply *reply,
     }
     buf_puts(&opening, "\"metadata\":");
     rope_add(&reply->body, slice_of(buf_finish(&opening, request->call.arena)));
-    rope_extend(&reply->body, table_text(info->table));
+    rope_extend(&reply->body, metadata_text(info->metadata));
     rope_add(&reply->body, slice_of(ending));
     return true;
 }
 
 bool handle_create_table(struct request *request, struct http_reply *reply, struct error *err)
 {
-    struct table_info info;
+    struct entry_info info;
 
     return catalog_create_table(&request->call, request->ident.ns, request->body, &info, err) &&
            reply_table(request, reply, &info, NO_CONFIG);
@@ -38,7 +38,7 @@ bool handle_create_table(struct request *request, struct http_reply *reply, stru
 
 bool handle_load_table(struct request *request, struct http_reply *reply, struct error *err)
 {
-    struct table_info info;
+    struct entry_info info;
 
     return catalog_load_table(&request->call, &request->ident, &info, err) &&
            reply_table(request, reply, &info, NO_CONFIG);
@@ -46,7 +46,7 @@ bool handle_load_table(struct request *request, struct http_reply *reply, struct
 
 bool handle_commit_table(struct request *request, struct http_reply *reply, struct error *err)
 {
-    struct table_info info;
+    struct entry_info info;
 
     return catalog_commit_table(&request->call, &request->ident, request->body, &info, err) &&
            reply_table(request, reply, &info, "}");

@@ -15,9 +15,9 @@ struct subject subject;
         text;                                                                                                          \
     })
 
-static json_t *as_json(const struct table *table, struct buf *text)
+static json_t *as_json(const struct metadata *table, struct buf *text)
 {
-    const struct rope *rope = table_text(table);
+    const struct rope *rope = metadata_text(table);
 
     for (size_t i = 0; i < rope->count; i++)
         buf_append(text, rope->parts[i].data, rope->parts[i].len);
@@ -27,20 +27,20 @@ static json_t *as_json(const struct table *table, struct buf *text)
     return json_keep(test_arena, value);
 }
 
-static void assert_reads_back(const struct table *table)
+static void assert_reads_back(const struct metadata *table)
 {
-    struct budget foretold = { .limit = table_parse_cost(table) };
+    struct budget foretold = { .limit = metadata_parse_cost(table) };
     SCOPED_LEASE(lease, &foretold);
     SCOPED_BUF(written);
     SCOPED_BUF(reread);
-    SCOPED_TABLE *parsed = NULL;
+    SCOPED_METADATA *parsed = NULL;
 
     subject.metadata = as_json(table, &written);
-    assert_ok(table_parse(buf_slice(&written), &lease, &parsed, &test_error));
+    assert_ok(metadata_parse(buf_slice(&written), &lease, &parsed, &test_error));
     assert_true(json_equal(as_json(parsed, &reread), subject.metadata));
 }
 
-static bool apply(const struct change *change, const struct table *base, const char *default_location)
+static bool apply(const struct change *change, const struct metadata *base, const char *default_location)
 {
     struct change_context context = {
         .base = base,
@@ -49,21 +49,21 @@ static bool apply(const struct change *change, const struct table *base, const c
         .now_ms = base ? subject.now_ms + 1000 : 1000000,
         .deadline = deadline_in(MINUTE_MS),
     };
-    struct table *next;
+    struct metadata *next;
 
     if ((base && !change_check_requirements(change, base, &test_error)) ||
         !change_apply(change, &context, &next, &test_error))
         return false;
     subject.changed = next != NULL;
     if (next) {
-        subject.table = table_keep(test_arena, next);
+        subject.table = metadata_keep(test_arena, next);
         subject.now_ms = context.now_ms;
         assert_reads_back(next);
     }
     return true;
 }
 
-static bool try_commit(const struct table *base, json_t *request)
+static bool try_commit(const struct metadata *base, json_t *request)
 {
     const struct change *change;
 

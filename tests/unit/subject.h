@@ -11,7 +11,7 @@
 #define SCHEMA STRUCT(ID_COLUMN "," DATA_COLUMN)
 
 struct subject {
-    const struct table *table;
+    const struct metadata *table;
     json_t *metadata; /* the table's text, parsed */
     bool changed;     /* by the last commit */
     int64_t now_ms;   /* a second later at each change */

@@ -38,12 +38,12 @@ DEFINE_TEST(a_new_table_has_the_members_of_its_version)
             try_create("'schema':" STRUCT(ID_COLUMN) ",'location':null,'properties':{'format-version':'%d','uuid':'x'}",
                        version));
         assert_json(subject.metadata, arena_printf(test_arena, "{'format-version':%d,'table-uuid':'%s',%s,%s}", version,
-                                                   table_uuid(subject.table), common, own[version]));
+                                                   metadata_uuid(subject.table), common, own[version]));
     }
     assert_ok(try_create("'schema':" SCHEMA ",'stage-create':true,'location':'s3://b/x//'"));
     assert_member("format-version", "2");
     assert_member("location", "'s3://b/x'");
-    assert_true(text_fits(table_property(subject.table, "created-at"), "9999-99-99T99:99:99.999Z"));
+    assert_true(text_fits(metadata_property(subject.table, "created-at"), "9999-99-99T99:99:99.999Z"));
 }
 
 DEFINE_TEST(a_create_gives_out_fresh_ids)

@@ -4,9 +4,9 @@
 
 static bool try_parse(struct slice text)
 {
-    SCOPED_TABLE *table = NULL;
+    SCOPED_METADATA *table = NULL;
 
-    return table_parse(text, &(struct lease){ 0 }, &table, &test_error);
+    return metadata_parse(text, &(struct lease){ 0 }, &table, &test_error);
 }
 
 static void create_with_history(void)
@@ -22,10 +22,10 @@ DEFINE_TEST(any_layout_is_read_and_unknown_members_are_kept)
     create_with_history();
     json_object_set(subject.metadata, "x-vendor", test_json("{'snapshots':[1.5,null]}"));
     char *pretty = arena_defer(test_arena, free, json_dumps(subject.metadata, JSON_INDENT(2) | JSON_SORT_KEYS));
-    struct table *table;
+    struct metadata *table;
 
-    assert_ok(table_parse(slice_of(pretty), &(struct lease){ 0 }, &table, &test_error));
-    subject.table = table_keep(test_arena, table);
+    assert_ok(metadata_parse(slice_of(pretty), &(struct lease){ 0 }, &table, &test_error));
+    subject.table = metadata_keep(test_arena, table);
     assert_ok(try_updates("{'action':'set-properties','updates':{'a':'b'}}"));
     assert_member("x-vendor", "{'snapshots':[1.5,null]}");
     assert_json(pluck("snapshots", "snapshot-id"), "[1]");

@@ -67,9 +67,9 @@ DEFINE_TEST(requirements_fail_in_the_words_that_clients_match)
                        ERR_CONFLICT, "");
         assert_string_equal(test_error.message, arena_printf(test_arena, "Requirement failed: %s", cases[i][2]));
     }
-    assert_ok(try_requirements("{'type':'assert-table-uuid','uuid':'%s'}", table_uuid(subject.table)));
+    assert_ok(try_requirements("{'type':'assert-table-uuid','uuid':'%s'}", metadata_uuid(subject.table)));
     assert_refused(try_requirements("{'type':'assert-table-uuid','uuid':'x'}"), ERR_CONFLICT,
-                   arena_printf(test_arena, "UUID does not match: expected %s != x", table_uuid(subject.table)));
+                   arena_printf(test_arena, "UUID does not match: expected %s != x", metadata_uuid(subject.table)));
     assert_refused(try_requirements("{'type':'assert-ref-snapshot-id','ref':'v1'}"), ERR_CONFLICT,
                    "tag v1 was created concurrently");
     assert_refused(try_requirements("{'type':'assert-create'}"), ERR_CONFLICT, "table already exists");
@@ -292,7 +292,7 @@ DEFINE_TEST(properties_location_and_uuid)
     create_version(2);
     no_change(
         "{'action':'set-properties','updates':{}},{'action':'remove-properties','removals':[]},{'action':'set-location','location':'s3://b/t/'}");
-    no_change(arena_printf(test_arena, "{'action':'assign-uuid','uuid':'%s'}", table_uuid(subject.table)));
+    no_change(arena_printf(test_arena, "{'action':'assign-uuid','uuid':'%s'}", metadata_uuid(subject.table)));
     change(
         "{'action':'SET-PROPERTIES','updated':{'a':'1','format-version':'3'}},{'action':'remove-properties','removed':['write.parquet.compression-codec','x']}");
     change("{'action':'set-location','location':'s3://b/u//'}");
@@ -351,13 +351,14 @@ DEFINE_TEST(a_file_is_numbered_after_the_one_before)
 {
 #define UUID "xxxxxxxx-xxxx-4xxx-xxxx-xxxxxxxxxxxx"
     create_version(2);
-    assert_true(
-        text_fits(table_new_file(subject.table, test_arena, NULL), "s3://b/t/metadata/00000-" UUID ".metadata.json"));
-    assert_non_null(strstr(table_new_file(subject.table, test_arena, "s3://b/7-x/00041-y.metadata.json"), "/00042-"));
-    assert_non_null(strstr(table_new_file(subject.table, test_arena, "s3://b/99999-y.metadata.json"), "/100000-"));
+    assert_true(text_fits(metadata_new_file(subject.table, test_arena, NULL),
+                          "s3://b/t/metadata/00000-" UUID ".metadata.json"));
+    assert_non_null(
+        strstr(metadata_new_file(subject.table, test_arena, "s3://b/7-x/00041-y.metadata.json"), "/00042-"));
+    assert_non_null(strstr(metadata_new_file(subject.table, test_arena, "s3://b/99999-y.metadata.json"), "/100000-"));
     change(
         SET_PROPERTY("write.metadata.path", "s3://b/m/") "," SET_PROPERTY("write.metadata.compression-codec", "Gzip"));
-    assert_true(text_fits(table_new_file(subject.table, test_arena, "s3://b/v3.metadata.json"),
+    assert_true(text_fits(metadata_new_file(subject.table, test_arena, "s3://b/v3.metadata.json"),
                           "s3://b/m/00000-" UUID ".gz.metadata.json"));
 }
 

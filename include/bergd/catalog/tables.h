@@ -8,14 +8,14 @@
 
 #include "bergd/base/names.h"
 #include "bergd/catalog/catalog.h"
-#include "bergd/iceberg/table.h"
+#include "bergd/iceberg/metadata.h"
 
-struct table_info {
+struct entry_info {
     const char *metadata_location; /* NULL for a staged table */
-    const struct table *table;
+    const struct metadata *metadata;
 };
 
-bool catalog_load_table(const struct call *call, const struct ident *ident, struct table_info *ret,
+bool catalog_load_table(const struct call *call, const struct ident *ident, struct entry_info *ret,
                         struct error *err);
 
 /* ERR_NO_TABLE unless it exists. Reads no metadata. */
@@ -23,10 +23,10 @@ bool catalog_find_table(const struct call *call, const struct ident *ident, stru
 
 /* Creates or stages. */
 bool catalog_create_table(const struct call *call, const char *ns, json_t *request,
-                          struct table_info *ret, struct error *err);
+                          struct entry_info *ret, struct error *err);
 
 bool catalog_commit_table(const struct call *call, const struct ident *ident, json_t *request,
-                          struct table_info *ret, struct error *err);
+                          struct entry_info *ret, struct error *err);
 
 /* Commits to all of its tables or to none. */
 bool catalog_commit_transaction(const struct call *call, json_t *request, struct error *err);

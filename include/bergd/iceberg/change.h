@@ -4,7 +4,7 @@
 #include <jansson.h>
 
 #include "bergd/base/clock.h"
-#include "bergd/iceberg/table.h"
+#include "bergd/iceberg/metadata.h"
 
 struct change;
 
@@ -23,14 +23,14 @@ bool change_creates(const struct change *change);
 bool change_adds_snapshots(const struct change *change);
 
 /* Whether `table` has every snapshot that it adds, with the same manifests. */
-bool change_snapshots_landed(const struct change *change, const struct table *table);
+bool change_snapshots_landed(const struct change *change, const struct metadata *metadata);
 
 /* ERR_CONFLICT for the first that an existing table fails. For a create it may be NULL. */
-bool change_check_requirements(const struct change *change, const struct table *table,
+bool change_check_requirements(const struct change *change, const struct metadata *metadata,
                                struct error *err);
 
 struct change_context {
-    const struct table *base;     /* NULL for a create */
+    const struct metadata *base;  /* NULL for a create */
     const char *base_file;        /* where `base` is stored */
     const char *default_location; /* for a create that sets none, or NULL */
     int64_t now_ms;
@@ -42,4 +42,4 @@ struct change_context {
  * was built on an older table; ERR_INVALID if an update or the result is not valid.
  */
 bool change_apply(const struct change *change, const struct change_context *context,
-                  struct table **ret, struct error *err);
+                  struct metadata **ret, struct error *err);

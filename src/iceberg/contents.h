@@ -4,13 +4,13 @@
 #include <jansson.h>
 #include <stdatomic.h>
 
-#include "bergd/iceberg/table.h"
+#include "bergd/iceberg/metadata.h"
 #include "history.h"
 
 #define DEFAULT_FORMAT_VERSION 2
 #define MAX_FORMAT_VERSION 3
 
-struct table {
+struct metadata {
     atomic_size_t refs;
     /* Every member but the two below. Its subtrees are shared with other versions of the table. */
     json_t *head;
@@ -23,10 +23,10 @@ struct table {
 };
 
 /* An empty table with one reference, to be filled and then sealed. */
-struct table *table_new(void);
+struct metadata *metadata_new(void);
 
 /* Derives the members that only repeat others, and lays out the text. No change may follow. */
-bool table_seal(struct table *table, struct error *err);
+bool metadata_seal(struct metadata *metadata, struct error *err);
 
 bool format_version_check(int64_t version, struct error *err);
 

@@ -5,47 +5,47 @@
 #include "bergd/base/json.h"
 #include "bergd/base/location.h"
 #include "bergd/base/text.h"
+#include "contents.h"
 #include "layout.h"
-#include "metadata.h"
 #include "properties.h"
 #include "snapshot.h"
 
 /* For the names of the two histories, and one entry of the snapshot log. */
 #define PARSE_COST_MARGIN 2048
 
-struct table *table_new(void)
+struct metadata *metadata_new(void)
 {
-    return table_ref(xzalloc(sizeof(struct table)));
+    return metadata_ref(xzalloc(sizeof(struct metadata)));
 }
 
-struct table *table_ref(struct table *table)
+struct metadata *metadata_ref(struct metadata *metadata)
 {
-    table->refs++;
-    return table;
+    metadata->refs++;
+    return metadata;
 }
 
 static void release(void *reference)
 {
-    struct table *table = reference;
+    struct metadata *metadata = reference;
 
-    if (!table || --table->refs > 0)
+    if (!metadata || --metadata->refs > 0)
         return;
-    json_decref(table->head);
-    history_free(&table->snapshots);
-    history_free(&table->snapshot_log);
-    buf_free(&table->head_text);
-    rope_free(&table->text);
-    free(table);
+    json_decref(metadata->head);
+    history_free(&metadata->snapshots);
+    history_free(&metadata->snapshot_log);
+    buf_free(&metadata->head_text);
+    rope_free(&metadata->text);
+    free(metadata);
 }
 
-void table_unref(struct table **table)
+void metadata_unref(struct metadata **metadata)
 {
-    release(TAKE(*table));
+    release(TAKE(*metadata));
 }
 
-struct table *table_keep(struct arena *arena, struct table *table)
+struct metadata *metadata_keep(struct arena *arena, struct metadata *metadata)
 {
-    return arena_defer(arena, release, table);
+    return arena_defer(arena, release, metadata);
 }
 
 bool format_version_check(int64_t version, struct error *err)
@@ -100,70 +100,72 @@ static void derive_members(json_t *head)
         json_object_del(head, "encryption-keys");
 }
 
-bool table_seal(struct table *table, struct error *err)
+bool metadata_seal(struct metadata *metadata, struct error *err)
 {
     struct json_extent head_extent;
 
-    derive_members(table->head);
-    json_write(&table->head_text, table->head);
-    buf_shrink(&table->head_text);
-    if (!json_measure(buf_slice(&table->head_text), &head_extent, err))
+    derive_members(metadata->head);
+    json_write(&metadata->head_text, metadata->head);
+    buf_shrink(&metadata->head_text);
+    if (!json_measure(buf_slice(&metadata->head_text), &head_extent, err))
         return false;
 
     /* The histories take the place of the closing brace. */
-    rope_add(&table->text, (struct slice){ table->head_text.data, table->head_text.len - 1 });
-    rope_add(&table->text, slice_of(",\"snapshots\":["));
-    history_write(&table->snapshots, &table->text);
-    rope_add(&table->text, slice_of("],\"snapshot-log\":["));
-    history_write(&table->snapshot_log, &table->text);
-    rope_add(&table->text, slice_of("]}"));
+    rope_add(&metadata->text,
+             (struct slice){ metadata->head_text.data, metadata->head_text.len - 1 });
+    rope_add(&metadata->text, slice_of(",\"snapshots\":["));
+    history_write(&metadata->snapshots, &metadata->text);
+    rope_add(&metadata->text, slice_of("],\"snapshot-log\":["));
+    history_write(&metadata->snapshot_log, &metadata->text);
+    rope_add(&metadata->text, slice_of("]}"));
 
-    table->head_cost = head_extent.cost;
-    table->footprint = sizeof(*table) + head_extent.cost + history_footprint(&table->snapshots) +
-                       history_footprint(&table->snapshot_log);
+    metadata->head_cost = head_extent.cost;
+    metadata->footprint = sizeof(*metadata) + head_extent.cost +
+                          history_footprint(&metadata->snapshots) +
+                          history_footprint(&metadata->snapshot_log);
     return true;
 }
 
-const struct rope *table_text(const struct table *table)
+const struct rope *metadata_text(const struct metadata *metadata)
 {
-    return &table->text;
+    return &metadata->text;
 }
 
-size_t table_parse_cost(const struct table *table)
+size_t metadata_parse_cost(const struct metadata *metadata)
 {
-    return table->head_cost + history_parse_cost(&table->snapshots) + PARSE_COST_MARGIN;
+    return metadata->head_cost + history_parse_cost(&metadata->snapshots) + PARSE_COST_MARGIN;
 }
 
-size_t table_footprint(const struct table *table)
+size_t metadata_footprint(const struct metadata *metadata)
 {
-    return table->footprint;
+    return metadata->footprint;
 }
 
-const char *table_uuid(const struct table *table)
+const char *metadata_uuid(const struct metadata *metadata)
 {
-    return member_text(table->head, "table-uuid");
+    return member_text(metadata->head, "table-uuid");
 }
 
-const char *table_location(const struct table *table)
+const char *metadata_location(const struct metadata *metadata)
 {
-    return member_text(table->head, "location");
+    return member_text(metadata->head, "location");
 }
 
-const char *table_property(const struct table *table, const char *key)
+const char *metadata_property(const struct metadata *metadata, const char *key)
 {
-    return member_text(json_object_get(table->head, "properties"), key);
+    return member_text(json_object_get(metadata->head, "properties"), key);
 }
 
-bool table_allows_gc(const struct table *table)
+bool metadata_allows_gc(const struct metadata *metadata)
 {
-    const char *enabled = table_property(table, "gc.enabled");
+    const char *enabled = metadata_property(metadata, "gc.enabled");
 
     return !enabled || text_equal_nocase(enabled, "true");
 }
 
-bool table_wants_gzip(const struct table *table)
+bool metadata_wants_gzip(const struct metadata *metadata)
 {
-    return text_equal_nocase(table_property(table, CODEC_PROPERTY), "gzip");
+    return text_equal_nocase(metadata_property(metadata, CODEC_PROPERTY), "gzip");
 }
 
 /* One more than the number that begins the file's name, or 0 if there is none. */
@@ -175,17 +177,17 @@ static long next_file_number(const char *previous)
     return digits > 0 && digits < 10 && name[digits] == '-' ? strtol(name, NULL, 10) + 1 : 0;
 }
 
-char *table_new_file(const struct table *table, struct arena *arena, const char *previous)
+char *metadata_new_file(const struct metadata *metadata, struct arena *arena, const char *previous)
 {
-    const char *chosen = table_property(table, "write.metadata.path");
+    const char *chosen = metadata_property(metadata, "write.metadata.path");
     const char *folder = chosen ? location_trim(arena, chosen)
-                                : arena_printf(arena, "%s/metadata", table_location(table));
+                                : arena_printf(arena, "%s/metadata", metadata_location(metadata));
 
     return arena_printf(arena, "%s/%05ld-%s%s.metadata.json", folder, next_file_number(previous),
-                        random_uuid(arena), table_wants_gzip(table) ? ".gz" : "");
+                        random_uuid(arena), metadata_wants_gzip(metadata) ? ".gz" : "");
 }
 
-bool table_is_metadata_file(const char *location)
+bool metadata_is_file_name(const char *location)
 {
     return text_ends_with(location, ".metadata.json") ||
            text_ends_with(location, ".metadata.json.gz");
