@@ -71,15 +71,28 @@ char *random_hex(struct arena *arena, size_t bytes)
     return hex_encode(arena, noise, bytes);
 }
 
+/* Overwrites the bits of `bytes` that say what kind of UUID it is. */
+static char *format_uuid(struct arena *arena, unsigned char bytes[static 16], unsigned version)
+{
+    bytes[6] = (unsigned char)((bytes[6] & 0x0F) | version << 4);
+    bytes[8] = (bytes[8] & 0x3F) | 0x80;
+    const char *hex = hex_encode(arena, bytes, 16);
+
+    return arena_printf(arena, "%.8s-%.4s-%.4s-%.4s-%s", hex, hex + 8, hex + 12, hex + 16,
+                        hex + 20);
+}
+
 char *random_uuid(struct arena *arena)
 {
     unsigned char bytes[16];
 
     random_fill(bytes, sizeof(bytes));
-    bytes[6] = (bytes[6] & 0x0F) | 0x40;
-    bytes[8] = (bytes[8] & 0x3F) | 0x80;
-    const char *hex = hex_encode(arena, bytes, sizeof(bytes));
+    return format_uuid(arena, bytes, 4);
+}
 
-    return arena_printf(arena, "%.8s-%.4s-%.4s-%.4s-%s", hex, hex + 8, hex + 12, hex + 16,
-                        hex + 20);
+char *digest_uuid(struct arena *arena, struct slice data)
+{
+    struct sha256 digest = sha256_of(ROPE_OF(data));
+
+    return format_uuid(arena, digest.bytes, 8);
 }

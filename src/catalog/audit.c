@@ -98,7 +98,7 @@ static bool names_something(struct arena *arena, struct store *store, const char
 
     *ret = store_find_namespace(store, arena, warehouse, separator + 1, &row, err) ||
            (err->code == ERR_NO_NAMESPACE &&
-            store_find_table(store, arena, warehouse, &ident, &entry, err));
+            store_find_entry(store, arena, warehouse, &ident, &entry, err));
     return *ret || err->code == ERR_NO_TABLE;
 }
 

@@ -4,8 +4,8 @@
 
 struct store_author call_author(const struct call *call)
 {
-    return (struct store_author){ call->warehouse->config->name, call->caller->name,
-                                  call->deadline };
+    return (struct store_author){ call->warehouse->config->name, call->caller->name, call->deadline,
+                                  call->receipt };
 }
 
 bool call_check_write(const struct call *call, const char *ns, const char *name, struct error *err)
@@ -23,11 +23,30 @@ bool call_find_namespace(const struct call *call, const char *ns, struct namespa
                                 ret, err);
 }
 
-bool call_find_table(const struct call *call, const struct ident *ident, struct entry *ret,
-                     struct error *err)
+bool call_find_any(const struct call *call, const struct ident *ident, struct entry *ret,
+                   struct error *err)
 {
-    return store_find_table(call_store(call), call->arena, call->warehouse->config->name, ident,
+    return store_find_entry(call_store(call), call->arena, call->warehouse->config->name, ident,
                             ret, err);
+}
+
+bool call_find(const struct call *call, enum kind kind, const struct ident *ident,
+               struct entry *ret, struct error *err)
+{
+    bool found = call_find_any(call, ident, ret, err);
+
+    if (found ? ret->kind == kind : err->code != ERR_NO_TABLE)
+        return found;
+    return error_set(err, kind == KIND_VIEW ? ERR_NO_VIEW : ERR_NO_TABLE, "%s does not exist: %s",
+                     kind_title(kind), ident_show(call->arena, ident));
+}
+
+bool call_has_right(const struct call *call, enum right right, const struct entry *entry)
+{
+    const char *path = names_join(call->arena, entry->warehouse,
+                                  names_join(call->arena, entry->ident.ns, entry->ident.name));
+
+    return grants_cover(call->caller, right, path);
 }
 
 bool call_should_retry(int *attempts, struct error *err)

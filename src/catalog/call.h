@@ -24,8 +24,17 @@ bool call_check_write(const struct call *call, const char *ns, const char *name,
 
 bool call_find_namespace(const struct call *call, const char *ns, struct namespace_row *ret,
                          struct error *err);
-bool call_find_table(const struct call *call, const struct ident *ident, struct entry *ret,
-                     struct error *err);
+
+/* Whatever has that name, or ERR_NO_TABLE. */
+bool call_find_any(const struct call *call, const struct ident *ident, struct entry *ret,
+                   struct error *err);
+
+/* ERR_NO_TABLE or ERR_NO_VIEW, also if the name is of the other kind. */
+bool call_find(const struct call *call, enum kind kind, const struct ident *ident,
+               struct entry *ret, struct error *err);
+
+/* Whether the caller has that right on a row, which may be in any warehouse. */
+bool call_has_right(const struct call *call, enum right right, const struct entry *entry);
 
 /* Whether to start again after a failed attempt. Turns one lost race too many into ERR_CONFLICT. */
 bool call_should_retry(int *attempts, struct error *err);

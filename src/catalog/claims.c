@@ -49,14 +49,6 @@ static bool may_share(const struct call *call, const struct claim *a, const stru
            grants_cover(call->caller, RIGHT_WRITE, naming_path(call, NULL, NULL));
 }
 
-static bool caller_has(const struct call *call, enum right right, const struct entry *holder)
-{
-    const char *path = names_join(call->arena, holder->warehouse,
-                                  names_join(call->arena, holder->ident.ns, holder->ident.name));
-
-    return grants_cover(call->caller, right, path);
-}
-
 static bool is_own_stage(const struct entry *holder, const struct entry *entry)
 {
     return holder->state == ENTRY_STAGED && entry->id == 0 &&
@@ -82,9 +74,9 @@ static bool refuse_for(const struct call *call, const struct bid *bid, const str
                         : holder->state == ENTRY_DROPPED ? "which was dropped but still has files"
                         : holder->state == ENTRY_STAGED  ? "which is being created"
                                                          : "which is in use";
-    const char *table = caller_has(call, RIGHT_READ, holder)
+    const char *table = call_has_right(call, RIGHT_READ, holder)
                             ? ident_show(call->arena, &holder->ident)
-                            : "another table";
+                            : arena_printf(call->arena, "another %s", kind_noun(holder->kind));
 
     return refuse(bid, arena_printf(call->arena, "it overlaps a location of %s, %s", table, state),
                   err);
@@ -132,7 +124,7 @@ static bool takes_over(const struct call *call, const struct bid *bid, const str
         const struct held_claim *rival = &bid->rivals.items[i];
 
         if (rival->holder.id == holder->id && text_equal(rival->claim.prefix, bid->claim.prefix))
-            return caller_has(call, RIGHT_WRITE, holder);
+            return call_has_right(call, RIGHT_WRITE, holder);
     }
     return false;
 }
@@ -294,7 +286,8 @@ static bool make_folders(const struct call *call, const char *location, const ch
 bool claims_make_folders(const struct call *call, const struct claims_request *request,
                          struct error *err)
 {
-    for (size_t k = 0; k < ARRAY_LEN(path_kinds); k++) {
+    /* No client writes a view's files. */
+    for (size_t k = 0; request->entry->kind == KIND_TABLE && k < ARRAY_LEN(path_kinds); k++) {
         const char *path = new_path(request, &path_kinds[k]);
         const char *const *children = path_kinds[k].property ? WORDS("")
                                                              : WORDS("data/", "metadata/");

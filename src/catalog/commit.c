@@ -7,23 +7,31 @@
  * 3. No database lock is held across a call to the object store.
  * 4. Clients delete their files when a commit fails. So no swap starts after the deadline, nothing
  *    can fail after the swap, and a repeat of a commit that landed is a success.
- * 5. A new file is deleted only when it is certain that no pointer names it.
+ * 5. A new file is deleted only when it is certain that no pointer names it. An old one is deleted
+ *    only after the swap has recorded that, which bars it from being registered.
  */
 #include "commit.h"
 
+#include <sys/param.h>
+
+#include "bergd/base/location.h"
 #include "bergd/catalog/files.h"
 #include "cache.h"
 #include "claims.h"
 #include "current.h"
+#include "foreign.h"
 #include "places.h"
 #include "turns.h"
+
+/* The answer to a commit that has landed does not wait long for its old files to go. */
+#define DISCARD_TIMEOUT_MS (2 * SECOND_MS)
 
 /* One table's state within one attempt. */
 struct step {
     struct commit_part *part;
     struct swap *swap;
     struct namespace_row namespace_row; /* only for a table that does not exist yet */
-    const struct metadata *base;        /* NULL if it does not, or if it was not needed */
+    struct entry_info base;             /* empty if it does not, or if it was not needed */
     struct metadata *next;              /* NULL if nothing changes */
     bool written;
 };
@@ -42,29 +50,45 @@ static bool exists(const struct step *step)
     return step->swap->entry.id != 0;
 }
 
+/* Iceberg's own tests match these messages. */
+static bool refuse_name(const struct call *call, const struct step *step, struct error *err)
+{
+    const struct entry *occupant = &step->swap->entry;
+
+    return error_set(err, ERR_EXISTS, "%s %salready exists: %s", kind_title(occupant->kind),
+                     occupant->kind == step->part->kind ? "" : "with same name ",
+                     ident_show(call->arena, &occupant->ident));
+}
+
 static bool read_base(struct attempt *attempt, struct step *step, struct error *err)
 {
     const struct call *call = attempt->call;
-    const struct ident *ident = &step->part->ident;
-    bool creates = change_creates(step->part->change);
+    const struct commit_part *part = step->part;
+    struct entry *entry = &step->swap->entry;
 
-    if (call_find_table(call, ident, &step->swap->entry, err)) {
-        /* A create over a table fails whatever the table holds, unless it is a repeat. */
-        if (creates && !attempt->adds_snapshots)
-            return true;
-        return current_metadata(call, &step->swap->entry, &step->base, err);
+    if (part->mode == COMMIT_UPDATES && !change_asserts_create(part->change))
+        return call_find(call, part->kind, &part->ident, entry, err) &&
+               current_metadata(call, entry, &step->base, err);
+    if (call_find_any(call, &part->ident, entry, err)) {
+        if (entry->kind != part->kind ||
+            (part->mode != COMMIT_UPDATES && part->mode != COMMIT_OVERWRITE))
+            return refuse_name(call, step, err);
+        /* What the table holds matters only to a repeat. An overwrite may be here to mend it. */
+        return !attempt->adds_snapshots || current_metadata(call, entry, &step->base, err);
     }
-    if (err->code != ERR_NO_TABLE || !creates)
+    if (err->code != ERR_NO_TABLE)
         return false;
-    step->swap->entry = (struct entry){ .warehouse = call->warehouse->config->name,
-                                        .ident = *ident };
-    return call_find_namespace(call, ident->ns, &step->namespace_row, err);
+    *entry = (struct entry){ .warehouse = call->warehouse->config->name,
+                             .ident = part->ident,
+                             .kind = part->kind };
+    return call_find_namespace(call, part->ident.ns, &step->namespace_row, err);
 }
 
 static bool is_repeat(const struct attempt *attempt)
 {
     for (const struct step *step = attempt->steps; step < attempt->steps + attempt->count; step++) {
-        if (!step->base || !change_snapshots_landed(step->part->change, step->base))
+        if (!step->base.metadata ||
+            !change_snapshots_landed(step->part->change, step->base.metadata))
             return false;
     }
     return attempt->adds_snapshots;
@@ -72,19 +96,30 @@ static bool is_repeat(const struct attempt *attempt)
 
 static bool check_requirements(struct attempt *attempt, struct step *step, struct error *err)
 {
-    if (!exists(step))
-        return true;
-    if (step->part->kind != COMMIT_UPDATES)
-        return error_set(err, ERR_EXISTS, "Table already exists: %s",
-                         ident_show(attempt->call->arena, &step->part->ident));
-    return change_check_requirements(step->part->change, step->base, err);
+    (void)attempt;
+    return !exists(step) || !step->part->change ||
+           change_check_requirements(step->part->change, step->base.metadata, err);
+}
+
+/* bergd wrote every file in the log of a table that is not spared, inside the table's claims. */
+static bool plan_discards(const struct call *call, struct step *step, struct error *err)
+{
+    struct strings *files = &step->swap->discarded;
+
+    if (step->base.metadata && !step->swap->entry.spared)
+        *files = metadata_unwanted_files(step->base.metadata, step->next, call->arena);
+    for (size_t i = 0; i < files->count; i++) {
+        if (!location_file(call->arena, files->items[i], &files->items[i], err))
+            return false;
+    }
+    return true;
 }
 
 static bool apply_updates(struct attempt *attempt, struct step *step, struct error *err)
 {
     const struct call *call = attempt->call;
     struct change_context context = {
-        .base = step->base,
+        .base = step->base.metadata,
         .base_file = step->swap->entry.metadata_location,
         .now_ms = clock_now_ms(),
         .deadline = call->deadline,
@@ -99,15 +134,28 @@ static bool apply_updates(struct attempt *attempt, struct step *step, struct err
     if (!step->next)
         return true;
     metadata_keep(call->arena, step->next);
-    step->swap->entry.uuid = metadata_uuid(step->next);
     step->swap->new_location = metadata_new_file(step->next, call->arena, context.base_file);
     step->swap->new_bytes = (int64_t)metadata_text(step->next)->len;
-    return files_check_size(call->warehouse, step->next, err);
+    return plan_discards(call, step, err);
+}
+
+static bool build_next(struct attempt *attempt, struct step *step, struct error *err)
+{
+    const char *file = step->part->foreign_file;
+
+    if (file ? !foreign_read(attempt->call, file, step->swap, &step->next, err)
+             : !apply_updates(attempt, step, err))
+        return false;
+    if (!step->next)
+        return true;
+    step->swap->entry.uuid = metadata_uuid(step->next);
+    return files_check_size(attempt->call->warehouse, step->next, err);
 }
 
 static struct claims_request claims_request_of(const struct step *step)
 {
-    return (struct claims_request){ &step->swap->entry, step->base, step->next, LOCATION_CHOSEN };
+    return (struct claims_request){ &step->swap->entry, step->base.metadata, step->next,
+                                    LOCATION_CHOSEN };
 }
 
 static bool plan_claims(struct attempt *attempt, struct step *step, struct error *err)
@@ -151,7 +199,7 @@ static bool prepare(struct attempt *attempt, struct error *err)
     if (!run_phase(attempt, read_base, err))
         return false;
     return is_repeat(attempt) ||
-           (run_phase(attempt, check_requirements, err) && run_phase(attempt, apply_updates, err) &&
+           (run_phase(attempt, check_requirements, err) && run_phase(attempt, build_next, err) &&
             run_phase(attempt, plan_claims, err));
 }
 
@@ -160,6 +208,8 @@ static bool stage(const struct call *call, struct step *step, struct error *err)
     struct store_author author = call_author(call);
     struct claims_request request = claims_request_of(step);
 
+    /* No receipt could bring back its answer. A repeat stages again, and takes over the claims. */
+    author.receipt = NULL;
     step->swap->entry.due_ms = clock_now_ms() + call->warehouse->config->stage_lifetime_ms;
     step->part->result = (struct entry_info){ .metadata = step->next };
     return claims_make_folders(call, &request, err) &&
@@ -171,7 +221,7 @@ static bool write_file(struct attempt *attempt, struct step *step, struct error 
     const struct call *call = attempt->call;
     struct claims_request request = claims_request_of(step);
 
-    if (!step->next)
+    if (!step->next || step->part->foreign_file)
         return true;
     step->written = claims_make_folders(call, &request, err) &&
                     files_write(call->warehouse, step->swap->new_location, step->next,
@@ -184,14 +234,14 @@ static bool swap_pointers(const struct attempt *attempt, struct error *err)
     struct store_author author = call_author(attempt->call);
 
     for (size_t i = 0; i < attempt->count; i++) {
-        if (attempt->steps[i].written)
+        if (attempt->steps[i].next)
             return store_swap(call_store(attempt->call), &author, attempt->swaps, attempt->count,
                               err);
     }
     return true;
 }
 
-static void discard_files(const struct attempt *attempt)
+static void discard_new_files(const struct attempt *attempt)
 {
     for (const struct step *step = attempt->steps; step < attempt->steps + attempt->count; step++) {
         if (step->written)
@@ -208,10 +258,23 @@ static void publish(const struct attempt *attempt)
         if (step->next) {
             cache_put(attempt->call->warehouse->catalog->cache,
                       (struct cache_key){ entry->id, entry->version }, step->next);
-            step->part->result = (struct entry_info){ step->swap->new_location, step->next };
+            step->part->result = (struct entry_info){ entry->id, entry->version,
+                                                      step->swap->new_location, step->next };
         } else {
-            step->part->result = (struct entry_info){ entry->metadata_location, step->base };
+            step->part->result = step->base;
         }
+    }
+}
+
+static void discard_old_files(const struct attempt *attempt)
+{
+    const struct call *call = attempt->call;
+    struct deadline deadline = deadline_in(
+        MIN(DISCARD_TIMEOUT_MS, deadline_left_ms(call->deadline)));
+
+    for (const struct swap *swap = attempt->swaps; swap < attempt->swaps + attempt->count; swap++) {
+        for (size_t i = 0; i < swap->discarded.count; i++)
+            files_discard(call->warehouse, swap->discarded.items[i], deadline);
     }
 }
 
@@ -223,11 +286,11 @@ static bool try_commit(struct attempt *attempt, struct commit_part *parts, struc
     }
     if (!prepare(attempt, err))
         return false;
-    if (parts->kind == COMMIT_STAGE)
+    if (parts->mode == COMMIT_STAGE)
         return stage(attempt->call, attempt->steps, err);
     if (!run_phase(attempt, write_file, err) || !swap_pointers(attempt, err)) {
         if (err->code != ERR_OUTCOME_UNKNOWN)
-            discard_files(attempt);
+            discard_new_files(attempt);
         return false;
     }
     publish(attempt);
@@ -257,11 +320,14 @@ bool commit(const struct call *call, struct commit_part *parts, size_t count, st
 
     for (size_t i = 0; i < count; i++) {
         paths.items[i] = naming_path(call, parts[i].ident.ns, parts[i].ident.name);
-        attempt.adds_snapshots |= change_adds_snapshots(parts[i].change);
+        attempt.adds_snapshots |= parts[i].change && change_adds_snapshots(parts[i].change);
     }
     if (turn_take(&turn, call->warehouse->catalog->turns, &paths, call->deadline, err) &&
-        commit_with_retries(&attempt, parts, err))
+        commit_with_retries(&attempt, parts, err)) {
+        turn_end(&turn);
+        discard_old_files(&attempt);
         return true;
+    }
     /* Whichever step met the deadline, the wait is what the user needs to hear of. */
     if (turn.waited && err->code == ERR_UNAVAILABLE && deadline_left_ms(call->deadline) <= 0)
         error_prefix(err, "earlier changes to the table were waiting for the object store");

@@ -1,22 +1,27 @@
-/* The one path by which a table is created or changed. */
+/* The one path by which a table or a view is created, registered or changed. */
 #pragma once
 
-#include "bergd/catalog/tables.h"
+#include "bergd/catalog/entries.h"
 #include "bergd/iceberg/change.h"
 
-enum commit_kind {
+/* The last three are never one of several parts. */
+enum commit_mode {
     COMMIT_UPDATES, /* a commit route, with or without assert-create */
-    COMMIT_CREATE,  /* the create route */
-    COMMIT_STAGE,   /* the same, but only the claims are stored; never one of several */
+    COMMIT_CREATE,  /* a create route */
+    COMMIT_STAGE,   /* the same, but only the claims are stored */
+    COMMIT_REGISTER,
+    COMMIT_OVERWRITE, /* a register that may replace the pointer of a table with that name */
 };
 
 struct commit_part {
+    enum kind kind;
     struct ident ident;
-    const struct change *change;
-    enum commit_kind kind;
+    enum commit_mode mode;
+    const struct change *change; /* NULL for a register */
+    const char *foreign_file;    /* NULL for all else */
     bool wants_default_location;
     struct entry_info result; /* set on success */
 };
 
-/* Commits all the parts or none. They name different tables, which the caller may write. */
+/* Commits all the parts or none. They have different names, which the caller may write. */
 bool commit(const struct call *call, struct commit_part *parts, size_t count, struct error *err);

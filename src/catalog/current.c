@@ -11,21 +11,25 @@ struct miss {
 static bool read_missed(void *context, struct metadata **ret, struct error *err)
 {
     const struct miss *miss = context;
-    const struct entry *entry = miss->entry;
-    SCOPED_METADATA *metadata = NULL;
 
-    if (!files_read(miss->call->warehouse, entry->metadata_location, (size_t)entry->metadata_bytes,
-                    miss->call->deadline, &metadata, err))
-        return false;
-    if (!text_equal_nocase(metadata_uuid(metadata), entry->uuid))
-        return error_set(err, ERR_CORRUPT, "the metadata file %s now belongs to another table",
-                         entry->metadata_location);
-    *ret = TAKE(metadata);
-    return true;
+    return files_read_current(miss->call->warehouse, miss->entry, miss->call->deadline, ret, err);
 }
 
-bool current_metadata(const struct call *call, const struct entry *entry,
-                      const struct metadata **ret, struct error *err)
+/* Later commits may have deleted the file since the pointer was read. Returns false. */
+static bool explain_absence(const struct call *call, const struct entry *entry, struct error *err)
+{
+    struct entry now;
+    struct error ignored;
+
+    if (err->code == ERR_NO_FILE &&
+        store_find_entry_by_id(call_store(call), call->arena, entry->id, &now, &ignored) &&
+        now.version != entry->version)
+        err->code = ERR_STALE;
+    return false;
+}
+
+bool current_metadata(const struct call *call, const struct entry *entry, struct entry_info *ret,
+                      struct error *err)
 {
     struct cache_key key = { entry->id, entry->version };
     struct metadata *metadata;
@@ -33,7 +37,8 @@ bool current_metadata(const struct call *call, const struct entry *entry,
     if (!files_glance(call->warehouse, entry->metadata_location, err) ||
         !cache_get(call->warehouse->catalog->cache, key, read_missed, &(struct miss){ call, entry },
                    call->deadline, &metadata, err))
-        return false;
-    *ret = metadata_keep(call->arena, metadata);
+        return explain_absence(call, entry, err);
+    *ret = (struct entry_info){ entry->id, entry->version, entry->metadata_location,
+                                metadata_keep(call->arena, metadata) };
     return true;
 }

@@ -1,9 +1,12 @@
 /* The metadata that a pointer names. */
 #pragma once
 
-#include "bergd/iceberg/metadata.h"
+#include "bergd/catalog/entries.h"
 #include "call.h"
 
-/* From the cache, or else from the object store. The table lasts as long as the call's arena. */
-bool current_metadata(const struct call *call, const struct entry *entry,
-                      const struct metadata **ret, struct error *err);
+/*
+ * From the cache, or else from the object store. It lasts as long as the call's arena. ERR_STALE if
+ * the file is gone and the pointer has moved on.
+ */
+bool current_metadata(const struct call *call, const struct entry *entry, struct entry_info *ret,
+                      struct error *err);

@@ -1,15 +1,19 @@
 #include "bergd/catalog/files.h"
 
+#include <sys/param.h>
+
 #include "bergd/base/gzip.h"
 #include "bergd/base/location.h"
 #include "bergd/base/log.h"
+
+#define FIRST_GUESS_BYTES ((size_t)128 << 10)
 
 /* Iceberg's own tests match the first message. */
 static bool explain(const char *location, struct error *err)
 {
     if (err->code == ERR_NO_FILE)
         return error_set(err, ERR_NO_FILE, "Failed to open input stream for file: %s", location);
-    if (err->code == ERR_INVALID || err->code == ERR_CORRUPT)
+    if (err->code == ERR_INVALID || err->code == ERR_AMBIGUOUS || err->code == ERR_CORRUPT)
         return error_wrap(err, ERR_CORRUPT, "cannot read the metadata file %s", location);
     return false;
 }
@@ -20,15 +24,13 @@ static bool check_file_size(const struct warehouse *warehouse, size_t bytes, str
 
     return bytes <= max ||
            error_set(err, ERR_TOO_LARGE,
-                     "the table's metadata takes %zu bytes, and max_metadata_size is %zu", bytes,
-                     max);
+                     "the metadata takes %zu bytes, and max_metadata_size is %zu", bytes, max);
 }
 
-static bool fetch_text(const struct warehouse *warehouse, const char *location,
+static bool fetch_text(const struct warehouse *warehouse, const char *location, size_t max,
                        struct deadline deadline, struct buf *text, struct error *err)
 {
     SCOPED_ARENA(scratch);
-    size_t max = (size_t)warehouse->settings->server.limits.metadata_bytes;
     const char *uri;
 
     if (!location_file(&scratch, location, &uri, err) ||
@@ -42,19 +44,58 @@ static bool fetch_text(const struct warehouse *warehouse, const char *location,
     return gzip_unpack(packed, max, text, err);
 }
 
-bool files_read(const struct warehouse *warehouse, const char *location, size_t expected_bytes,
+/* Pays for `room` bytes first, and for more each time that the file turns out larger. */
+static bool fetch_within_budget(const struct warehouse *warehouse, const char *location,
+                                size_t room, struct lease *lease, struct deadline deadline,
+                                struct buf *text, struct error *err)
+{
+    size_t max = (size_t)warehouse->settings->server.limits.metadata_bytes;
+
+    for (;; room *= 2) {
+        room = MIN(room, max);
+        /* The text is in memory twice: as the file, and as the table's history. */
+        if (!lease_grow(lease, 2 * room - lease->held, err))
+            return false;
+        if (fetch_text(warehouse, location, room, deadline, text, err))
+            return true;
+        if (err->code != ERR_TOO_LARGE)
+            return false;
+        if (room == max)
+            return error_prefix(err, "%s is past max_metadata_size", location);
+        buf_free(text);
+    }
+}
+
+bool files_read(const struct warehouse *warehouse, struct metadata_file *file,
                 struct deadline deadline, struct metadata **ret, struct error *err)
 {
+    size_t expected = file->bytes;
     SCOPED_LEASE(lease, &warehouse->catalog->budget);
     SCOPED_BUF(text);
 
-    /* The text is in memory twice: as the file, and as the table's history. */
-    if (!check_file_size(warehouse, expected_bytes, err) ||
-        !lease_grow(&lease, 2 * expected_bytes, err))
+    if (!check_file_size(warehouse, expected, err))
         return false;
-    if (!fetch_text(warehouse, location, deadline, &text, err) ||
-        !metadata_parse(buf_slice(&text), &lease, ret, err))
-        return explain(location, err);
+    if (!fetch_within_budget(warehouse, file->location, expected ? expected : FIRST_GUESS_BYTES,
+                             &lease, deadline, &text, err) ||
+        !metadata_parse(file->kind, buf_slice(&text), &lease, ret, err))
+        return explain(file->location, err);
+    file->bytes = text.len;
+    return true;
+}
+
+bool files_read_current(const struct warehouse *warehouse, const struct entry *entry,
+                        struct deadline deadline, struct metadata **ret, struct error *err)
+{
+    struct metadata_file file = { entry->kind, entry->metadata_location,
+                                  (size_t)entry->metadata_bytes };
+    SCOPED_METADATA *metadata = NULL;
+
+    if (!files_read(warehouse, &file, deadline, &metadata, err))
+        return false;
+    if (!text_equal_nocase(metadata_uuid(metadata), entry->uuid))
+        return error_set(err, ERR_CORRUPT, "the metadata file %s now belongs to another %s",
+                         file.location, kind_noun(file.kind));
+    *ret = TAKE(metadata);
     return true;
 }
 
@@ -78,8 +119,8 @@ bool files_check_size(const struct warehouse *warehouse, const struct metadata *
     if (needed > budget)
         return error_set(
             err, ERR_TOO_LARGE,
-            "loading the table's metadata would need %zu bytes of memory, and memory_budget is %zu",
-            needed, budget);
+            "loading the metadata would need %zu bytes of memory, and memory_budget is %zu", needed,
+            budget);
     return check_file_size(warehouse, bytes, err);
 }
 

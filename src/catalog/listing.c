@@ -18,7 +18,7 @@ static bool namespace_visible(const struct call *call, const char *parent, const
     return grants_reach(call->caller, RIGHT_READ, naming_path(call, ns, NULL));
 }
 
-static bool table_visible(const struct call *call, const char *ns, const char *name)
+static bool entry_visible(const struct call *call, const char *ns, const char *name)
 {
     return grants_cover(call->caller, RIGHT_READ, naming_path(call, ns, name));
 }
@@ -30,7 +30,8 @@ static bool list(const struct call *call, const struct lister *lister,
     /* One more than the page holds tells whether another follows. */
     struct store_page batch = { call->warehouse->config->name, request->ns, request->after,
                                 (int64_t)(sees_all ? MIN(request->size, BATCH_SIZE) : BATCH_SIZE) +
-                                    1 };
+                                    1,
+                                request->kind };
     struct page page = { 0 };
     struct namespace_row parent;
     struct strings names;
@@ -60,8 +61,8 @@ bool catalog_list_namespaces(const struct call *call, const struct page_request 
                 err);
 }
 
-bool catalog_list_tables(const struct call *call, const struct page_request *request,
-                         struct page *ret, struct error *err)
+bool catalog_list_entries(const struct call *call, const struct page_request *request,
+                          struct page *ret, struct error *err)
 {
-    return list(call, &(struct lister){ store_list_tables, table_visible }, request, ret, err);
+    return list(call, &(struct lister){ store_list_entries, entry_visible }, request, ret, err);
 }

@@ -84,6 +84,12 @@ static struct namespace_info describe(const struct call *call, const struct name
     return (struct namespace_info){ row->ns, properties };
 }
 
+static void note_result(const struct call *call, const json_t *result)
+{
+    if (call->receipt)
+        call->receipt->text = json_to_text(call->arena, result);
+}
+
 static bool plan_row(const struct call *call, const char *ns, json_t *given,
                      struct namespace_row *ret, struct error *err)
 {
@@ -97,7 +103,7 @@ static bool plan_row(const struct call *call, const char *ns, json_t *given,
 }
 
 static bool try_create(const struct call *call, const char *ns, json_t *properties,
-                       struct namespace_row *ret, struct error *err)
+                       struct namespace_info *ret, struct error *err)
 {
     struct store_author author = call_author(call);
     struct strings levels = text_split(call->arena, ns, NAME_SEPARATOR);
@@ -118,14 +124,14 @@ static bool try_create(const struct call *call, const char *ns, json_t *properti
             return false;
         }
     }
-    *ret = rows[count - 1];
+    *ret = describe(call, &rows[count - 1]);
+    note_result(call, ret->properties);
     return store_add_namespaces(call_store(call), &author, rows, count, err);
 }
 
 bool catalog_create_namespace(const struct call *call, json_t *request, struct namespace_info *ret,
                               struct error *err)
 {
-    struct namespace_row row = { 0 };
     const char *ns;
 
     if (!fields_check(request,
@@ -135,11 +141,10 @@ bool catalog_create_namespace(const struct call *call, json_t *request, struct n
         !call_read_namespace(call, json_object_get(request, "namespace"), &ns, err))
         return false;
     for (int attempts = 0;
-         !try_create(call, ns, json_object_get(request, "properties"), &row, err);) {
+         !try_create(call, ns, json_object_get(request, "properties"), ret, err);) {
         if (!call_should_retry(&attempts, err))
             return false;
     }
-    *ret = describe(call, &row);
     return true;
 }
 
@@ -210,6 +215,7 @@ static bool try_update(const struct call *call, const char *ns, const json_t *re
     json_t *properties = parse_properties(call, &row);
 
     *ret = edit_properties(call, properties, request);
+    note_result(call, *ret);
     if (json_equal(properties, parse_properties(call, &row)))
         return true;
     return relocate(call, properties, &row, err) && set_properties(call, properties, &row, err) &&

@@ -31,9 +31,9 @@ static bool check_depth(const struct limits *limits, size_t depth, struct error 
                      limits->namespace_depth);
 }
 
-bool naming_check_table(const struct limits *limits, const char *name, struct error *err)
+bool naming_check_entry(const struct limits *limits, const char *name, struct error *err)
 {
-    return check_name(limits, "table", name, err);
+    return check_name(limits, "table or view", name, err);
 }
 
 bool naming_check_namespace(const struct limits *limits, const char *ns, struct error *err)
@@ -86,6 +86,6 @@ bool call_read_ident(const struct call *call, json_t *identifier, struct ident *
         return error_prefix(err, "Invalid table identifier");
     ret->name = member_text(identifier, "name");
     return join_levels(call, json_object_get(identifier, "namespace"), &ret->ns, err) &&
-           naming_check_table(call_limits(call), ret->name, err) &&
+           naming_check_entry(call_limits(call), ret->name, err) &&
            call_check_write(call, ret->ns, ret->name, err);
 }

@@ -12,33 +12,6 @@ static void raise_counter(struct draft *draft, const char *member, int64_t at_le
     member_set_int(draft->head, member, MAX(member_int(draft->head, member), at_least));
 }
 
-/* Notes the id of an equal item, or else adds a copy under a new id. Returns whether it added. */
-static bool add_item(struct draft *draft, enum layout_part part, json_t *item)
-{
-    const struct layout_list *list = &layout_lists[part];
-    json_t *items = json_object_get(draft->head, list->list_member);
-    int64_t id = part == LAYOUT_ORDER ? 1 : 0;
-    size_t i;
-    const json_t *other;
-
-    json_array_foreach (items, i, other) {
-        if (list->equal(other, item)) {
-            draft->last_added[part] = member_int(other, list->id_member);
-            return false;
-        }
-        id = MAX(id, member_int(other, list->id_member) + 1);
-    }
-    if (part == LAYOUT_ORDER && order_is_unsorted(item))
-        id = 0;
-    json_t *copy = json_copy(item);
-
-    member_set_int(copy, list->id_member, id);
-    json_array_append_new(items, copy);
-    draft->last_added[part] = id;
-    draft->changed = draft->layout_changed = true;
-    return true;
-}
-
 static bool select_item(struct draft *draft, enum layout_part part, int64_t id, struct error *err)
 {
     const struct layout_list *list = &layout_lists[part];
@@ -83,7 +56,7 @@ static bool index_current_schema(const struct draft *draft, struct columns *colu
                   : error_set(err, ERR_INVALID, "the table needs a schema first");
 }
 
-static bool read_schema(json_t *update, size_t max_type_depth, struct error *err)
+bool action_read_schema(json_t *update, size_t max_type_depth, struct error *err)
 {
     return schema_normalize(json_object_get(update, "schema"), max_type_depth, err);
 }
@@ -96,7 +69,7 @@ static bool add_schema(struct draft *draft, const json_t *update, struct error *
     if (!columns_index(&columns, schema, err) ||
         !columns_check_version(&columns, draft_format_version(draft), err))
         return false;
-    if (add_item(draft, LAYOUT_SCHEMA, schema))
+    if (draft_add_layout(draft, LAYOUT_SCHEMA, schema))
         raise_counter(draft, "last-column-id", columns_highest_id(&columns));
     return true;
 }
@@ -115,7 +88,7 @@ static bool add_spec(struct draft *draft, const json_t *update, struct error *er
     if (!index_current_schema(draft, &columns, err) || !spec_check_sources(spec, &columns, err) ||
         !spec_check_names(spec, &columns, err))
         return false;
-    if (!add_item(draft, LAYOUT_SPEC, spec))
+    if (!draft_add_layout(draft, LAYOUT_SPEC, spec))
         return true;
     raise_counter(draft, "last-partition-id", spec_highest_field_id(spec));
     return draft_format_version(draft) > 1 || spec_check_sequential(spec, err);
@@ -134,7 +107,7 @@ static bool add_order(struct draft *draft, const json_t *update, struct error *e
 
     if (!index_current_schema(draft, &columns, err) || !order_check_sources(order, &columns, err))
         return false;
-    add_item(draft, LAYOUT_ORDER, order);
+    draft_add_layout(draft, LAYOUT_ORDER, order);
     return true;
 }
 
@@ -164,7 +137,7 @@ static bool remove_specs(struct draft *draft, const json_t *update, struct error
 }
 
 const struct action layout_actions[] = {
-    { "add-schema", FIELDS(REQUIRED("schema", OBJECT)), read_schema, add_schema },
+    { "add-schema", FIELDS(REQUIRED("schema", OBJECT)), action_read_schema, add_schema },
     { "set-current-schema", FIELDS(REQUIRED("schema-id", INT32)), NULL, set_current_schema },
     { "remove-schemas", FIELDS(REQUIRED("schema-ids", INT32_LIST)), NULL, remove_schemas },
     { "add-spec", FIELDS(REQUIRED("spec", OBJECT)), read_spec, add_spec },

@@ -1,6 +1,7 @@
 #include "action.h"
 #include "bergd/base/text.h"
 #include "requirement.h"
+#include "table.h"
 
 struct update {
     const struct action *action;
@@ -8,19 +9,22 @@ struct update {
 };
 
 struct change {
+    enum kind kind;
     const json_t *requirements;
     struct update *updates;
     size_t update_count;
     bool creates;
 };
 
-static const struct action *find_action(const char *name)
-{
-    static const struct action *const tables[] = { snapshot_actions, layout_actions,
-                                                   table_actions };
+static const struct action *const action_tables[][5] = {
+    [KIND_TABLE] = { snapshot_actions, layout_actions, common_actions, table_actions },
+    [KIND_VIEW] = { view_actions, common_actions },
+};
 
-    for (size_t i = 0; i < ARRAY_LEN(tables); i++) {
-        for (const struct action *action = tables[i]; action->name; action++) {
+static const struct action *find_action(enum kind kind, const char *name)
+{
+    for (const struct action *const *table = action_tables[kind]; *table; table++) {
+        for (const struct action *action = *table; action->name; action++) {
             if (text_equal_nocase(action->name, name))
                 return action;
         }
@@ -28,16 +32,16 @@ static const struct action *find_action(const char *name)
     return NULL;
 }
 
-static bool read_update(json_t *members, size_t max_type_depth, struct update *ret,
+static bool read_update(enum kind kind, json_t *members, size_t max_type_depth, struct update *ret,
                         struct error *err)
 {
     if (!fields_check(members, FIELDS(REQUIRED("action", STRING)), err))
         return false;
-    const struct action *action = find_action(member_text(members, "action"));
+    const struct action *action = find_action(kind, member_text(members, "action"));
 
     if (!action)
-        return error_set(err, ERR_INVALID, "\"%s\" is not an action on tables",
-                         member_text(members, "action"));
+        return error_set(err, ERR_INVALID, "\"%s\" is not an action on %ss",
+                         member_text(members, "action"), kind_noun(kind));
     if (!fields_check(members, action->fields, err) ||
         (action->read && !action->read(members, max_type_depth, err)))
         return error_prefix(err, "%s", action->name);
@@ -52,7 +56,7 @@ static bool read_requirements(struct change *change, struct error *err)
     json_t *requirement;
 
     json_array_foreach (change->requirements, i, requirement) {
-        if (!requirement_normalize(requirement, err))
+        if (!requirement_normalize(change->kind, requirement, err))
             return error_prefix(err, "requirements[%zu]", i);
         creates += text_equal(member_text(requirement, "type"), ASSERT_CREATE);
     }
@@ -62,7 +66,20 @@ static bool read_requirements(struct change *change, struct error *err)
     return true;
 }
 
-bool change_from_commit(struct arena *arena, json_t *request, size_t max_type_depth,
+static bool read_updates(struct arena *arena, struct change *change, const json_t *updates,
+                         size_t max_type_depth, struct error *err)
+{
+    change->update_count = json_array_size(updates);
+    change->updates = ARENA_NEW(arena, struct update, change->update_count);
+    for (size_t i = 0; i < change->update_count; i++) {
+        if (!read_update(change->kind, json_array_get(updates, i), max_type_depth,
+                         &change->updates[i], err))
+            return error_prefix(err, "updates[%zu]", i);
+    }
+    return true;
+}
+
+bool change_from_commit(struct arena *arena, enum kind kind, json_t *request, size_t max_type_depth,
                         const struct change **ret, struct error *err)
 {
     struct change *change = ARENA_NEW(arena, struct change, 1);
@@ -70,22 +87,16 @@ bool change_from_commit(struct arena *arena, json_t *request, size_t max_type_de
     if (!fields_check(request, FIELDS(OPTIONAL("requirements", ARRAY), OPTIONAL("updates", ARRAY)),
                       err))
         return false;
-    const json_t *updates = json_object_get(request, "updates");
-
+    change->kind = kind;
     change->requirements = json_object_get(request, "requirements");
-    change->update_count = json_array_size(updates);
-    change->updates = ARENA_NEW(arena, struct update, change->update_count);
-    if (!read_requirements(change, err))
+    if (!read_requirements(change, err) ||
+        !read_updates(arena, change, json_object_get(request, "updates"), max_type_depth, err))
         return false;
-    for (size_t i = 0; i < change->update_count; i++) {
-        if (!read_update(json_array_get(updates, i), max_type_depth, &change->updates[i], err))
-            return error_prefix(err, "updates[%zu]", i);
-    }
     *ret = change;
     return true;
 }
 
-bool change_creates(const struct change *change)
+bool change_asserts_create(const struct change *change)
 {
     return change->creates;
 }
@@ -168,7 +179,8 @@ static int64_t first_format_version(const struct change *change)
 bool change_apply(const struct change *change, const struct change_context *context,
                   struct metadata **ret, struct error *err)
 {
-    SCOPED(draft_free) struct draft draft = draft_begin(context, first_format_version(change));
+    SCOPED(draft_free)
+    struct draft draft = draft_begin(change->kind, context, first_format_version(change));
 
     for (size_t i = 0; i < change->update_count; i++) {
         const struct update *update = &change->updates[i];

@@ -1,4 +1,4 @@
-/* Turns a CreateTableRequest into the commit that a staged create would send. */
+/* Turns the body of a create into the updates that build the same thing from nothing. */
 #include <inttypes.h>
 
 #include "bergd/base/fields.h"
@@ -7,17 +7,26 @@
 #include "draft.h"
 #include "order.h"
 #include "properties.h"
-#include "requirement.h"
 #include "schema.h"
 #include "spec.h"
+#include "table.h"
+#include "view.h"
 
-static const struct field request_fields[] = {
+static const struct field table_fields[] = {
     REQUIRED("schema", OBJECT),
     OPTIONAL("partition-spec", OBJECT),
     OPTIONAL("write-order", OBJECT),
     OPTIONAL("location", STRING),
     OPTIONAL("properties", STRING_MAP),
     OPTIONAL("stage-create", BOOL),
+    { 0 },
+};
+
+static const struct field view_fields[] = {
+    REQUIRED("schema", OBJECT),
+    REQUIRED("view-version", OBJECT),
+    OPTIONAL("location", STRING),
+    OPTIONAL("properties", STRING_MAP),
     { 0 },
 };
 
@@ -103,10 +112,10 @@ static void add_update(json_t *updates, const char *action, const char *member, 
     json_array_append_new(updates, json_pack("{s:s, s:o}", "action", action, member, value));
 }
 
-bool change_from_create(struct arena *arena, json_t *request, size_t max_type_depth,
-                        const struct change **ret, struct error *err)
+static bool translate_table(struct arena *arena, json_t *request, size_t max_type_depth,
+                            json_t *updates, struct error *err)
 {
-    if (!fields_check(request, request_fields, err))
+    if (!fields_check(request, table_fields, err))
         return false;
     json_t *schema = json_object_get(request, "schema");
     json_t *spec = take_fields(arena, json_object_get(request, "partition-spec"));
@@ -117,19 +126,48 @@ bool change_from_create(struct arena *arena, json_t *request, size_t max_type_de
     if (!renumber(schema, spec, order, max_type_depth, err) ||
         !settle_properties(request, properties, &version, err))
         return false;
-
-    json_t *updates = json_array();
-    json_t *commit = json_pack("{s:[{s:s}], s:o}", "requirements", "type", ASSERT_CREATE, "updates",
-                               updates);
-
     add_update(updates, "upgrade-format-version", "format-version", json_integer(version));
     add_update(updates, "add-schema", "schema", json_incref(schema));
     add_update(updates, "add-spec", "spec", json_incref(spec));
     add_update(updates, "add-sort-order", "sort-order", json_incref(order));
     add_update(updates, "set-default-sort-order", "sort-order-id", json_integer(LAST_ADDED_ID));
     add_update(updates, "set-properties", "updates", json_incref(properties));
+    return true;
+}
+
+/* Unlike a table's, its field ids are kept. */
+static bool translate_view(json_t *request, size_t max_type_depth, json_t *updates,
+                           struct error *err)
+{
+    if (!fields_check(request, view_fields, err))
+        return false;
+    json_t *schema = json_object_get(request, "schema");
+    json_t *version = json_object_get(request, "view-version");
+    json_t *properties = json_object_get(request, "properties");
+
+    member_set_int(version, "version-id", 1);
+    member_set_int(version, "schema-id", LAST_ADDED_ID);
+    if (!schema_normalize(schema, max_type_depth, err) || !view_version_normalize(version, err))
+        return false;
+    add_update(updates, "add-schema", "schema", json_incref(schema));
+    add_update(updates, "add-view-version", "view-version", json_incref(version));
+    add_update(updates, "set-current-view-version", "view-version-id", json_integer(LAST_ADDED_ID));
+    if (properties)
+        add_update(updates, "set-properties", "updates", json_incref(properties));
+    return true;
+}
+
+bool change_from_create(struct arena *arena, enum kind kind, json_t *request, size_t max_type_depth,
+                        const struct change **ret, struct error *err)
+{
+    json_t *commit = json_keep(arena, json_pack("{s:[]}", "updates"));
+    json_t *updates = json_object_get(commit, "updates");
+
+    if (!(kind == KIND_VIEW ? translate_view(request, max_type_depth, updates, err)
+                            : translate_table(arena, request, max_type_depth, updates, err)))
+        return false;
     if (member_exists(request, "location"))
         add_update(updates, "set-location", "location",
                    json_incref(json_object_get(request, "location")));
-    return change_from_commit(arena, json_keep(arena, commit), max_type_depth, ret, err);
+    return change_from_commit(arena, kind, commit, max_type_depth, ret, err);
 }

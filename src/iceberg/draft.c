@@ -2,22 +2,34 @@
 
 #include <sys/param.h>
 
-#include "bergd/base/fields.h"
 #include "head.h"
-#include "properties.h"
-#include "snapshot.h"
+#include "order.h"
+#include "table.h"
+#include "view.h"
 
-struct draft draft_begin(const struct change_context *context, int64_t new_format_version)
+static json_t *first_head(enum kind kind, int64_t format_version, const char *location)
+{
+    json_t *head = kind == KIND_VIEW ? view_new() : table_new(format_version);
+
+    if (location)
+        member_set_text(head, "location", location);
+    return head;
+}
+
+struct draft draft_begin(enum kind kind, const struct change_context *context,
+                         int64_t new_format_version)
 {
     static const struct history none = { 0 };
     const struct metadata *base = context->base;
     struct draft draft = {
+        .kind = kind,
         .context = context,
         .head = base ? head_copy(base->head)
-                     : head_new(new_format_version, context->default_location),
+                     : first_head(kind, new_format_version, context->default_location),
         .snapshots = history_edit_begin(base ? &base->snapshots : &none),
         .snapshot_log = history_edit_begin(base ? &base->snapshot_log : &none),
         .last_added = { LAST_ADDED_ID, LAST_ADDED_ID, LAST_ADDED_ID },
+        .last_added_version = LAST_ADDED_ID,
         .changed = !base,
         .layout_changed = !base,
     };
@@ -35,6 +47,7 @@ void draft_free(struct draft *draft)
     history_edit_free(&draft->snapshots);
     history_edit_free(&draft->snapshot_log);
     idmap_free(&draft->snapshot_slots);
+    idmap_free(&draft->added_versions);
     arena_release(&draft->arena);
 }
 
@@ -56,6 +69,32 @@ struct history_slot *draft_snapshot(const struct draft *draft, int64_t id)
 bool draft_added(const struct draft *draft, const struct history_slot *snapshot)
 {
     return snapshot >= draft->snapshots.slots + draft->snapshots.base->count;
+}
+
+bool draft_add_layout(struct draft *draft, enum layout_part part, json_t *item)
+{
+    const struct layout_list *list = &layout_lists[part];
+    json_t *items = json_object_get(draft->head, list->list_member);
+    int64_t id = part == LAYOUT_ORDER ? 1 : 0;
+    size_t i;
+    const json_t *other;
+
+    json_array_foreach (items, i, other) {
+        if (list->equal(other, item)) {
+            draft->last_added[part] = member_int(other, list->id_member);
+            return false;
+        }
+        id = MAX(id, member_int(other, list->id_member) + 1);
+    }
+    if (part == LAYOUT_ORDER && order_is_unsorted(item))
+        id = 0;
+    json_t *copy = json_copy(item);
+
+    member_set_int(copy, list->id_member, id);
+    json_array_append_new(items, copy);
+    draft->last_added[part] = id;
+    draft->changed = draft->layout_changed = true;
+    return true;
 }
 
 static void remove_matching(struct draft *draft, const char *list, const char *member,
@@ -94,51 +133,6 @@ void draft_remove_ids(struct draft *draft, const char *list, const char *member,
     remove_matching(draft, list, member, is_among, ids);
 }
 
-/*
- * Snapshots that were current only within this change never were so for any reader. And a gap in
- * the log would send time travel to the wrong snapshot, so all before a removed one goes too.
- */
-static bool tidy_snapshot_log(struct draft *draft, struct error *err)
-{
-    struct history_edit *log = &draft->snapshot_log;
-    const json_t *main_branch = head_ref(draft->head, MAIN_BRANCH);
-    const struct history_slot *current =
-        main_branch ? draft_snapshot(draft, member_int(main_branch, "snapshot-id")) : NULL;
-    size_t oldest_affected = draft->removed_snapshots ? 0 : log->base->count;
-    const struct history_slot *newest_kept = NULL;
-    bool past_gap = false;
-
-    for (size_t i = log->count; i-- > oldest_affected;) {
-        const struct history_slot *snapshot = draft_snapshot(draft, log->slots[i].item.snapshot_id);
-
-        past_gap |= !snapshot;
-        log->slots[i].removed = past_gap || (snapshot != current && draft_added(draft, snapshot));
-        if (!log->slots[i].removed && !newest_kept)
-            newest_kept = snapshot;
-    }
-    if (current && draft->removed_snapshots && log->count > 0 && newest_kept != current)
-        return error_set(
-            err, ERR_INVALID,
-            "Invalid snapshot log: its latest entry would not be the current snapshot");
-    return snapshot_log_check(log, draft->now_ms, err);
-}
-
-static void log_previous_file(struct draft *draft)
-{
-    const struct change_context *context = draft->context;
-    const json_t *old_log = json_object_get(draft->head, "metadata-log");
-    size_t count = json_array_size(old_log);
-    size_t kept = MIN(count, properties_log_length(json_object_get(draft->head, "properties")) - 1);
-    json_t *log = json_array();
-
-    for (size_t i = count - kept; i < count; i++)
-        json_array_append(log, json_array_get(old_log, i));
-    json_array_append_new(log, json_pack("{s:O, s:s}", "timestamp-ms",
-                                         json_object_get(context->base->head, "last-updated-ms"),
-                                         "metadata-file", context->base_file));
-    json_object_set_new(draft->head, "metadata-log", log);
-}
-
 bool draft_finish(struct draft *draft, struct metadata **ret, struct error *err)
 {
     SCOPED_METADATA *metadata = NULL;
@@ -147,16 +141,12 @@ bool draft_finish(struct draft *draft, struct metadata **ret, struct error *err)
         *ret = NULL;
         return true;
     }
-    if ((draft->layout_changed && !layout_check(draft->head, err)) ||
-        !tidy_snapshot_log(draft, err))
+    if (!(draft->kind == KIND_VIEW ? draft_finish_view : draft_finish_table)(draft, err))
         return false;
     if (*member_text(draft->head, "location") == '\0')
-        return error_set(err, ERR_INVALID, "the table has no location");
-    if (draft->context->base)
-        log_previous_file(draft);
-    member_set_int(draft->head, "last-updated-ms", draft->now_ms);
+        return error_set(err, ERR_INVALID, "the %s has no location", kind_noun(draft->kind));
 
-    metadata = metadata_new();
+    metadata = metadata_new(draft->kind);
     metadata->head = TAKE(draft->head);
     metadata->snapshots = history_edit_finish(&draft->snapshots);
     metadata->snapshot_log = history_edit_finish(&draft->snapshot_log);

@@ -120,6 +120,23 @@ void history_write(const struct history *history, struct rope *out)
     }
 }
 
+void history_write_only(const struct history *history, const struct idmap *snapshot_ids,
+                        struct rope *out)
+{
+    size_t comma = 0;
+
+    for (size_t c = 0; c < history->chunk_count; c++) {
+        for (size_t i = 0; i < history->chunks[c]->count; i++) {
+            struct history_item item = chunk_item(history->chunks[c], i);
+
+            if (!idmap_get(snapshot_ids, item.snapshot_id, NULL))
+                continue;
+            rope_add(out, (struct slice){ item.text.data - comma, item.text.len + comma });
+            comma = 1;
+        }
+    }
+}
+
 size_t history_footprint(const struct history *history)
 {
     size_t bytes = 0;

@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #include "bergd/base/bytes.h"
+#include "bergd/base/idmap.h"
 
 /* Zero is empty. Only the code that is building one may change it. */
 struct history {
@@ -33,6 +34,10 @@ bool history_find(const struct history *history, int64_t snapshot_id, struct his
 
 /* Adds the items to `out`, with commas between them. */
 void history_write(const struct history *history, struct rope *out);
+
+/* The same for the items of those snapshots alone. */
+void history_write_only(const struct history *history, const struct idmap *snapshot_ids,
+                        struct rope *out);
 
 size_t history_footprint(const struct history *history);
 

@@ -1,21 +1,22 @@
-#include <inttypes.h>
-
 #include "bergd/base/crypto.h"
 #include "bergd/base/fields.h"
 #include "bergd/base/json.h"
 #include "bergd/base/location.h"
 #include "bergd/base/text.h"
 #include "contents.h"
-#include "layout.h"
+#include "head.h"
 #include "properties.h"
-#include "snapshot.h"
+#include "table.h"
 
 /* For the names of the two histories, and one entry of the snapshot log. */
 #define PARSE_COST_MARGIN 2048
 
-struct metadata *metadata_new(void)
+struct metadata *metadata_new(enum kind kind)
 {
-    return metadata_ref(xzalloc(sizeof(struct metadata)));
+    struct metadata *metadata = xzalloc(sizeof(*metadata));
+
+    metadata->kind = kind;
+    return metadata_ref(metadata);
 }
 
 struct metadata *metadata_ref(struct metadata *metadata)
@@ -48,77 +49,36 @@ struct metadata *metadata_keep(struct arena *arena, struct metadata *metadata)
     return arena_defer(arena, release, metadata);
 }
 
-bool format_version_check(int64_t version, struct error *err)
+/* With `snapshot_ids`, it has only those snapshots. */
+static void write_table(const struct metadata *table, const struct idmap *snapshot_ids,
+                        struct rope *out)
 {
-    return (version >= 1 && version <= MAX_FORMAT_VERSION) ||
-           error_set(err, ERR_INVALID,
-                     "Unsupported format version %" PRId64 ": bergd supports 1 to %d", version,
-                     MAX_FORMAT_VERSION);
-}
-
-const json_t *head_ref(const json_t *head, const char *name)
-{
-    return json_object_get(json_object_get(head, "refs"), name);
-}
-
-bool snapshot_log_check(const struct history_edit *log, int64_t last_updated_ms, struct error *err)
-{
-    int64_t previous_ms = INT64_MIN;
-
-    for (const struct history_slot *slot = log->slots; slot < log->slots + log->count; slot++) {
-        if (slot->removed)
-            continue;
-        if (!log_check_order("snapshot log", previous_ms, slot->item.timestamp_ms, err))
-            return false;
-        previous_ms = slot->item.timestamp_ms;
-    }
-    return log_check_order("update time", previous_ms, last_updated_ms, err);
-}
-
-static void derive_members(json_t *head)
-{
-    int64_t version = member_int(head, "format-version");
-    const json_t *main_branch = head_ref(head, MAIN_BRANCH);
-
-    if (main_branch)
-        member_set_int(head, "current-snapshot-id", member_int(main_branch, "snapshot-id"));
+    /* The histories take the place of the closing brace. */
+    rope_add(out, (struct slice){ table->head_text.data, table->head_text.len - 1 });
+    rope_add(out, slice_of(",\"snapshots\":["));
+    if (snapshot_ids)
+        history_write_only(&table->snapshots, snapshot_ids, out);
     else
-        json_object_set_new(head, "current-snapshot-id",
-                            version < 3 ? json_integer(NO_SNAPSHOT_ID) : json_null());
-    if (version == 1) {
-        json_object_set(head, "schema", layout_current(head, LAYOUT_SCHEMA));
-        json_object_set(head, "partition-spec",
-                        json_object_get(layout_current(head, LAYOUT_SPEC), "fields"));
-    } else {
-        json_object_del(head, "schema");
-        json_object_del(head, "partition-spec");
-        member_set_int(head, "last-sequence-number", member_int(head, "last-sequence-number"));
-    }
-    if (version >= 3)
-        member_set_int(head, "next-row-id", member_int(head, "next-row-id"));
-    if (json_array_size(json_object_get(head, "encryption-keys")) == 0)
-        json_object_del(head, "encryption-keys");
+        history_write(&table->snapshots, out);
+    rope_add(out, slice_of("],\"snapshot-log\":["));
+    history_write(&table->snapshot_log, out);
+    rope_add(out, slice_of("]}"));
 }
 
 bool metadata_seal(struct metadata *metadata, struct error *err)
 {
     struct json_extent head_extent;
 
-    derive_members(metadata->head);
+    if (metadata->kind == KIND_TABLE)
+        table_derive_members(metadata->head);
     json_write(&metadata->head_text, metadata->head);
     buf_shrink(&metadata->head_text);
     if (!json_measure(buf_slice(&metadata->head_text), &head_extent, err))
         return false;
-
-    /* The histories take the place of the closing brace. */
-    rope_add(&metadata->text,
-             (struct slice){ metadata->head_text.data, metadata->head_text.len - 1 });
-    rope_add(&metadata->text, slice_of(",\"snapshots\":["));
-    history_write(&metadata->snapshots, &metadata->text);
-    rope_add(&metadata->text, slice_of("],\"snapshot-log\":["));
-    history_write(&metadata->snapshot_log, &metadata->text);
-    rope_add(&metadata->text, slice_of("]}"));
-
+    if (metadata->kind == KIND_TABLE)
+        write_table(metadata, NULL, &metadata->text);
+    else
+        rope_add(&metadata->text, buf_slice(&metadata->head_text));
     metadata->head_cost = head_extent.cost;
     metadata->footprint = sizeof(*metadata) + head_extent.cost +
                           history_footprint(&metadata->snapshots) +
@@ -129,6 +89,17 @@ bool metadata_seal(struct metadata *metadata, struct error *err)
 const struct rope *metadata_text(const struct metadata *metadata)
 {
     return &metadata->text;
+}
+
+void metadata_write_ref_snapshots(const struct metadata *table, struct rope *out)
+{
+    SCOPED_IDMAP(ids);
+    const char *name;
+    json_t *ref;
+
+    json_object_foreach (json_object_get(table->head, "refs"), name, ref)
+        idmap_put(&ids, member_int(ref, "snapshot-id"), 0);
+    write_table(table, &ids, out);
 }
 
 size_t metadata_parse_cost(const struct metadata *metadata)
@@ -143,7 +114,7 @@ size_t metadata_footprint(const struct metadata *metadata)
 
 const char *metadata_uuid(const struct metadata *metadata)
 {
-    return member_text(metadata->head, "table-uuid");
+    return member_text(metadata->head, head_uuid_member(metadata->kind));
 }
 
 const char *metadata_location(const struct metadata *metadata)
@@ -165,7 +136,9 @@ bool metadata_allows_gc(const struct metadata *metadata)
 
 bool metadata_wants_gzip(const struct metadata *metadata)
 {
-    return text_equal_nocase(metadata_property(metadata, CODEC_PROPERTY), "gzip");
+    const char *codec = metadata_property(metadata, CODEC_PROPERTY);
+
+    return codec ? text_equal_nocase(codec, "gzip") : metadata->kind == KIND_VIEW;
 }
 
 /* One more than the number that begins the file's name, or 0 if there is none. */

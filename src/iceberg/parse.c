@@ -6,8 +6,11 @@
 #include "bergd/base/idmap.h"
 #include "bergd/base/json.h"
 #include "bergd/base/text.h"
+#include "contents.h"
 #include "head.h"
 #include "snapshot.h"
+#include "table.h"
+#include "view.h"
 
 struct parser {
     struct slice rest;
@@ -86,18 +89,31 @@ static bool measure_item(struct parser *parser, struct history_item *item, struc
     return true;
 }
 
+static json_t *operation_of(const json_t *snapshot)
+{
+    return json_object_get(json_object_get(snapshot, "summary"), "operation");
+}
+
+/* Tidying only removes members, and supplies or respells the operation. */
 static bool read_item(struct parser *parser, struct history *history, struct error *err)
 {
     const struct field *fields = FIELDS(REQUIRED("snapshot-id", INT64),
                                         REQUIRED("timestamp-ms", INT64));
+    SCOPED_ARENA(scratch);
     json_auto_t *object = NULL;
     struct history_item item;
 
-    if (!measure_item(parser, &item, err) || !json_parse_measured(item.text, &object, err) ||
-        !fields_check(object, fields, err))
+    if (!measure_item(parser, &item, err) || !json_parse_measured(item.text, &object, err))
         return false;
-    if (history == &parser->metadata->snapshots && !check_snapshot(parser, object, err))
+    size_t member_count = json_object_size(object);
+    json_auto_t *operation = json_incref(operation_of(object));
+
+    if (!fields_check(object, fields, err) ||
+        (history == &parser->metadata->snapshots && !check_snapshot(parser, object, err)))
         return false;
+    if (json_object_size(object) != member_count ||
+        (operation_of(object) && !json_equal(operation, operation_of(object))))
+        item.text = slice_of(json_to_text(&scratch, object));
     item.snapshot_id = member_int(object, "snapshot-id");
     item.timestamp_ms = member_int(object, "timestamp-ms");
     history_append(history, &item);
@@ -106,6 +122,12 @@ static bool read_item(struct parser *parser, struct history *history, struct err
 
 static bool read_history(struct parser *parser, struct history *history, struct error *err)
 {
+    skip_space(parser);
+    if (parser->rest.len >= strlen("null") &&
+        memcmp(parser->rest.data, "null", strlen("null")) == 0) {
+        advance(parser, strlen("null"));
+        return true;
+    }
     if (!expect(parser, '[', err))
         return false;
     if (eat(parser, ']'))
@@ -115,6 +137,15 @@ static bool read_history(struct parser *parser, struct history *history, struct 
             return false;
     } while (eat(parser, ','));
     return expect(parser, ']', err);
+}
+
+static struct history *history_named(struct metadata *metadata, const char *name)
+{
+    if (metadata->kind == KIND_VIEW)
+        return NULL;
+    if (text_equal(name, "snapshots"))
+        return &metadata->snapshots;
+    return text_equal(name, "snapshot-log") ? &metadata->snapshot_log : NULL;
 }
 
 static bool read_member(struct parser *parser, struct error *err)
@@ -129,10 +160,8 @@ static bool read_member(struct parser *parser, struct error *err)
     if (!name || member_exists(metadata->head, name))
         return error_set(err, ERR_INVALID,
                          "invalid JSON: a member's name is repeated or no string");
-    struct history *history = text_equal(name, "snapshots")      ? &metadata->snapshots
-                              : text_equal(name, "snapshot-log") ? &metadata->snapshot_log
-                                                                 : NULL;
-    json_t *value = json_null(); /* marks a history as seen, until head_normalize() drops it */
+    struct history *history = history_named(parser->metadata, name);
+    json_t *value = json_null(); /* marks a history as seen, until nulls are dropped */
 
     if (history ? !read_history(parser, history, err) : !read_value(parser, &value, err))
         return error_prefix(err, "%s", name);
@@ -178,15 +207,30 @@ static void parser_free(struct parser *parser)
     idmap_free(&parser->snapshot_ids);
 }
 
-bool metadata_parse(struct slice text, struct lease *lease, struct metadata **ret,
+static bool normalize(const struct parser *parser, struct slice text, struct error *err)
+{
+    json_t *head = parser->metadata->head;
+    enum kind kind = parser->metadata->kind;
+    enum kind other = kind == KIND_VIEW ? KIND_TABLE : KIND_VIEW;
+
+    if (!member_exists(head, head_uuid_member(kind)) &&
+        member_exists(head, head_uuid_member(other)))
+        return error_set(err, ERR_INVALID, "it describes a %s, not a %s", kind_noun(other),
+                         kind_noun(kind));
+    if (kind == KIND_VIEW)
+        return view_normalize(head, err);
+    return table_normalize(head, text, err) && check_histories(parser, err);
+}
+
+bool metadata_parse(enum kind kind, struct slice text, struct lease *lease, struct metadata **ret,
                     struct error *err)
 {
     SCOPED(parser_free)
-    struct parser parser = { .rest = text, .lease = lease, .metadata = metadata_new() };
+    struct parser parser = { .rest = text, .lease = lease, .metadata = metadata_new(kind) };
 
     parser.metadata->head = json_object();
-    if (!read_members(&parser, err) || !head_normalize(parser.metadata->head, err) ||
-        !check_histories(&parser, err) || !metadata_seal(parser.metadata, err))
+    if (!read_members(&parser, err) || !normalize(&parser, text, err) ||
+        !metadata_seal(parser.metadata, err))
         return false;
     *ret = TAKE(parser.metadata);
     return true;

@@ -1,7 +1,6 @@
-/* The files that a table's metadata names. */
+/* The files that metadata names. */
 #include "bergd/base/fields.h"
 #include "bergd/base/json.h"
-#include "bergd/base/location.h"
 #include "contents.h"
 
 static const struct path_list {
@@ -13,16 +12,7 @@ static const struct path_list {
     { "metadata-log", "metadata-file" },
 };
 
-/* Accepts NULL, for a member that is absent. */
-static bool check_path(const char *path, struct error *err)
-{
-    SCOPED_ARENA(scratch);
-    const char *canonical;
-
-    return !path || location_file(&scratch, path, &canonical, err);
-}
-
-static bool check_snapshot(struct slice text, struct error *err)
+static bool visit_snapshot(struct slice text, path_visitor *visit, void *context, struct error *err)
 {
     json_auto_t *snapshot = NULL;
     size_t i;
@@ -32,18 +22,23 @@ static bool check_snapshot(struct slice text, struct error *err)
     if (!json_parse_measured(text, &snapshot, err))
         return false;
     json_array_foreach (json_object_get(snapshot, "manifests"), i, manifest) {
-        if (!check_path(json_string_value(manifest), err))
+        if (!visit(context, json_string_value(manifest), err))
             return false;
     }
-    return check_path(member_text(snapshot, "manifest-list"), err);
+    const char *list = member_text(snapshot, "manifest-list");
+
+    return !list || visit(context, list, err);
 }
 
-bool metadata_check_paths(const struct metadata *metadata, struct error *err)
+bool metadata_visit_paths(const struct metadata *metadata, path_visitor *visit, void *context,
+                          struct error *err)
 {
     SCOPED(history_edit_free) struct history_edit all = history_edit_begin(&metadata->snapshots);
 
+    if (metadata->kind == KIND_VIEW)
+        return true;
     for (size_t i = 0; i < all.count; i++) {
-        if (!check_snapshot(all.slots[i].item.text, err))
+        if (!visit_snapshot(all.slots[i].item.text, visit, context, err))
             return false;
     }
     for (const struct path_list *row = head_paths; row < head_paths + ARRAY_LEN(head_paths);
@@ -52,9 +47,27 @@ bool metadata_check_paths(const struct metadata *metadata, struct error *err)
         const json_t *item;
 
         json_array_foreach (json_object_get(metadata->head, row->list), i, item) {
-            if (!check_path(member_text(item, row->member), err))
+            if (!visit(context, member_text(item, row->member), err))
                 return false;
         }
     }
     return true;
+}
+
+struct strings metadata_unwanted_files(const struct metadata *base, const struct metadata *next,
+                                       struct arena *arena)
+{
+    const char *enabled = metadata_property(next, "write.metadata.delete-after-commit.enabled");
+    const json_t *old_log = json_object_get(base->head, "metadata-log");
+    struct strings files = { 0 };
+
+    if (next->kind == KIND_VIEW || !text_equal_nocase(enabled, "true") || !metadata_allows_gc(next))
+        return files;
+    /* A commit adds one entry to the end of the log, and drops from its beginning. */
+    size_t dropped = json_array_size(old_log) + 1 -
+                     json_array_size(json_object_get(next->head, "metadata-log"));
+
+    for (size_t i = 0; i < dropped; i++)
+        strings_add(arena, &files, member_text(json_array_get(old_log, i), "metadata-file"));
+    return files;
 }

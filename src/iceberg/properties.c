@@ -23,8 +23,7 @@ bool properties_check(const json_t *properties, struct error *err)
 
     if (codec && !text_equal_nocase(codec, "none") && !text_equal_nocase(codec, "gzip"))
         return error_set(err, ERR_INVALID,
-                         "Table property " CODEC_PROPERTY " must be none or gzip, not \"%s\"",
-                         codec);
+                         "The property " CODEC_PROPERTY " must be none or gzip, not \"%s\"", codec);
     return check_integer(properties, LOG_LENGTH_PROPERTY, INT32_MIN, err);
 }
 

@@ -4,18 +4,20 @@
 
 #include "bergd/base/fields.h"
 #include "bergd/base/text.h"
-#include "contents.h"
+#include "head.h"
+#include "table.h"
 
 /* Clients and Iceberg's own tests match these messages. */
 #define FAILED "Requirement failed: "
 
 struct requirement_type {
     const char *name;
+    enum kind kind;
     const struct field *fields;
     bool (*check)(const struct requirement_type *type, const json_t *requirement,
                   const json_t *head, struct error *err);
-    const char *counter; /* for check_counter(): the member of the metadata, and what it is */
-    const char *noun;
+    const char *counter; /* for check_counter(): the member of the metadata */
+    const char *noun;    /* what is compared */
 };
 
 static bool check_create(const struct requirement_type *type, const json_t *requirement,
@@ -31,19 +33,18 @@ static bool check_uuid(const struct requirement_type *type, const json_t *requir
                        const json_t *head, struct error *err)
 {
     const char *sent = member_text(requirement, "uuid");
-    const char *actual = member_text(head, "table-uuid");
+    const char *actual = member_text(head, head_uuid_member(type->kind));
 
-    (void)type;
     return text_equal_nocase(sent, actual) ||
-           error_set(err, ERR_CONFLICT, FAILED "UUID does not match: expected %s != %s", actual,
-                     sent);
+           error_set(err, ERR_CONFLICT, FAILED "%s does not match: expected %s != %s", type->noun,
+                     actual, sent);
 }
 
 static bool check_ref(const struct requirement_type *type, const json_t *requirement,
                       const json_t *head, struct error *err)
 {
     const char *name = member_text(requirement, "ref");
-    const json_t *ref = head_ref(head, name);
+    const json_t *ref = table_ref(head, name);
     int64_t sent = member_int(requirement, "snapshot-id");
 
     (void)type;
@@ -73,14 +74,20 @@ static bool check_counter(const struct requirement_type *type, const json_t *req
 
 #define COUNTER(name, counter, noun)                                                               \
     {                                                                                              \
-        "assert-" name, FIELDS(REQUIRED(name, INT32)), check_counter, counter, noun                \
+        "assert-" name, KIND_TABLE, FIELDS(REQUIRED(name, INT32)), check_counter, counter, noun    \
     }
 
 static const struct requirement_type types[] = {
     { .name = ASSERT_CREATE, .fields = FIELDS(REQUIRED("type", STRING)), .check = check_create },
     { .name = "assert-table-uuid",
       .fields = FIELDS(REQUIRED("uuid", STRING)),
-      .check = check_uuid },
+      .check = check_uuid,
+      .noun = "UUID" },
+    { .name = "assert-view-uuid",
+      .kind = KIND_VIEW,
+      .fields = FIELDS(REQUIRED("uuid", STRING)),
+      .check = check_uuid,
+      .noun = "view UUID" },
     { .name = "assert-ref-snapshot-id",
       .fields = FIELDS(REQUIRED("ref", STRING), OPTIONAL("snapshot-id", INT64)),
       .check = check_ref },
@@ -100,15 +107,15 @@ static const struct requirement_type *type_of(const json_t *requirement)
     return NULL;
 }
 
-bool requirement_normalize(json_t *requirement, struct error *err)
+bool requirement_normalize(enum kind kind, json_t *requirement, struct error *err)
 {
     if (!fields_check(requirement, FIELDS(REQUIRED("type", STRING)), err))
         return false;
     const struct requirement_type *type = type_of(requirement);
 
-    if (!type)
-        return error_set(err, ERR_INVALID, "\"%s\" is not a requirement on tables",
-                         member_text(requirement, "type"));
+    if (!type || type->kind != kind)
+        return error_set(err, ERR_INVALID, "\"%s\" is not a requirement on %ss",
+                         member_text(requirement, "type"), kind_noun(kind));
     member_set_text(requirement, "type", type->name);
     return fields_check(requirement, type->fields, err);
 }

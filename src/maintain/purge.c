@@ -25,18 +25,23 @@ static bool doubt(struct error *err)
     return false;
 }
 
+static bool check_canonical(void *context, const char *path, struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    const char *canonical;
+
+    (void)context;
+    return location_file(&scratch, path, &canonical, err);
+}
+
 bool purge_check_table(const struct purge *purge, struct error *err)
 {
-    const struct entry *entry = purge->entry;
     SCOPED_METADATA *metadata = NULL;
 
-    if (!files_read(purge->warehouse, entry->metadata_location, (size_t)entry->metadata_bytes,
-                    deadline_in(FILE_TIMEOUT_MS), &metadata, err))
+    if (!files_read_current(purge->warehouse, purge->entry, deadline_in(FILE_TIMEOUT_MS), &metadata,
+                            err))
         return doubt(err);
-    if (!text_equal_nocase(metadata_uuid(metadata), entry->uuid))
-        return error_set(err, ERR_FORBIDDEN, "%s now belongs to another table",
-                         entry->metadata_location);
-    if (!metadata_check_paths(metadata, err))
+    if (!metadata_visit_paths(metadata, check_canonical, NULL, err))
         return error_wrap(err, ERR_FORBIDDEN, "the table names a file that has no canonical form");
     return metadata_allows_gc(metadata) ||
            error_set(err, ERR_FORBIDDEN, "the table has gc.enabled=false");
@@ -76,7 +81,8 @@ static bool vet_file(const struct pass *pass, const char *uri, struct error *err
         return error_set(err, ERR_FORBIDDEN, "the key %s has no canonical form", uri);
     if (!metadata_is_file_name(uri) || member_exists(pass->own_files, uri))
         return true;
-    if (!files_read(purge->warehouse, uri, 0, deadline_in(FILE_TIMEOUT_MS), &metadata, err))
+    if (!files_read(purge->warehouse, &(struct metadata_file){ KIND_TABLE, uri, 0 },
+                    deadline_in(FILE_TIMEOUT_MS), &metadata, err))
         return err->code == ERR_NO_FILE || doubt(err);
     return text_equal_nocase(metadata_uuid(metadata), purge->entry->uuid) ||
            error_set(err, ERR_FORBIDDEN, "%s is metadata of another table", uri);

@@ -11,7 +11,8 @@
 
 static bool update(const struct purge *job, const struct remains_change *change, struct error *err)
 {
-    struct store_author author = { job->entry->warehouse, NULL, deadline_in(STEP_TIMEOUT_MS) };
+    struct store_author author = { .warehouse = job->entry->warehouse,
+                                   .deadline = deadline_in(STEP_TIMEOUT_MS) };
 
     return store_update_remains(job->warehouse->catalog->store, &author, job->entry, change, err);
 }
@@ -75,14 +76,14 @@ static bool release_empty_claims(const struct purge *job, struct error *err)
 
     if (!find_released(job, &change, &left, err))
         return false;
-    change.event = change.forget ? "table.forget" : NULL;
+    change.event = change.forget ? "forget" : NULL;
     return update(job, &change, err);
 }
 
 /* `refusal` is why the purge stopped short, or NULL if it ran to its end. */
 static bool end_purge(const struct purge *job, const char *refusal, struct error *err)
 {
-    struct remains_change change = { .event = "table.purge" };
+    struct remains_change change = { .event = "purge" };
     const struct claim *left;
 
     if (!find_released(job, &change, &left, err))
@@ -90,7 +91,7 @@ static bool end_purge(const struct purge *job, const char *refusal, struct error
     if (left && left->owned && !refusal)
         return error_set(err, ERR_UNAVAILABLE, "files remain in %s", left->prefix);
     if (left) {
-        change.event = "table.purge-withheld";
+        change.event = "purge-withheld";
         change.reason = refusal ? refusal
                                 : arena_printf(job->arena,
                                                "bergd does not own %s, which is shared or already "
@@ -109,7 +110,7 @@ static bool end_purge(const struct purge *job, const char *refusal, struct error
 /* From here on the table cannot come back, and its claims yield to nobody. */
 static bool begin_purge(const struct purge *job, struct error *err)
 {
-    struct remains_change change = { .begins_purge = true, .event = "table.purge-begin" };
+    struct remains_change change = { .begins_purge = true, .event = "purge-begin" };
 
     return update_purge(job, PURGE_RUNNING, &change, err);
 }
@@ -119,6 +120,9 @@ static bool delete_files(const struct purge *job, struct error *err)
     bool begun = job->entry->purge == PURGE_RUNNING;
     struct strings prefixes;
 
+    if (job->entry->spared)
+        return error_set(err, ERR_FORBIDDEN,
+                         "it was registered, or a registered table uses its files");
     if (!purge_find_prefixes(job, &prefixes, err))
         return false;
     if (prefixes.count == 0)

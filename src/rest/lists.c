@@ -1,4 +1,4 @@
-/* The two list routes, and their paging. A page token is the page's last name, in hex. */
+/* The list routes, and their paging. A page token is the page's last name, in hex. */
 #include "bergd/auth/grants.h"
 #include "bergd/base/fields.h"
 #include "bergd/catalog/listing.h"
@@ -75,13 +75,14 @@ bool handle_list_namespaces(struct request *request, struct http_reply *reply, s
     return reply_page(request, reply, &page, "namespaces", items);
 }
 
-bool handle_list_tables(struct request *request, struct http_reply *reply, struct error *err)
+static bool list_entries(struct request *request, enum kind kind, struct http_reply *reply,
+                         struct error *err)
 {
-    struct page_request wanted = { .ns = request->ident.ns };
+    struct page_request wanted = { .ns = request->ident.ns, .kind = kind };
     struct page page = { 0 };
 
     if (!read_paging(request, &wanted, err) ||
-        !catalog_list_tables(&request->call, &wanted, &page, err))
+        !catalog_list_entries(&request->call, &wanted, &page, err))
         return false;
     json_auto_t *levels = reply_namespace(wanted.ns);
     json_t *items = json_array();
@@ -90,4 +91,14 @@ bool handle_list_tables(struct request *request, struct http_reply *reply, struc
         json_array_append_new(items, json_pack("{s:O, s:s}", "namespace", levels, "name",
                                                page.names.items[i]));
     return reply_page(request, reply, &page, "identifiers", items);
+}
+
+bool handle_list_tables(struct request *request, struct http_reply *reply, struct error *err)
+{
+    return list_entries(request, KIND_TABLE, reply, err);
+}
+
+bool handle_list_views(struct request *request, struct http_reply *reply, struct error *err)
+{
+    return list_entries(request, KIND_VIEW, reply, err);
 }

@@ -9,6 +9,7 @@ static const struct outcome {
 } outcomes[ERR_CODE_COUNT] = {
     [ERR_NONE] = { 500, "InternalServerError" },
     [ERR_INVALID] = { 400, "BadRequestException" },
+    [ERR_AMBIGUOUS] = { 400, "IllegalArgumentException" },
     [ERR_CONTRADICTION] = { 422, "UnprocessableEntityException" },
     [ERR_TOO_LARGE] = { 413, "RequestTooLargeException" },
     [ERR_HEADERS_TOO_LARGE] = { 431, "RequestTooLargeException" },
@@ -19,6 +20,7 @@ static const struct outcome {
     [ERR_NO_WAREHOUSE] = { 404, "NoSuchWarehouseException" },
     [ERR_NO_NAMESPACE] = { 404, "NoSuchNamespaceException" },
     [ERR_NO_TABLE] = { 404, "NoSuchTableException" },
+    [ERR_NO_VIEW] = { 404, "NoSuchViewException" },
     [ERR_NO_FILE] = { 404, "NotFoundException" },
     [ERR_EXISTS] = { 409, "AlreadyExistsException" },
     [ERR_NOT_EMPTY] = { 409, "NamespaceNotEmptyException" },
@@ -42,6 +44,15 @@ unsigned reply_status_of(const struct error *err)
     return outcomes[err->code].status;
 }
 
+const char *reply_error_text(struct arena *arena, const struct error *err)
+{
+    const struct outcome *outcome = &outcomes[err->code];
+    json_auto_t *body = json_pack("{s:{s:s, s:s, s:i}}", "error", "message", err->message, "type",
+                                  outcome->type, "code", (int)outcome->status);
+
+    return json_to_text(arena, body);
+}
+
 void reply_error(struct arena *arena, struct http_reply *reply, const struct error *err)
 {
     reply->status = reply_status_of(err);
@@ -49,9 +60,7 @@ void reply_error(struct arena *arena, struct http_reply *reply, const struct err
         pairs_add(arena, &reply->headers, "WWW-Authenticate", "Bearer");
     if (err->code == ERR_BUSY)
         pairs_add(arena, &reply->headers, "Retry-After", "1");
-    reply_json(arena, reply,
-               json_pack("{s:{s:s, s:s, s:i}}", "error", "message", err->message, "type",
-                         outcomes[err->code].type, "code", (int)reply->status));
+    rope_add(&reply->body, slice_of(reply_error_text(arena, err)));
 }
 
 json_t *reply_namespace(const char *ns)

@@ -8,7 +8,10 @@ bool reply_json(struct arena *arena, struct http_reply *reply, json_t *body);
 
 unsigned reply_status_of(const struct error *err);
 
-/* Sets the status and the body of Iceberg's error shape. */
+/* The error in Iceberg's shape. */
+const char *reply_error_text(struct arena *arena, const struct error *err);
+
+/* Sets the status, the headers and the body. */
 void reply_error(struct arena *arena, struct http_reply *reply, const struct error *err);
 
 /* A new list of the namespace's levels. */

@@ -14,7 +14,7 @@ struct request {
     struct call call;   /* with a warehouse if the route has a prefix */
     struct ident ident; /* as much of it as the route has */
     struct pairs query;
-    json_t *body; /* an object, for a POST to a route with a prefix */
+    json_t *body; /* an object, if the route takes one */
 };
 
 /* Unless it sets a status, success is 200 with a body and 204 without, and failure is by `err`. */
@@ -34,6 +34,8 @@ handler handle_update_namespace;
 
 handler handle_list_tables;
 handler handle_create_table;
+handler handle_register_table;
+handler handle_unregister_table;
 handler handle_load_table;
 handler handle_table_exists;
 handler handle_commit_table;
@@ -41,6 +43,22 @@ handler handle_drop_table;
 handler handle_rename_table;
 handler handle_report_metrics;
 handler handle_commit_transaction;
+
+handler handle_list_views;
+handler handle_create_view;
+handler handle_register_view;
+handler handle_load_view;
+handler handle_view_exists;
+handler handle_commit_view;
+handler handle_drop_view;
+handler handle_rename_view;
+
+/* These answer a request that was done before, from the call's receipt. */
+handler replay_empty;
+handler replay_namespace;
+handler replay_report;
+handler replay_load;
+handler replay_commit;
 
 /*
  * Sets the call's warehouse to `config`, which is what `spelling` means, or NULL. Only a caller

@@ -6,8 +6,8 @@
 #include "bergd/base/json.h"
 #include "bergd/base/log.h"
 #include "bergd/catalog/naming.h"
+#include "repeats.h"
 #include "reply.h"
-#include "routes.h"
 
 bool request_enter_warehouse(struct request *request, const struct warehouse_config *config,
                              const char *spelling, struct error *err)
@@ -43,10 +43,10 @@ static bool read_path(struct request *request, const struct match *match, struct
 
     return decode_segment(arena, match->prefix, &prefix, err) &&
            decode_segment(arena, match->ns, &ident->ns, err) &&
-           decode_segment(arena, match->table, &ident->name, err) &&
+           decode_segment(arena, match->name, &ident->name, err) &&
            request_enter_warehouse(request, config_warehouse(settings, prefix), prefix, err) &&
            (!ident->ns || naming_check_namespace(&settings->server.limits, ident->ns, err)) &&
-           (!ident->name || naming_check_table(&settings->server.limits, ident->name, err));
+           (!ident->name || naming_check_entry(&settings->server.limits, ident->name, err));
 }
 
 static bool authorize(const struct request *request, enum guard guard, struct error *err)
@@ -83,7 +83,7 @@ static bool admit(struct request *request, const struct match *match, struct err
     if (guard == GUARD_OPEN || guard == GUARD_SIGNED_IN)
         return true;
     return read_path(request, match, err) && authorize(request, guard, err) &&
-           (!text_equal(http->method, "POST") || read_body(request, err));
+           (!match->route->takes_json || read_body(request, err));
 }
 
 static bool dispatch(struct request *request, struct http_reply *reply, struct error *err)
@@ -101,7 +101,7 @@ static bool dispatch(struct request *request, struct http_reply *reply, struct e
             pairs_add(http->arena, &reply->headers, "Allow", allowed);
         return false;
     }
-    return admit(request, &match, err) && match.route->handle(request, reply, err);
+    return admit(request, &match, err) && repeats_handle_once(match.route, request, reply, err);
 }
 
 /* The query is never logged: some clients put their secret there. */

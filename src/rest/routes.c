@@ -1,33 +1,52 @@
 #include "routes.h"
 
-#define NAMESPACES "/v1/{prefix}/namespaces"
+#define PREFIX "/v1/{prefix}"
+#define NAMESPACES PREFIX "/namespaces"
 #define NAMESPACE NAMESPACES "/{namespace}"
 #define TABLE NAMESPACE "/tables/{table}"
+#define VIEW NAMESPACE "/views/{view}"
+
+#define ROUTE(method_, path_, guard_, handler)                                                     \
+    .method = #method_, .path = (path_), .guard = GUARD_##guard_, .handle = handle_##handler
+#define JSON .takes_json = true
+#define REPLAY(handler) .replay = replay_##handler
 
 static const struct route routes[] = {
-    { "GET", TABLE, GUARD_READ, handle_load_table },
-    { "POST", TABLE, GUARD_WRITE, handle_commit_table },
-    { "HEAD", TABLE, GUARD_READ, handle_table_exists },
-    { "DELETE", TABLE, GUARD_WRITE, handle_drop_table },
-    { "POST", TABLE "/metrics", GUARD_READ, handle_report_metrics },
-    { "GET", NAMESPACE "/tables", GUARD_READ_WITHIN, handle_list_tables },
-    { "POST", NAMESPACE "/tables", GUARD_WRITE_WITHIN, handle_create_table },
-    { "POST", "/v1/{prefix}/tables/rename", GUARD_WRITE_WITHIN, handle_rename_table },
-    { "POST", "/v1/{prefix}/transactions/commit", GUARD_WRITE_WITHIN, handle_commit_transaction },
+    { ROUTE(GET, TABLE, READ, load_table) },
+    { ROUTE(POST, TABLE, WRITE, commit_table), JSON, REPLAY(commit) },
+    { ROUTE(HEAD, TABLE, READ, table_exists) },
+    { ROUTE(DELETE, TABLE, WRITE, drop_table), REPLAY(empty) },
+    { ROUTE(POST, TABLE "/metrics", READ, report_metrics), JSON },
+    { ROUTE(POST, TABLE "/unregister", WRITE, unregister_table), REPLAY(commit) },
+    { ROUTE(GET, NAMESPACE "/tables", READ_WITHIN, list_tables) },
+    { ROUTE(POST, NAMESPACE "/tables", WRITE_WITHIN, create_table), JSON, REPLAY(load) },
+    { ROUTE(POST, NAMESPACE "/register", WRITE_WITHIN, register_table), JSON, REPLAY(load) },
+    { ROUTE(POST, PREFIX "/tables/rename", WRITE_WITHIN, rename_table), JSON, REPLAY(empty) },
+    { ROUTE(POST, PREFIX "/transactions/commit", WRITE_WITHIN, commit_transaction), JSON,
+      REPLAY(empty) },
 
-    { "GET", NAMESPACES, GUARD_READ_WITHIN, handle_list_namespaces },
-    { "POST", NAMESPACES, GUARD_WRITE_WITHIN, handle_create_namespace },
-    { "GET", NAMESPACE, GUARD_READ_WITHIN, handle_load_namespace },
-    { "HEAD", NAMESPACE, GUARD_READ_WITHIN, handle_namespace_exists },
-    { "DELETE", NAMESPACE, GUARD_WRITE, handle_drop_namespace },
-    { "POST", NAMESPACE "/properties", GUARD_WRITE, handle_update_namespace },
+    { ROUTE(GET, VIEW, READ, load_view) },
+    { ROUTE(POST, VIEW, WRITE, commit_view), JSON, REPLAY(load) },
+    { ROUTE(HEAD, VIEW, READ, view_exists) },
+    { ROUTE(DELETE, VIEW, WRITE, drop_view), REPLAY(empty) },
+    { ROUTE(GET, NAMESPACE "/views", READ_WITHIN, list_views) },
+    { ROUTE(POST, NAMESPACE "/views", WRITE_WITHIN, create_view), JSON, REPLAY(load) },
+    { ROUTE(POST, NAMESPACE "/register-view", WRITE_WITHIN, register_view), JSON, REPLAY(load) },
+    { ROUTE(POST, PREFIX "/views/rename", WRITE_WITHIN, rename_view), JSON, REPLAY(empty) },
 
-    { "GET", "/v1/config", GUARD_SIGNED_IN, handle_config },
-    { "POST", "/v1/oauth/tokens", GUARD_OPEN, handle_token },
-    { "GET", "/healthz", GUARD_OPEN, handle_health },
-    { "HEAD", "/healthz", GUARD_OPEN, handle_health },
-    { "GET", "/readyz", GUARD_OPEN, handle_ready },
-    { "HEAD", "/readyz", GUARD_OPEN, handle_ready },
+    { ROUTE(GET, NAMESPACES, READ_WITHIN, list_namespaces) },
+    { ROUTE(POST, NAMESPACES, WRITE_WITHIN, create_namespace), JSON, REPLAY(namespace) },
+    { ROUTE(GET, NAMESPACE, READ_WITHIN, load_namespace) },
+    { ROUTE(HEAD, NAMESPACE, READ_WITHIN, namespace_exists) },
+    { ROUTE(DELETE, NAMESPACE, WRITE, drop_namespace), REPLAY(empty) },
+    { ROUTE(POST, NAMESPACE "/properties", WRITE, update_namespace), JSON, REPLAY(report) },
+
+    { ROUTE(GET, "/v1/config", SIGNED_IN, config) },
+    { ROUTE(POST, "/v1/oauth/tokens", OPEN, token) },
+    { ROUTE(GET, "/healthz", OPEN, health) },
+    { ROUTE(HEAD, "/healthz", OPEN, health) },
+    { ROUTE(GET, "/readyz", OPEN, ready) },
+    { ROUTE(HEAD, "/readyz", OPEN, ready) },
 };
 
 /*
@@ -62,8 +81,8 @@ static bool fits(const char *pattern, const struct strings *segments, struct mat
             match->prefix = segment;
         else if (text_after(pattern, "{namespace}"))
             match->ns = segment;
-        else if (text_after(pattern, "{table}"))
-            match->table = segment;
+        else if (text_after(pattern, "{table}") || text_after(pattern, "{view}"))
+            match->name = segment;
         else if (strncmp(pattern, segment, len) != 0 || segment[len] != '\0')
             return false;
         pattern += len;

@@ -18,7 +18,9 @@ struct route {
     const char *method;
     const char *path; /* as the OpenAPI file spells it */
     enum guard guard;
+    bool takes_json;
     handler *handle;
+    handler *replay; /* NULL if it changes nothing, and so ignores an Idempotency-Key */
 };
 
 /* A route, and its parameters as they were sent. Those that it lacks are NULL. */
@@ -26,7 +28,7 @@ struct match {
     const struct route *route;
     const char *prefix;
     const char *ns;
-    const char *table;
+    const char *name;
 };
 
 /* On ERR_NO_METHOD, sets *ret_allowed to the methods that the path has. */

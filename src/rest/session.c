@@ -1,7 +1,7 @@
 /* The two routes with which a client begins: for a token, and for its settings. */
 #include "bergd/base/fields.h"
+#include "repeats.h"
 #include "reply.h"
-#include "routes.h"
 
 #define MAX_FORM_BYTES 65536
 
@@ -79,7 +79,7 @@ bool handle_config(struct request *request, struct http_reply *reply, struct err
     const struct warehouse_config *warehouse = request->call.warehouse->config;
 
     return reply_json(request->call.arena, reply,
-                      json_pack("{s:o, s:{s:s}, s:o}", "defaults", storage_defaults(warehouse),
+                      json_pack("{s:o, s:{s:s}, s:o, s:s}", "defaults", storage_defaults(warehouse),
                                 "overrides", "prefix", warehouse->name, "endpoints",
-                                routes_endpoints()));
+                                routes_endpoints(), "idempotency-key-lifetime", REPEATS_LIFETIME));
 }

@@ -1,61 +1,57 @@
-#include "bergd/catalog/tables.h"
-
 #include "bergd/base/fields.h"
-#include "bergd/base/json.h"
-#include "reply.h"
-
-/* The storage settings of a table. Any at all would outrank a DuckDB user's own keys. */
-#define NO_CONFIG ",\"config\":{}}"
-
-/* The metadata is sent from the cached table itself, which the request's arena holds. */
-static bool reply_table(struct request *request, struct http_reply *reply,
-                        const struct entry_info *info, const char *ending)
-{
-    SCOPED_BUF(opening);
-
-    buf_putc(&opening, '{');
-    if (info->metadata_location) {
-        json_auto_t *location = json_string(info->metadata_location);
-
-        buf_puts(&opening, "\"metadata-location\":");
-        json_write(&opening, location);
-        buf_putc(&opening, ',');
-    }
-    buf_puts(&opening, "\"metadata\":");
-    rope_add(&reply->body, slice_of(buf_finish(&opening, request->call.arena)));
-    rope_extend(&reply->body, metadata_text(info->metadata));
-    rope_add(&reply->body, slice_of(ending));
-    return true;
-}
+#include "results.h"
 
 bool handle_create_table(struct request *request, struct http_reply *reply, struct error *err)
 {
     struct entry_info info;
 
-    return catalog_create_table(&request->call, request->ident.ns, request->body, &info, err) &&
-           reply_table(request, reply, &info, NO_CONFIG);
+    return catalog_create(&request->call, KIND_TABLE, request->ident.ns, request->body, &info,
+                          err) &&
+           result_send(request, reply, &info, RESULT_LOADED);
+}
+
+bool handle_register_table(struct request *request, struct http_reply *reply, struct error *err)
+{
+    struct entry_info info;
+
+    return catalog_register(&request->call, KIND_TABLE, request->ident.ns, request->body, &info,
+                            err) &&
+           result_send(request, reply, &info, RESULT_LOADED);
+}
+
+bool handle_unregister_table(struct request *request, struct http_reply *reply, struct error *err)
+{
+    struct entry_info info;
+
+    return catalog_unregister(&request->call, &request->ident, &info, err) &&
+           result_send(request, reply, &info, RESULT_COMMITTED);
 }
 
 bool handle_load_table(struct request *request, struct http_reply *reply, struct error *err)
 {
+    const char *snapshots = pairs_get(&request->query, "snapshots");
+    bool refs_only = text_equal_nocase(snapshots, "refs");
     struct entry_info info;
 
-    return catalog_load_table(&request->call, &request->ident, &info, err) &&
-           reply_table(request, reply, &info, NO_CONFIG);
+    if (snapshots && !refs_only && !text_equal_nocase(snapshots, "all"))
+        return error_set(err, ERR_INVALID, "snapshots must be all or refs");
+    return catalog_load(&request->call, KIND_TABLE, &request->ident, &info, err) &&
+           result_send_if_new(request, reply, &info,
+                              refs_only ? RESULT_REF_SNAPSHOTS : RESULT_LOADED);
 }
 
 bool handle_commit_table(struct request *request, struct http_reply *reply, struct error *err)
 {
     struct entry_info info;
 
-    return catalog_commit_table(&request->call, &request->ident, request->body, &info, err) &&
-           reply_table(request, reply, &info, "}");
+    return catalog_commit(&request->call, KIND_TABLE, &request->ident, request->body, &info, err) &&
+           result_send(request, reply, &info, RESULT_COMMITTED);
 }
 
 bool handle_table_exists(struct request *request, struct http_reply *reply, struct error *err)
 {
     (void)reply;
-    return catalog_find_table(&request->call, &request->ident, err);
+    return catalog_find(&request->call, KIND_TABLE, &request->ident, err);
 }
 
 bool handle_drop_table(struct request *request, struct http_reply *reply, struct error *err)
@@ -66,13 +62,13 @@ bool handle_drop_table(struct request *request, struct http_reply *reply, struct
     (void)reply;
     if (flag && !purge && !text_equal_nocase(flag, "false"))
         return error_set(err, ERR_INVALID, "purgeRequested must be true or false");
-    return catalog_drop_table(&request->call, &request->ident, purge, err);
+    return catalog_drop(&request->call, KIND_TABLE, &request->ident, purge, err);
 }
 
 bool handle_rename_table(struct request *request, struct http_reply *reply, struct error *err)
 {
     (void)reply;
-    return catalog_rename_table(&request->call, request->body, err);
+    return catalog_rename(&request->call, KIND_TABLE, request->body, err);
 }
 
 /* Engines send one after each scan and commit. It is acknowledged and not kept. */
@@ -80,7 +76,7 @@ bool handle_report_metrics(struct request *request, struct http_reply *reply, st
 {
     (void)reply;
     return fields_check(request->body, FIELDS(REQUIRED("report-type", STRING)), err) &&
-           catalog_find_table(&request->call, &request->ident, err);
+           catalog_find(&request->call, KIND_TABLE, &request->ident, err);
 }
 
 bool handle_commit_transaction(struct request *request, struct http_reply *reply, struct error *err)

@@ -4,7 +4,7 @@
 #include "rows.h"
 
 #define SELECT_HELD_CLAIMS                                                                         \
-    "SELECT prefix, data_only, shared, owned, " ENTRY_COLUMNS                                      \
+    "SELECT prefix, data_only, shared, owned AND NOT spared, " ENTRY_COLUMNS                       \
     " FROM claims JOIN entries ON id = entry_id WHERE "
 
 static void collect(struct txn *txn, struct arena *arena, struct held_claims *claims)
@@ -109,11 +109,11 @@ static void add(struct txn *txn, int64_t entry_id, const struct claim *claim)
 void claims_apply(struct txn *txn, int64_t entry_id, const struct claim_changes *changes)
 {
     for (size_t i = 0; i < changes->lapsed.count; i++)
-        release(txn, &changes->lapsed.items[i], "table.release");
+        release(txn, &changes->lapsed.items[i], "release");
     for (size_t i = 0; i < changes->yielded.count; i++) {
         const struct held_claim *held = &changes->yielded.items[i];
 
-        release(txn, held, "table.yield");
+        release(txn, held, "yield");
         txn_change(txn, "UPDATE entries SET purge = ? WHERE id = ?",
                    ARGS(INT(PURGE_NONE), INT(held->holder.id)));
     }

@@ -1,4 +1,5 @@
 #include "events.h"
+#include "registration.h"
 #include "rows.h"
 
 #define BY_NAME " FROM entries WHERE warehouse = ? AND ns = ? AND name = ? AND " IS_LIVE
@@ -20,6 +21,8 @@ struct entry entry_from_row(const struct txn *txn, struct arena *arena, int firs
         .purge = (enum purge_state)txn_int(txn, first + 9),
         .dropped_ms = txn_int(txn, first + 10),
         .due_ms = txn_int(txn, first + 11),
+        .kind = (enum kind)txn_int(txn, first + 12),
+        .spared = txn_int(txn, first + 13),
     };
 }
 
@@ -27,6 +30,14 @@ void entry_expect_unchanged(struct txn *txn, const struct entry *entry)
 {
     txn_expect(txn, txn_exists(txn, "SELECT 1 FROM entries WHERE id = ? AND version = ?",
                                ARGS(INT(entry->id), INT(entry->version))));
+}
+
+void entry_spare(struct txn *txn, int64_t id)
+{
+    txn_change(txn,
+               "UPDATE entries SET spared = 1, purge = CASE purge WHEN ? THEN ? ELSE purge END"
+               " WHERE id = ?",
+               ARGS(INT(PURGE_PENDING), INT(PURGE_NONE), INT(id)));
 }
 
 static void expect_name_free(struct txn *txn, const struct ident *ident)
@@ -37,7 +48,7 @@ static void expect_name_free(struct txn *txn, const struct ident *ident)
                            ARGS(TEXT(txn->author->warehouse), TEXT(ident->ns), TEXT(ident->name))));
 }
 
-bool store_find_table(struct store *store, struct arena *arena, const char *warehouse,
+bool store_find_entry(struct store *store, struct arena *arena, const char *warehouse,
                       const struct ident *ident, struct entry *ret, struct error *err)
 {
     struct txn txn = txn_begin_read(store, err);
@@ -51,16 +62,29 @@ bool store_find_table(struct store *store, struct arena *arena, const char *ware
     return txn_end(&txn);
 }
 
-bool store_list_tables(struct store *store, struct arena *arena, const struct store_page *page,
-                       struct strings *ret, struct error *err)
+bool store_find_entry_by_id(struct store *store, struct arena *arena, int64_t id, struct entry *ret,
+                            struct error *err)
+{
+    struct txn txn = txn_begin_read(store, err);
+
+    txn_query(&txn, "SELECT " ENTRY_COLUMNS " FROM entries WHERE id = ?", ARGS(INT(id)));
+    if (txn_next(&txn))
+        *ret = entry_from_row(&txn, arena, 0);
+    else
+        txn_fail(&txn, ERR_NO_TABLE, "it has been dropped and forgotten");
+    return txn_end(&txn);
+}
+
+bool store_list_entries(struct store *store, struct arena *arena, const struct store_page *page,
+                        struct strings *ret, struct error *err)
 {
     struct txn txn = txn_begin_read(store, err);
 
     *ret = txn_strings(&txn, arena,
                        "SELECT name FROM entries WHERE warehouse = ? AND ns = ? AND name > ?"
-                       " AND " IS_LIVE " ORDER BY name LIMIT ?",
+                       " AND kind = ? AND " IS_LIVE " ORDER BY name LIMIT ?",
                        ARGS(TEXT(page->warehouse), TEXT(page->ns), TEXT(page->after),
-                            INT(page->limit)));
+                            INT(page->kind), INT(page->limit)));
     return txn_end(&txn);
 }
 
@@ -79,12 +103,11 @@ bool store_list_pointers(struct store *store, struct arena *arena, const char *w
 static int64_t insert(struct txn *txn, const struct entry *entry, enum entry_state state)
 {
     expect_name_free(txn, &entry->ident);
-    return txn_insert(
-        txn,
-        "INSERT INTO entries (version, warehouse, ns, name, state, uuid, metadata_bytes,"
-        " due_ms) VALUES (0, ?, ?, ?, ?, ?, 0, nullif(?, 0))",
-        ARGS(TEXT(entry->warehouse), TEXT(entry->ident.ns), TEXT(entry->ident.name), INT(state),
-             TEXT(entry->uuid), INT(entry->due_ms)));
+    return txn_insert(txn,
+                      "INSERT INTO entries (version, warehouse, ns, name, kind, state, uuid,"
+                      " metadata_bytes, due_ms) VALUES (0, ?, ?, ?, ?, ?, ?, 0, nullif(?, 0))",
+                      ARGS(TEXT(entry->warehouse), TEXT(entry->ident.ns), TEXT(entry->ident.name),
+                           INT(entry->kind), INT(state), TEXT(entry->uuid), INT(entry->due_ms)));
 }
 
 /* Removes the row that staged the new table, if there is one. */
@@ -105,7 +128,7 @@ static void end_stage(struct txn *txn, const struct entry *entry)
 static int64_t move_pointer(struct txn *txn, const struct swap *swap)
 {
     struct entry entry = swap->entry;
-    const char *event = entry.id ? "table.commit" : "table.create";
+    const char *event = swap->registration.file ? "register" : entry.id ? "commit" : "create";
 
     if (entry.id == 0) {
         end_stage(txn, &entry);
@@ -113,13 +136,15 @@ static int64_t move_pointer(struct txn *txn, const struct swap *swap)
     }
     int changed = txn_change(txn,
                              "UPDATE entries SET version = version + 1, metadata_location = ?,"
-                             " metadata_bytes = ? WHERE id = ? AND version = ?",
-                             ARGS(TEXT(swap->new_location), INT(swap->new_bytes), INT(entry.id),
-                                  INT(entry.version)));
+                             " metadata_bytes = ?, uuid = ? WHERE id = ? AND version = ?",
+                             ARGS(TEXT(swap->new_location), INT(swap->new_bytes), TEXT(entry.uuid),
+                                  INT(entry.id), INT(entry.version)));
 
     txn_expect(txn, changed == 1);
     claims_apply(txn, entry.id, &swap->claims);
-    event_on_entry(txn, event, &entry, swap->new_location, NULL);
+    if (swap->registration.file)
+        registration_apply(txn, entry.id, swap);
+    event_on_entry(txn, event, &entry, swap->new_location, discards_to_detail(&swap->discarded));
     return entry.id;
 }
 
@@ -130,8 +155,10 @@ bool store_swap(struct store *store, const struct store_author *author, struct s
     int64_t *ids = ARENA_NEW(&scratch, int64_t, count);
     struct txn txn = txn_begin_write(store, author, err);
 
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         claims_expect_holders(&txn, &swaps[i].claims);
+        registration_check(&txn, &swaps[i].registration);
+    }
     for (size_t i = 0; i < count; i++) {
         if (swaps[i].new_location)
             ids[i] = move_pointer(&txn, &swaps[i]);
@@ -170,24 +197,29 @@ bool store_rename(struct store *store, const struct store_author *author, const 
     expect_name_free(&txn, to);
     txn_change(&txn, "UPDATE entries SET version = version + 1, ns = ?, name = ? WHERE id = ?",
                ARGS(TEXT(to->ns), TEXT(to->name), INT(entry->id)));
-    event_on_entry(&txn, "table.rename", &renamed, entry->metadata_location,
+    event_on_entry(&txn, "rename", &renamed, entry->metadata_location,
                    json_pack("{s:s, s:s}", "old-ns", entry->ident.ns, "old-name",
                              entry->ident.name));
     return txn_end(&txn);
 }
 
 bool store_drop(struct store *store, const struct store_author *author, const struct entry *entry,
-                struct error *err)
+                enum drop_mode mode, struct error *err)
 {
+    bool purge = mode == DROP_AND_PURGE;
     struct txn txn = txn_begin_write(store, author, err);
 
     entry_expect_unchanged(&txn, entry);
     txn_change(&txn,
                "UPDATE entries SET version = version + 1, state = ?, purge = ?, dropped_ms = ?,"
                " due_ms = ? WHERE id = ?",
-               ARGS(INT(ENTRY_DROPPED), INT(entry->purge), INT(entry->dropped_ms),
-                    INT(entry->due_ms), INT(entry->id)));
-    event_on_entry(&txn, "table.drop", entry, NULL,
-                   json_pack("{s:b}", "purge", entry->purge == PURGE_PENDING));
+               ARGS(INT(ENTRY_DROPPED), INT(purge ? PURGE_PENDING : PURGE_NONE),
+                    INT(entry->dropped_ms), INT(entry->due_ms), INT(entry->id)));
+    if (mode == DROP_UNREGISTER) {
+        entry_spare(&txn, entry->id);
+        event_on_entry(&txn, "unregister", entry, NULL, NULL);
+    } else {
+        event_on_entry(&txn, "drop", entry, NULL, json_pack("{s:b}", "purge", purge));
+    }
     return txn_end(&txn);
 }

@@ -2,12 +2,14 @@
 
 #include "bergd/base/json.h"
 
-void event_on_entry(struct txn *txn, const char *type, const struct entry *entry,
-                    const char *new_location, json_t *detail)
+static void record(struct txn *txn, const char *noun, const char *verb, const struct entry *entry,
+                   const char *new_location, json_t *detail)
 {
     SCOPED_ARENA(scratch);
+    const char *type = arena_printf(&scratch, "%s.%s", noun, verb);
     const char *detail_text = detail ? json_to_text(&scratch, json_keep(&scratch, detail)) : NULL;
 
+    txn->last_entry_id = entry->id;
     txn->last_event_id = txn_insert(
         txn,
         "INSERT INTO events (time_ms, warehouse, principal, type, ns, name, entry_id, uuid,"
@@ -17,9 +19,15 @@ void event_on_entry(struct txn *txn, const char *type, const struct entry *entry
              TEXT(entry->metadata_location), TEXT(new_location), TEXT(detail_text)));
 }
 
-void event_on_namespace(struct txn *txn, const char *type, const char *ns, json_t *detail)
+void event_on_entry(struct txn *txn, const char *verb, const struct entry *entry,
+                    const char *new_location, json_t *detail)
+{
+    record(txn, kind_noun(entry->kind), verb, entry, new_location, detail);
+}
+
+void event_on_namespace(struct txn *txn, const char *verb, const char *ns, json_t *detail)
 {
     struct entry subject = { .warehouse = txn->author->warehouse, .ident.ns = ns };
 
-    event_on_entry(txn, type, &subject, NULL, detail);
+    record(txn, "namespace", verb, &subject, NULL, detail);
 }

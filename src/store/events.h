@@ -6,7 +6,10 @@
 #include "bergd/store/entries.h"
 #include "txn.h"
 
-/* These take over `detail`, which may be NULL. The entry is as it was before the change. */
-void event_on_namespace(struct txn *txn, const char *type, const char *ns, json_t *detail);
-void event_on_entry(struct txn *txn, const char *type, const struct entry *entry,
+/*
+ * The event's type is as in "table.commit". These take over `detail`, which may be NULL. The entry
+ * is as it was before the change.
+ */
+void event_on_namespace(struct txn *txn, const char *verb, const char *ns, json_t *detail);
+void event_on_entry(struct txn *txn, const char *verb, const struct entry *entry,
                     const char *new_location, json_t *detail);

@@ -83,9 +83,9 @@ static void expect_unclaimed(struct txn *txn, const char *prefix)
         txn_expect(txn, !location_within(prefix, near.items[i].claim.prefix));
 }
 
-static void record(struct txn *txn, const char *type, const struct namespace_row *row)
+static void record(struct txn *txn, const char *verb, const struct namespace_row *row)
 {
-    event_on_namespace(txn, type, row->ns,
+    event_on_namespace(txn, verb, row->ns,
                        json_pack("{s:o}", "properties", json_loads(row->properties, 0, NULL)));
 }
 
@@ -107,7 +107,7 @@ bool store_add_namespaces(struct store *store, const struct store_author *author
             " VALUES (1, ?1, ?2, ?3, ?4, ?5, lower(?5))",
             ARGS(TEXT(author->warehouse), TEXT(row->ns), TEXT(parent), TEXT(row->properties),
                  TEXT(row->prefix)));
-        record(&txn, "namespace.create", row);
+        record(&txn, "create", row);
     }
     return txn_end(&txn);
 }
@@ -125,7 +125,7 @@ bool store_update_namespace(struct store *store, const struct store_author *auth
                    ARGS(TEXT(row->properties), TEXT(row->prefix), INT(row->id), INT(row->version)));
 
     txn_expect(&txn, changed == 1);
-    record(&txn, "namespace.update", row);
+    record(&txn, "update", row);
     return txn_end(&txn);
 }
 
@@ -141,6 +141,6 @@ bool store_drop_namespace(struct store *store, const struct store_author *author
         txn_fail(&txn, ERR_NOT_EMPTY, "Namespace %s is not empty", names_show(&scratch, ns));
     if (txn_change(&txn, "DELETE FROM namespaces WHERE warehouse = ? AND ns = ?", key) == 0)
         fail_missing(&txn, ns);
-    event_on_namespace(&txn, "namespace.drop", ns, NULL);
+    event_on_namespace(&txn, "drop", ns, NULL);
     return txn_end(&txn);
 }

@@ -14,13 +14,18 @@ _Static_assert(ENTRY_STAGED == 0 && ENTRY_LIVE == 1, "the SQL spells these numbe
 
 #define ENTRY_COLUMNS                                                                              \
     "id, version, warehouse, ns, name, state, uuid, metadata_location, metadata_bytes, purge, "    \
-    "dropped_ms, due_ms"
+    "dropped_ms, due_ms, kind, spared"
 
 /* Reads ENTRY_COLUMNS from the current row, starting at column `first`. */
 struct entry entry_from_row(const struct txn *txn, struct arena *arena, int first);
 
 /* ERR_STALE unless the row is still at the entry's version. */
 void entry_expect_unchanged(struct txn *txn, const struct entry *entry);
+
+/* Ends the ownership of the row's claims, and cancels a purge that has not begun. */
+void entry_spare(struct txn *txn, int64_t id);
+
+void receipt_add(struct txn *txn, const struct receipt *receipt);
 
 bool namespace_exists(struct txn *txn, const char *ns);
 struct strings namespace_prefixes(struct txn *txn, struct arena *arena, const char *prefix);

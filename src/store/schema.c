@@ -36,10 +36,12 @@ static const char *const migrations[] = {
     "  warehouse TEXT NOT NULL,"
     "  ns TEXT NOT NULL,"
     "  name TEXT NOT NULL,"
+    "  kind INTEGER NOT NULL,"
     "  state INTEGER NOT NULL,"
     "  uuid TEXT NOT NULL,"
     "  metadata_location TEXT,"
     "  metadata_bytes INTEGER NOT NULL,"
+    "  spared INTEGER NOT NULL DEFAULT 0,"
     "  purge INTEGER NOT NULL DEFAULT 0,"
     "  dropped_ms INTEGER,"
     "  due_ms INTEGER) STRICT;"
@@ -70,7 +72,15 @@ static const char *const migrations[] = {
     "  old_location TEXT,"
     "  new_location TEXT,"
     "  detail TEXT) STRICT;"
-    "CREATE INDEX events_by_entry ON events (entry_id) WHERE entry_id IS NOT NULL;",
+    "CREATE INDEX events_by_entry ON events (entry_id) WHERE entry_id IS NOT NULL;"
+
+    "CREATE TABLE receipts ("
+    "  key TEXT PRIMARY KEY,"
+    "  time_ms INTEGER NOT NULL,"
+    "  refusal INTEGER NOT NULL,"
+    "  entry_id INTEGER NOT NULL,"
+    "  text TEXT) STRICT, WITHOUT ROWID;"
+    "CREATE INDEX receipts_by_time ON receipts (time_ms);",
 };
 
 #define CURRENT_VERSION ((int64_t)ARRAY_LEN(migrations))

@@ -1,5 +1,7 @@
 #include "txn.h"
 
+#include "rows.h"
+
 #define SETTLE_PAUSE_MS 100
 
 static void note_failure(struct txn *txn)
@@ -169,6 +171,8 @@ bool txn_end(struct txn *txn)
     if (!txn->connection)
         return false;
     if (txn->author) {
+        if (txn->author->receipt)
+            receipt_add(txn, txn->author->receipt);
         if (!txn->failed)
             commit(txn);
         roll_back(txn);

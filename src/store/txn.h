@@ -14,6 +14,7 @@ struct txn {
     bool failed;
     sqlite3_stmt *rows; /* the query under way */
     int64_t last_event_id;
+    int64_t last_entry_id; /* the subject of that event, or 0 */
 };
 
 /* Every begin is paired with txn_end(). A reader's queries each see the latest commit. */
@@ -21,7 +22,8 @@ struct txn txn_begin_read(struct store *store, struct error *err);
 struct txn txn_begin_write(struct store *store, const struct store_author *author,
                            struct error *err);
 
-/* Commits, or rolls back after a failure. Returns whether all went well. */
+/* Commits with the author's receipt, or rolls back after a failure. Returns whether all went well.
+ */
 bool txn_end(struct txn *txn);
 
 /* Fails the transaction, unless it has failed already. */

@@ -236,7 +236,7 @@ def test_routes_answer_under_each_base_path(api):
     for base in ("/v1/analytics", "/iceberg/v1/analytics", "//v1/analytics", "/v1//analytics"):
         assert ok(api.get(f"{base}/namespaces/"))["namespaces"] == [["db"]]
     assert ok(api.get("/iceberg/v1/config")) == ok(api.get("/v1/config"))
-    expect_error(api.get("namespaces/db/views"), 404, "NoSuchRoute")
+    expect_error(api.get("namespaces/db/functions"), 404, "NoSuchRoute")
     response = api.request("PUT", "namespaces")
     expect_error(response, 405)
     assert response.headers["Allow"] == "GET, POST"

@@ -27,7 +27,7 @@ static json_t *as_json(const struct metadata *table, struct buf *text)
     return json_keep(test_arena, value);
 }
 
-static void assert_reads_back(const struct metadata *table)
+void subject_become(enum kind kind, const struct metadata *table)
 {
     struct budget foretold = { .limit = metadata_parse_cost(table) };
     SCOPED_LEASE(lease, &foretold);
@@ -35,8 +35,10 @@ static void assert_reads_back(const struct metadata *table)
     SCOPED_BUF(reread);
     SCOPED_METADATA *parsed = NULL;
 
+    subject.kind = kind;
+    subject.table = table;
     subject.metadata = as_json(table, &written);
-    assert_ok(metadata_parse(buf_slice(&written), &lease, &parsed, &test_error));
+    assert_ok(metadata_parse(subject.kind, buf_slice(&written), &lease, &parsed, &test_error));
     assert_true(json_equal(as_json(parsed, &reread), subject.metadata));
 }
 
@@ -56,9 +58,8 @@ static bool apply(const struct change *change, const struct metadata *base, cons
         return false;
     subject.changed = next != NULL;
     if (next) {
-        subject.table = metadata_keep(test_arena, next);
         subject.now_ms = context.now_ms;
-        assert_reads_back(next);
+        subject_become(subject.kind, metadata_keep(test_arena, next));
     }
     return true;
 }
@@ -67,16 +68,28 @@ static bool try_commit(const struct metadata *base, json_t *request)
 {
     const struct change *change;
 
-    return change_from_commit(test_arena, request, MAX_TYPE_DEPTH, &change, &test_error) && apply(change, base, NULL);
+    return change_from_commit(test_arena, subject.kind, request, MAX_TYPE_DEPTH, &change, &test_error) &&
+           apply(change, base, NULL);
+}
+
+static bool create(enum kind kind, const char *request_members)
+{
+    json_t *request = test_json("{%s}", request_members);
+    const struct change *change;
+
+    subject.kind = kind;
+    return change_from_create(test_arena, subject.kind, request, MAX_TYPE_DEPTH, &change, &test_error) &&
+           apply(change, NULL, "s3://b/t");
 }
 
 bool try_create(const char *request_members, ...)
 {
-    json_t *request = test_json("{%s}", FORMATTED(request_members));
-    const struct change *change;
+    return create(KIND_TABLE, FORMATTED(request_members));
+}
 
-    return change_from_create(test_arena, request, MAX_TYPE_DEPTH, &change, &test_error) &&
-           apply(change, NULL, "s3://b/t");
+bool try_create_view(const char *request_members, ...)
+{
+    return create(KIND_VIEW, FORMATTED(request_members));
 }
 
 bool try_updates(const char *updates, ...)
@@ -86,6 +99,7 @@ bool try_updates(const char *updates, ...)
 
 bool try_assert_create(const char *updates, ...)
 {
+    subject.kind = KIND_TABLE;
     return try_commit(NULL,
                       test_json("{'requirements':[{'type':'assert-create'}],'updates':[%s]}", FORMATTED(updates)));
 }

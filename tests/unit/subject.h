@@ -1,4 +1,4 @@
-/* One table for a test to create, change and look at. JSON is written with ' for ". */
+/* One table or view for a test to create, change and look at. JSON is written with ' for ". */
 #pragma once
 
 #include "bergd/base/fields.h"
@@ -11,6 +11,7 @@
 #define SCHEMA STRUCT(ID_COLUMN "," DATA_COLUMN)
 
 struct subject {
+    enum kind kind;
     const struct metadata *table;
     json_t *metadata; /* the table's text, parsed */
     bool changed;     /* by the last commit */
@@ -19,8 +20,12 @@ struct subject {
 
 extern struct subject subject;
 
-/* These leave their error in test_error. Each new table is proved to read back as it was written. */
+/* Also proves that `table` reads back as it is written. So do all that follow. */
+void subject_become(enum kind kind, const struct metadata *table);
+
+/* These leave their error in test_error. */
 PRINTF_LIKE(1, 2) bool try_create(const char *request_members, ...);
+PRINTF_LIKE(1, 2) bool try_create_view(const char *request_members, ...);
 PRINTF_LIKE(1, 2) bool try_updates(const char *updates, ...);
 PRINTF_LIKE(1, 2) bool try_assert_create(const char *updates, ...);
 PRINTF_LIKE(1, 2) bool try_requirements(const char *requirements, ...);

@@ -6,7 +6,7 @@ static bool try_parse(struct slice text)
 {
     SCOPED_METADATA *table = NULL;
 
-    return metadata_parse(text, &(struct lease){ 0 }, &table, &test_error);
+    return metadata_parse(KIND_TABLE, text, &(struct lease){ 0 }, &table, &test_error);
 }
 
 static void create_with_history(void)
@@ -24,7 +24,7 @@ DEFINE_TEST(any_layout_is_read_and_unknown_members_are_kept)
     char *pretty = arena_defer(test_arena, free, json_dumps(subject.metadata, JSON_INDENT(2) | JSON_SORT_KEYS));
     struct metadata *table;
 
-    assert_ok(metadata_parse(slice_of(pretty), &(struct lease){ 0 }, &table, &test_error));
+    assert_ok(metadata_parse(KIND_TABLE, slice_of(pretty), &(struct lease){ 0 }, &table, &test_error));
     subject.table = metadata_keep(test_arena, table);
     assert_ok(try_updates("{'action':'set-properties','updates':{'a':'b'}}"));
     assert_member("x-vendor", "{'snapshots':[1.5,null]}");

@@ -49,7 +49,7 @@ static void open_with_namespace(void)
 {
     struct namespace_row row = { .ns = "db", .properties = "{}", .prefix = "s3://b/db/" };
 
-    author = (struct store_author){ "w", "me", deadline_in(MINUTE_MS) };
+    author = (struct store_author){ "w", "me", deadline_in(MINUTE_MS), NULL };
     assert_ok(store_open(test_folder(), &store, &test_error));
     arena_defer(test_arena, close_store, store);
     assert_ok(store_add_namespaces(store, &author, &row, 1, &test_error));
@@ -78,7 +78,7 @@ static struct entry find(const char *name)
 {
     struct entry entry;
 
-    assert_ok(store_find_table(store, test_arena, "w", &(struct ident){ "db", name }, &entry, &test_error));
+    assert_ok(store_find_entry(store, test_arena, "w", &(struct ident){ "db", name }, &entry, &test_error));
     return entry;
 }
 
@@ -96,7 +96,7 @@ DEFINE_TEST(one_stale_pointer_stops_every_swap_drop_and_rename)
 
     assert_ok(try_move("b", "second"));
     assert_refused(store_swap(store, &author, swaps, 2, &test_error), ERR_STALE, "");
-    assert_refused(store_drop(store, &author, &swaps[1].entry, &test_error), ERR_STALE, "");
+    assert_refused(store_drop(store, &author, &swaps[1].entry, DROP_PLAIN, &test_error), ERR_STALE, "");
     assert_refused(store_rename(store, &author, &swaps[1].entry, &(struct ident){ "db", "c" }, &test_error), ERR_STALE,
                    "");
     assert_string_equal(find("a").metadata_location, "first");

@@ -26,5 +26,8 @@ char *random_hex(struct arena *arena, size_t bytes);
 /* A version 4 UUID in lower case. */
 char *random_uuid(struct arena *arena);
 
+/* A version 8 UUID in lower case, which is always the same for the same `data`. */
+char *digest_uuid(struct arena *arena, struct slice data);
+
 /* For text_fits(). */
 #define UUID_PATTERN "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx"

@@ -8,6 +8,7 @@
 enum error_code {
     ERR_NONE,
     ERR_INVALID,       /* the input is malformed or breaks a rule */
+    ERR_AMBIGUOUS,     /* the input gives two answers to one question */
     ERR_CONTRADICTION, /* the input asks for a thing and its opposite */
     ERR_TOO_LARGE,     /* past a limit, so a retry cannot help */
     ERR_HEADERS_TOO_LARGE,
@@ -18,6 +19,7 @@ enum error_code {
     ERR_NO_WAREHOUSE,
     ERR_NO_NAMESPACE,
     ERR_NO_TABLE,
+    ERR_NO_VIEW,
     ERR_NO_FILE, /* the object is known to be absent */
     ERR_EXISTS,
     ERR_NOT_EMPTY,

@@ -4,7 +4,7 @@
 #include "bergd/base/budget.h"
 #include "bergd/config/config.h"
 #include "bergd/objstore/objstore.h"
-#include "bergd/store/store.h"
+#include "bergd/store/receipts.h"
 
 /* bergd's own folder in each warehouse, where no table may live. */
 #define RESERVED_FOLDER "_bergd/"
@@ -49,4 +49,5 @@ struct call {
     const struct principal *caller;
     struct arena *arena;
     struct deadline deadline;
+    struct receipt *receipt; /* to store with a change, or NULL if the request has no key */
 };

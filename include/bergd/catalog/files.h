@@ -3,24 +3,35 @@
 
 #include "bergd/catalog/catalog.h"
 #include "bergd/iceberg/metadata.h"
+#include "bergd/store/entries.h"
+
+struct metadata_file {
+    enum kind kind;
+    const char *location;
+    size_t bytes; /* unpacked; 0 if that is not known */
+};
 
 /*
- * Reads the file at `location`, drawing on the memory budget for `expected_bytes` before it
- * starts. ERR_NO_FILE if it is gone; ERR_CORRUPT if it is no valid table or may not be opened.
+ * Reads the file, drawing on the memory budget before it starts, and sets its `bytes`. ERR_NO_FILE
+ * if it is gone; ERR_CORRUPT if it is no valid metadata of that kind or may not be opened.
  */
-bool files_read(const struct warehouse *warehouse, const char *location, size_t expected_bytes,
+bool files_read(const struct warehouse *warehouse, struct metadata_file *file,
                 struct deadline deadline, struct metadata **ret, struct error *err);
+
+/* The same for the file that a row points at, which must have the row's UUID. */
+bool files_read_current(const struct warehouse *warehouse, const struct entry *entry,
+                        struct deadline deadline, struct metadata **ret, struct error *err);
 
 /* ERR_NO_FILE, as from files_read(), if the file is gone and that is cheap to find out. */
 bool files_glance(const struct warehouse *warehouse, const char *location, struct error *err);
 
-/* ERR_TOO_LARGE if the table's file could not be read back under the limits. */
+/* ERR_TOO_LARGE if its file could not be read back under the limits. */
 bool files_check_size(const struct warehouse *warehouse, const struct metadata *metadata,
                       struct error *err);
 
 bool files_write(const struct warehouse *warehouse, const char *location,
                  const struct metadata *metadata, struct deadline deadline, struct error *err);
 
-/* Removes a file that no pointer has ever named. Failing to is harmless, and only logged. */
+/* Removes a file that no pointer names, or ever will. Failing to is harmless, and only logged. */
 void files_discard(const struct warehouse *warehouse, const char *location,
                    struct deadline deadline);

@@ -4,8 +4,8 @@
 #include "bergd/base/names.h"
 #include "bergd/catalog/catalog.h"
 
-/* ERR_INVALID unless `name` can be a table's. */
-bool naming_check_table(const struct limits *limits, const char *name, struct error *err);
+/* ERR_INVALID unless `name` can be a table's or a view's. */
+bool naming_check_entry(const struct limits *limits, const char *name, struct error *err);
 
 /* ERR_INVALID unless `ns`, which is already joined, can be a namespace. */
 bool naming_check_namespace(const struct limits *limits, const char *ns, struct error *err);

@@ -1,4 +1,4 @@
-/* What a client asks of one table: requirements and updates. A create is a change to no table. */
+/* What a client asks of one table or view: requirements and updates. */
 #pragma once
 
 #include <jansson.h>
@@ -9,23 +9,23 @@
 struct change;
 
 /*
- * Read a CommitTableRequest or a CreateTableRequest, and refuse all that is wrong whatever the
- * table holds. They tidy `request` in place. It must outlive the change, which lives in `arena`.
+ * Read the body of a commit or of a create, and refuse all that is wrong whatever the metadata
+ * holds. They tidy `request` in place. It must outlive the change, which lives in `arena`.
  */
-bool change_from_commit(struct arena *arena, json_t *request, size_t max_type_depth,
+bool change_from_commit(struct arena *arena, enum kind kind, json_t *request, size_t max_type_depth,
                         const struct change **ret, struct error *err);
-bool change_from_create(struct arena *arena, json_t *request, size_t max_type_depth,
+bool change_from_create(struct arena *arena, enum kind kind, json_t *request, size_t max_type_depth,
                         const struct change **ret, struct error *err);
 
-/* Whether it requires that the table does not exist. */
-bool change_creates(const struct change *change);
+/* Whether it is a commit that requires that the table does not exist. */
+bool change_asserts_create(const struct change *change);
 
 bool change_adds_snapshots(const struct change *change);
 
-/* Whether `table` has every snapshot that it adds, with the same manifests. */
+/* Whether `metadata` has every snapshot that it adds, with the same manifests. */
 bool change_snapshots_landed(const struct change *change, const struct metadata *metadata);
 
-/* ERR_CONFLICT for the first that an existing table fails. For a create it may be NULL. */
+/* ERR_CONFLICT for the first that `metadata` fails. If it asserts create, that may be NULL. */
 bool change_check_requirements(const struct change *change, const struct metadata *metadata,
                                struct error *err);
 
@@ -38,7 +38,7 @@ struct change_context {
 };
 
 /*
- * Sets *ret to a new table, or to NULL if the updates change nothing. ERR_CONFLICT if a snapshot
+ * Sets *ret to new metadata, or to NULL if the updates change nothing. ERR_CONFLICT if a snapshot
  * was built on an older table; ERR_INVALID if an update or the result is not valid.
  */
 bool change_apply(const struct change *change, const struct change_context *context,

@@ -1,4 +1,7 @@
-/* Table rows: names, pointers and claims. See store.h for what all operations promise. */
+/*
+ * The rows of tables and views: names, pointers and claims. What is said here of tables holds for
+ * views too. See store.h for what all operations promise.
+ */
 #pragma once
 
 #include "bergd/base/names.h"
@@ -24,10 +27,13 @@ struct entry {
     int64_t version; /* rises with every change to the row */
     const char *warehouse;
     struct ident ident;
+    enum kind kind;
     enum entry_state state;
     const char *uuid;
     const char *metadata_location;
     int64_t metadata_bytes; /* unpacked */
+    bool
+        spared; /* none of its files may be deleted, since a table of unknown origin may use them */
     enum purge_state purge;
     int64_t dropped_ms;
     int64_t due_ms; /* when a staged row expires, or a dropped one is next looked at */
@@ -38,7 +44,7 @@ struct claim {
     const char *prefix;
     bool data_only; /* a data path, which other tables' data paths may overlap */
     bool shared;    /* one has */
-    bool owned;     /* it was empty when claimed, and is not shared */
+    bool owned;     /* it was empty when claimed, and is neither shared nor spared */
 };
 
 struct held_claim {
@@ -59,20 +65,32 @@ struct claim_changes {
     struct held_claims lapsed;  /* of dropped tables, with no files left in them */
 };
 
+/* Metadata that came from outside. Its table is spared, and so is each one that yields to it. */
+struct registration {
+    const char *file;           /* canonical; NULL if bergd wrote the file */
+    struct held_claims lenders; /* the claims that hold files which it names; they are spared too */
+};
+
 /* One table's part in a commit. */
 struct swap {
-    struct entry entry;       /* as it was read; with id 0, a table to create */
+    struct entry entry;       /* as it was read but for the UUID; with id 0, a table to create */
     const char *new_location; /* NULL if the table must merely be unchanged */
     int64_t new_bytes;
     struct claim_changes claims;
+    struct registration registration;
+    struct strings discarded; /* canonical: the old metadata files to be deleted after the swap */
 };
 
-/* The live table of that name, or ERR_NO_TABLE. */
-bool store_find_table(struct store *store, struct arena *arena, const char *warehouse,
+/* The live row of that name, of either kind, or ERR_NO_TABLE. */
+bool store_find_entry(struct store *store, struct arena *arena, const char *warehouse,
                       const struct ident *ident, struct entry *ret, struct error *err);
 
-bool store_list_tables(struct store *store, struct arena *arena, const struct store_page *page,
-                       struct strings *ret, struct error *err);
+/* The row with that id, in any state, or ERR_NO_TABLE. */
+bool store_find_entry_by_id(struct store *store, struct arena *arena, int64_t id, struct entry *ret,
+                            struct error *err);
+
+bool store_list_entries(struct store *store, struct arena *arena, const struct store_page *page,
+                        struct strings *ret, struct error *err);
 
 /* The metadata location of every live table. */
 bool store_list_pointers(struct store *store, struct arena *arena, const char *warehouse,
@@ -89,7 +107,8 @@ bool store_claims_of(struct store *store, struct arena *arena, const struct entr
  * Moves every pointer or none. ERR_STALE if a row or a yielding holder has changed, a new table's
  * name is taken or its namespace gone, or an added claim overlaps another table's or has a
  * namespace within it. ERR_CONFLICT for a staged table that gave up its claims before a purge
- * began. On success, each `entry` has the id and version that are now stored.
+ * began. ERR_INVALID for registering a file that was discarded. On success, each `entry` has the id
+ * and version that are now stored.
  */
 bool store_swap(struct store *store, const struct store_author *author, struct swap *swaps,
                 size_t count, struct error *err);
@@ -102,6 +121,12 @@ bool store_stage(struct store *store, const struct store_author *author, const s
 bool store_rename(struct store *store, const struct store_author *author, const struct entry *entry,
                   const struct ident *to, struct error *err);
 
-/* Frees the name, and keeps the row and its claims, with the entry's `purge` and `due_ms`. */
+enum drop_mode {
+    DROP_PLAIN,
+    DROP_AND_PURGE,
+    DROP_UNREGISTER, /* the table is spared, for another catalog to take */
+};
+
+/* Frees the name, and keeps the row and its claims, with the entry's `dropped_ms` and `due_ms`. */
 bool store_drop(struct store *store, const struct store_author *author, const struct entry *entry,
-                struct error *err);
+                enum drop_mode mode, struct error *err);

@@ -1,6 +1,7 @@
 /* Namespace rows. See store.h for what all operations promise. */
 #pragma once
 
+#include "bergd/base/kind.h"
 #include "bergd/base/text.h"
 #include "bergd/store/store.h"
 
@@ -18,6 +19,7 @@ struct store_page {
     const char *ns;    /* whose children are listed; "" is the top */
     const char *after; /* "" to begin */
     int64_t limit;
+    enum kind kind; /* in a list of entries */
 };
 
 /* The warehouses that have any namespace. */
@@ -47,6 +49,6 @@ bool store_add_namespaces(struct store *store, const struct store_author *author
 bool store_update_namespace(struct store *store, const struct store_author *author,
                             const struct namespace_row *row, struct error *err);
 
-/* ERR_NO_NAMESPACE, or ERR_NOT_EMPTY while it holds a table or a namespace. */
+/* ERR_NO_NAMESPACE, or ERR_NOT_EMPTY while it holds a table, a view or a namespace. */
 bool store_drop_namespace(struct store *store, const struct store_author *author, const char *ns,
                           struct error *err);

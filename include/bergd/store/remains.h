@@ -15,7 +15,7 @@ struct remains_change {
     struct strings released; /* prefixes whose claims end */
     bool forget;             /* the row goes, with all its claims */
     bool begins_purge;       /* which bars staged tables that have given up their claims */
-    const char *event;       /* the type of event to record, or NULL for mere scheduling */
+    const char *event;       /* the verb of the event to record, or NULL for mere scheduling */
     const char *reason;      /* for that event, or NULL */
 };
 

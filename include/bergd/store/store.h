@@ -19,6 +19,7 @@ struct store_author {
     const char *warehouse;
     const char *principal; /* NULL for bergd's own background work */
     struct deadline deadline;
+    const struct receipt *receipt; /* to store with the change, or NULL */
 };
 
 /*

@@ -1,0 +1,54 @@
+/*
+ * Tables and views. A name given as an argument has been checked against the rules and the caller's
+ * grants; one inside a `request`, which is the route's JSON body, is checked here. A name of the
+ * other kind is as good as missing, but cannot be taken.
+ */
+#pragma once
+
+#include <jansson.h>
+
+#include "bergd/base/names.h"
+#include "bergd/catalog/catalog.h"
+#include "bergd/iceberg/metadata.h"
+
+/* For a staged table, only `metadata` is set. */
+struct entry_info {
+    int64_t id;
+    int64_t version;
+    const char *metadata_location;
+    const struct metadata *metadata;
+};
+
+bool catalog_load(const struct call *call, enum kind kind, const struct ident *ident,
+                  struct entry_info *ret, struct error *err);
+
+/* ERR_NO_TABLE or ERR_NO_VIEW unless it exists. Reads no metadata. */
+bool catalog_find(const struct call *call, enum kind kind, const struct ident *ident,
+                  struct error *err);
+
+/* Loads what the call's receipt says was changed, even if it has been renamed or dropped since. */
+bool catalog_recall(const struct call *call, struct entry_info *ret, struct error *err);
+
+/* Creates, or stages a table. */
+bool catalog_create(const struct call *call, enum kind kind, const char *ns, json_t *request,
+                    struct entry_info *ret, struct error *err);
+
+/* Points a name at a file that is already there. No file of it is ever deleted. */
+bool catalog_register(const struct call *call, enum kind kind, const char *ns, json_t *request,
+                      struct entry_info *ret, struct error *err);
+
+bool catalog_commit(const struct call *call, enum kind kind, const struct ident *ident,
+                    json_t *request, struct entry_info *ret, struct error *err);
+
+/* Commits to all of its tables or to none. */
+bool catalog_commit_transaction(const struct call *call, json_t *request, struct error *err);
+
+bool catalog_rename(const struct call *call, enum kind kind, json_t *request, struct error *err);
+
+/* Deletes no file now. With `purge`, it schedules that. */
+bool catalog_drop(const struct call *call, enum kind kind, const struct ident *ident, bool purge,
+                  struct error *err);
+
+/* Drops a table and gives up its files for good. Sets *ret to its last version. */
+bool catalog_unregister(const struct call *call, const struct ident *ident, struct entry_info *ret,
+                        struct error *err);

@@ -1,0 +1,88 @@
+#include "repeats.h"
+
+#include "bergd/base/crypto.h"
+#include "bergd/base/json.h"
+#include "bergd/catalog/naming.h"
+#include "reply.h"
+
+/* A key that comes again with another caller, route or body belongs to another request. */
+static const char *digest_request(const struct route *route, const struct request *request,
+                                  const char *key)
+{
+    const struct call *call = &request->call;
+    const char *const *parts = WORDS(key, call->caller->name, route->method, route->path,
+                                     naming_path(call, request->ident.ns, request->ident.name),
+                                     request->http->query);
+    SCOPED_ROPE(text);
+
+    for (; *parts; parts++)
+        rope_add(&text, (struct slice){ *parts, strlen(*parts) + 1 });
+    rope_add(&text, request->http->body);
+    struct sha256 digest = sha256_of(&text);
+
+    return hex_encode(call->arena, digest.bytes, sizeof(digest.bytes));
+}
+
+/* After the others, the client is meant to send the same request again. */
+static bool is_final(const struct error *err)
+{
+    return reply_status_of(err) < 500 && err->code != ERR_BUSY;
+}
+
+/* A copy of the request may have been done meanwhile, and be the very reason for the refusal. */
+static bool settle_refusal(const struct request *request, struct error *err)
+{
+    const struct call *call = &request->call;
+
+    call->receipt->refusal = reply_status_of(err);
+    call->receipt->text = reply_error_text(call->arena, err);
+    return store_settle_refusal(request->service->catalog->store, call->arena, call->deadline,
+                                call->receipt, err);
+}
+
+static bool answer_from_receipt(const struct route *route, struct request *request,
+                                struct http_reply *reply, struct error *err)
+{
+    const struct receipt *receipt = request->call.receipt;
+
+    if (receipt->refusal) {
+        reply->status = receipt->refusal;
+        rope_add(&reply->body, slice_of(receipt->text));
+        return false;
+    }
+    /* It was done, so no answer may say that nothing happened. */
+    return route->replay(request, reply, err) ||
+           error_wrap(err, ERR_OUTCOME_UNKNOWN,
+                      "The change was stored, but its result cannot be shown");
+}
+
+bool repeats_handle_once(const struct route *route, struct request *request,
+                         struct http_reply *reply, struct error *err)
+{
+    const char *key = route->replay ? pairs_get(&request->http->headers, "idempotency-key") : NULL;
+    struct call *call = &request->call;
+    bool answered_before;
+
+    if (!key || !*key)
+        return route->handle(request, reply, err);
+    call->receipt = ARENA_NEW(call->arena, struct receipt, 1);
+    call->receipt->key = digest_request(route, request, key);
+    if (!store_find_receipt(request->service->catalog->store, call->arena, call->receipt,
+                            &answered_before, err))
+        return false;
+    if (answered_before)
+        error_set(err, ERR_CONFLICT, "a repeat of a request that was refused");
+    else if (route->handle(request, reply, err))
+        return true;
+    else if (!is_final(err) || !settle_refusal(request, err))
+        return false;
+    return answer_from_receipt(route, request, reply, err);
+}
+
+bool replay_empty(struct request *request, struct http_reply *reply, struct error *err)
+{
+    (void)request;
+    (void)reply;
+    (void)err;
+    return true;
+}

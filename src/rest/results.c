@@ -1,0 +1,87 @@
+#include "results.h"
+
+#include <inttypes.h>
+
+#include "bergd/base/crypto.h"
+#include "bergd/base/json.h"
+
+#define ETAG_BYTES 16
+
+/* The storage settings of a table. Any at all would outrank a DuckDB user's own keys. */
+#define NO_CONFIG ",\"config\":{}"
+
+/* The location tells this database's rows from those of one that it has replaced. */
+static const char *add_etag(struct arena *arena, struct http_reply *reply,
+                            const struct entry_info *info, enum result_form form)
+{
+    struct slice identity = slice_of(arena_printf(arena, "%" PRId64 " %" PRId64 " %d %s", info->id,
+                                                  info->version, form == RESULT_REF_SNAPSHOTS,
+                                                  info->metadata_location));
+    struct sha256 digest = sha256_of(ROPE_OF(identity));
+    const char *tag = arena_printf(arena, "\"%s\"", hex_encode(arena, digest.bytes, ETAG_BYTES));
+
+    /* Java finds the header only if it is spelled exactly so. */
+    pairs_add(arena, &reply->headers, "ETag", tag);
+    return tag;
+}
+
+static void add_body(struct arena *arena, struct http_reply *reply, const struct entry_info *info,
+                     enum result_form form)
+{
+    SCOPED_BUF(opening);
+
+    buf_putc(&opening, '{');
+    if (info->metadata_location) {
+        json_auto_t *location = json_string(info->metadata_location);
+
+        buf_puts(&opening, "\"metadata-location\":");
+        json_write(&opening, location);
+        buf_putc(&opening, ',');
+    }
+    buf_puts(&opening, "\"metadata\":");
+    rope_add(&reply->body, slice_of(buf_finish(&opening, arena)));
+    if (form == RESULT_REF_SNAPSHOTS)
+        metadata_write_ref_snapshots(info->metadata, &reply->body);
+    else
+        rope_extend(&reply->body, metadata_text(info->metadata));
+    rope_add(&reply->body, slice_of(form == RESULT_COMMITTED ? "}" : NO_CONFIG "}"));
+}
+
+bool result_send(struct request *request, struct http_reply *reply, const struct entry_info *info,
+                 enum result_form form)
+{
+    if (info->metadata_location)
+        add_etag(request->call.arena, reply, info, form);
+    add_body(request->call.arena, reply, info, form);
+    return true;
+}
+
+bool result_send_if_new(struct request *request, struct http_reply *reply,
+                        const struct entry_info *info, enum result_form form)
+{
+    const char *known = pairs_get(&request->http->headers, "if-none-match");
+    const char *tag = add_etag(request->call.arena, reply, info, form);
+
+    /* The header is a list, and a proxy that compresses may have marked the tag as weak. */
+    if (known && (strstr(known, tag) || text_equal(known, "*")))
+        reply->status = 304;
+    else
+        add_body(request->call.arena, reply, info, form);
+    return true;
+}
+
+bool replay_load(struct request *request, struct http_reply *reply, struct error *err)
+{
+    struct entry_info info;
+
+    return catalog_recall(&request->call, &info, err) &&
+           result_send(request, reply, &info, RESULT_LOADED);
+}
+
+bool replay_commit(struct request *request, struct http_reply *reply, struct error *err)
+{
+    struct entry_info info;
+
+    return catalog_recall(&request->call, &info, err) &&
+           result_send(request, reply, &info, RESULT_COMMITTED);
+}

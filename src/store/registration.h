@@ -1,0 +1,15 @@
+/* Keeps registered tables and deletions apart, whichever of the two is stored first. */
+#pragma once
+
+#include <jansson.h>
+
+#include "rows.h"
+
+/* The detail for a commit's event, by which registration_check() knows of them. NULL for none. */
+json_t *discards_to_detail(const struct strings *discarded);
+
+/* Before anything is changed: no lender has moved on, and none has given the file up. */
+void registration_check(struct txn *txn, const struct registration *registration);
+
+/* Spares the registered row, and every other that may hold its files. */
+void registration_apply(struct txn *txn, int64_t entry_id, const struct swap *swap);
