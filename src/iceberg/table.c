@@ -4,6 +4,7 @@
 
 #include "head.h"
 #include "layout.h"
+#include "legacy.h"
 #include "order.h"
 #include "snapshot.h"
 #include "spec.h"
@@ -166,10 +167,10 @@ bool table_normalize(json_t *head, struct slice file, struct error *err)
                                               OPTIONAL("current-snapshot-id", INT64),
                                               OPTIONAL("encryption-keys", OBJECT_LIST));
 
-    (void)file;
     if (!fields_check(head, first_fields, err) || !format_version_check(version, err) ||
         !take_counter(head, "last-sequence-number", version >= 2, err) ||
-        !take_counter(head, "next-row-id", version >= 3, err))
+        !take_counter(head, "next-row-id", version >= 3, err) ||
+        (version == 1 && !legacy_complete(head, file, err)))
         return false;
     return head_normalize(head, head_fields, list_rules, err) && layout_check(head, err) &&
            normalize_refs(head, err) && check_metadata_log(head, err);

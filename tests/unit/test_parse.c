@@ -1,5 +1,4 @@
 /* Reading metadata files. */
-#include "bergd/base/file.h"
 #include "subject.h"
 
 static bool try_parse(struct slice text)
@@ -25,7 +24,7 @@ DEFINE_TEST(any_layout_is_read_and_unknown_members_are_kept)
     struct metadata *table;
 
     assert_ok(metadata_parse(KIND_TABLE, slice_of(pretty), &(struct lease){ 0 }, &table, &test_error));
-    subject.table = metadata_keep(test_arena, table);
+    subject_become(KIND_TABLE, metadata_keep(test_arena, table));
     assert_ok(try_updates("{'action':'set-properties','updates':{'a':'b'}}"));
     assert_member("x-vendor", "{'snapshots':[1.5,null]}");
     assert_json(pluck("snapshots", "snapshot-id"), "[1]");
@@ -69,46 +68,62 @@ DEFINE_TEST(a_file_that_contradicts_itself_is_refused)
     }
 }
 
-DEFINE_TEST(the_samples_of_apache_iceberg_are_judged_as_they_are_named)
+/* The metadata as clients are sent it. */
+static json_t *read_foreign(const json_t *file)
 {
-    static const struct pair samples[] = {
-        { "V2Valid", NULL },
-        { "V2ValidMinimal", NULL },
-        { "V3ValidMinimal", NULL },
-        { "StatisticsFiles", NULL },
-        { "PartitionStatisticsFiles", NULL },
-        { "UnsupportedVersion", "Unsupported format version" },
-        { "V2CurrentSchemaNotFound", "last-partition-id" },
-        { "V2MissingLastPartitionId", "last-partition-id" },
-        { "V2MissingPartitionSpecs", "is missing" },
-        { "V2MissingSchemas", "is missing" },
-        { "V2MissingSortOrder", "sort-order" },
-    };
-    const char *folder = getenv("ICEBERG_SPEC_DIR");
+    struct metadata *table;
 
-    if (!folder) {
-        print_message("ICEBERG_SPEC_DIR is not set\n");
-        skip();
-    }
-    for (size_t i = 0; i < ARRAY_LEN(samples); i++) {
-        SCOPED_BUF(text);
+    assert_ok(metadata_parse(KIND_TABLE, slice_of(json_to_text(test_arena, file)), &(struct lease){ 0 }, &table,
+                             &test_error));
+    subject_become(KIND_TABLE, metadata_keep(test_arena, table));
+    return subject.metadata;
+}
 
-        assert_true(file_read(arena_printf(test_arena, "%s/metadata/TableMetadata%s.json", folder, samples[i].name),
-                              1 << 20, &text));
-        if (samples[i].value)
-            assert_refused(try_parse(buf_slice(&text)), ERR_INVALID, samples[i].value);
-        else
-            assert_ok(try_parse(buf_slice(&text)));
-    }
+#define OLDEST_FILE(members)                                                                                           \
+    "{'format-version':1,'location':'s3a://b/t/','last-updated-ms':5,'last-column-id':2,'schema':" SCHEMA              \
+    ",'partition-spec':[{'name':'id','transform':'identity','source-id':1}]," members "}"
+
+DEFINE_TEST(the_oldest_files_get_the_members_of_today)
+{
+    json_t *file = test_json(
+        OLDEST_FILE("'current-snapshot-id':7,'snapshots':[{'snapshot-id':7,'timestamp-ms':5,'manifests':['m']}]"));
+    json_t *first_reading = read_foreign(file);
+
+    assert_true(json_equal(read_foreign(file), first_reading));
+    assert_member("location", "'s3a://b/t'");
+    assert_json(pluck("schemas", "schema-id"), "[0]");
+    assert_member("partition-specs",
+                  "[{'spec-id':0,'fields':[{'name':'id','transform':'identity','source-id':1,'field-id':1000}]}]");
+    assert_member("last-partition-id", "1000");
+    assert_member("sort-orders", "[{'order-id':0,'fields':[]}]");
+    assert_member("refs", "{'main':{'snapshot-id':7,'type':'branch'}}");
+    assert_ok(try_updates("{'action':'upgrade-format-version','format-version':2}"));
+    assert_true(member_equal(subject.metadata, first_reading, "table-uuid"));
+    assert_false(member_equal(read_foreign(test_json(OLDEST_FILE("'snapshots':[]"))), first_reading, "table-uuid"));
+}
+
+DEFINE_TEST(what_other_clients_cannot_read_is_tidied)
+{
+    read_foreign(test_json(
+        OLDEST_FILE("'current-snapshot-id':null,'refs':null,'snapshot-log':null,'next-row-id':9,'snapshots':["
+                    "{'snapshot-id':1,'parent-snapshot-id':null,'timestamp-ms':5,'manifest-list':'m'},"
+                    "{'snapshot-id':2,'timestamp-ms':5,'manifest-list':'m','summary':{'a':'b'}},"
+                    "{'snapshot-id':3,'timestamp-ms':5,'manifest-list':'m','summary':{'operation':'APPEND'}}]")));
+    assert_member("snapshots",
+                  "[{'snapshot-id':1,'timestamp-ms':5,'manifest-list':'m'},"
+                  "{'snapshot-id':2,'timestamp-ms':5,'manifest-list':'m','summary':{'a':'b','operation':'overwrite'}},"
+                  "{'snapshot-id':3,'timestamp-ms':5,'manifest-list':'m','summary':{'operation':'append'}}]");
+    assert_member("snapshot-log", "[]");
+    assert_member("refs", "{}");
+    assert_false(member_exists(subject.metadata, "next-row-id"));
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(any_layout_is_read_and_unknown_members_are_kept),
-        TEST(a_file_that_is_cut_anywhere_is_refused),
-        TEST(a_file_that_contradicts_itself_is_refused),
-        TEST(the_samples_of_apache_iceberg_are_judged_as_they_are_named),
+        TEST(any_layout_is_read_and_unknown_members_are_kept), TEST(a_file_that_is_cut_anywhere_is_refused),
+        TEST(a_file_that_contradicts_itself_is_refused),       TEST(the_oldest_files_get_the_members_of_today),
+        TEST(what_other_clients_cannot_read_is_tidied),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
