@@ -48,6 +48,9 @@ static bool answer_from_receipt(const struct route *route, struct request *reque
     if (receipt->refusal) {
         reply->status = receipt->refusal;
         rope_add(&reply->body, slice_of(receipt->text));
+        /* For the log. The first time, `err` still has the cause. */
+        if (err->code == ERR_NONE)
+            error_set(err, ERR_CONFLICT, "a repeat of a request that was refused");
         return false;
     }
     /* It was done, so no answer may say that nothing happened. */
@@ -71,12 +74,9 @@ bool repeats_handle_once(const struct route *route, struct request *request,
                             &answered_before, err))
         return false;
     if (answered_before)
-        error_set(err, ERR_CONFLICT, "a repeat of a request that was refused");
-    else if (route->handle(request, reply, err))
-        return true;
-    else if (!is_final(err) || !settle_refusal(request, err))
-        return false;
-    return answer_from_receipt(route, request, reply, err);
+        return answer_from_receipt(route, request, reply, err);
+    return route->handle(request, reply, err) || (is_final(err) && settle_refusal(request, err) &&
+                                                  answer_from_receipt(route, request, reply, err));
 }
 
 bool replay_empty(struct request *request, struct http_reply *reply, struct error *err)
