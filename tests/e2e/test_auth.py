@@ -184,7 +184,7 @@ def test_without_a_grant_every_route_is_forbidden(team):
     for endpoint in [*ok(api.get("/v1/config"))["endpoints"], "GET /v1/config"]:
         method, template = endpoint.split()
         for prefix, name in (("analytics", "db"), ("analytics", "absent"), ("absent", "db")):
-            path = template.format(prefix=prefix, namespace=name, table="t")
+            path = template.format(prefix=prefix, namespace=name, table="t", view="v")
             assert as_("nobody").request(method, path, json={}).status_code == 403, endpoint
             if method in ("POST", "DELETE") and not path.endswith("metrics"):
                 assert as_("reader").request(method, path, json={}).status_code == 403, endpoint

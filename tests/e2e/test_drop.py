@@ -10,26 +10,13 @@ import pytest
 from harness.api import append, assert_create, expect_error, ok, set_location, table_path
 from harness.proxy import s3_error
 from harness.support import wait_for
-
-AT_ONCE = {"purge_delay": "0"}
+from harness.sweeps import AT_ONCE, await_event, await_sweep
 
 
 def filled_table(api, name="t", count=3, **members):
     metadata = api.commit(name, append(api.create(name, **members)))
     api.lake.write_many(f"{metadata['location']}/data/{n}.parquet" for n in range(count))
     return metadata["location"]
-
-
-def await_event(api, event):
-    wait_for(lambda: event in api.daemon.events(), event, timeout=120)
-
-
-def await_sweep(api):
-    """Purges a table of its own, which proves that all that was due before has been handled."""
-    done = api.daemon.events().count("table.purge")
-    api.create("marker")
-    api.drop("marker", purge=True)
-    wait_for(lambda: api.daemon.events().count("table.purge") > done, "a sweep")
 
 
 def test_a_plain_drop_deletes_nothing_and_keeps_the_pointer(serve):

@@ -9,7 +9,18 @@ import time
 
 import pytest
 
-from harness.api import SCHEMA, append, assert_create, expect_error, ok, set_properties, table_path
+from harness.api import (
+    SCHEMA,
+    append,
+    assert_create,
+    expect_error,
+    ok,
+    replace_view,
+    set_properties,
+    table_path,
+    view_path,
+    view_version,
+)
 from harness.support import wait_for
 
 POST_ROUTES = [
@@ -130,9 +141,10 @@ def test_mutated_requests_never_break_the_daemon_or_a_table(serve, seed):
     }
     layout = {"schema": SCHEMA, "partition-spec": spec, "write-order": {"fields": [sort]}}
     api.create("t")
+    view = api.create_view("v")
     statuses = set()
 
-    for number in range(300):
+    for number in range(500):
         name, metadata = f"n{number}", api.load("t")
         route, body = rng.choice(
             [
@@ -142,6 +154,11 @@ def test_mutated_requests_never_break_the_daemon_or_a_table(serve, seed):
                 ),
                 (table_path(name), assert_create(f"{api.lake.location}/{name}")),
                 (table_path("t"), append(metadata)),
+                (
+                    "namespaces/db/views",
+                    {"name": name, "schema": SCHEMA, "view-version": view_version()},
+                ),
+                (view_path("v"), replace_view(view, name)),
             ]
         )
         response = api.post(route, mutate(rng, body))
@@ -156,6 +173,28 @@ def test_mutated_requests_never_break_the_daemon_or_a_table(serve, seed):
     assert {200, 400} <= statuses <= {200, 400, 404, 409}
     for name in api.tables():
         api.load(name)
+    for name in api.views():
+        ok(api.try_load_view(name))
+
+
+@pytest.mark.parametrize("is_view", [False, True])
+def test_a_mutated_file_is_refused_or_else_can_be_loaded_and_changed(serve, is_view):
+    api, rng = serve(server={"cache_size": "0"}), random.Random(3)
+    good = api.create_view("x") if is_view else api.commit("x", append(api.create("x")))
+    path = (view_path if is_view else table_path)("x")
+    ok(api.request("DELETE", path), 204)
+    file, statuses = f"{good['location']}/v1.metadata.json", set()
+
+    for _ in range(300):
+        api.lake.write(file, json.dumps(mutate(rng, good)).encode())
+        response = api.try_register("x", file, view=is_view)
+        statuses.add(response.status_code)
+        if response.ok:
+            ok(api.post(path, set_properties({"a": "b"})))
+            ok(api.get(path))
+            ok(api.request("DELETE", path), 204)
+
+    assert statuses == {200, 400}
 
 
 def test_an_oversized_body_gets_a_413_that_arrives(api):

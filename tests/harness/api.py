@@ -32,6 +32,10 @@ def table_path(name, ns="db"):
     return f"{ns_path(ns)}/tables/{quote(name, safe='')}"
 
 
+def view_path(name, ns="db"):
+    return f"{ns_path(ns)}/views/{quote(name, safe='')}"
+
+
 def expect_error(response, status, kind=None, naming=""):
     """Checks Iceberg's error shape, and that the message names the cause."""
     assert response.status_code == status, response.text
@@ -39,7 +43,7 @@ def expect_error(response, status, kind=None, naming=""):
     error = response.json()["error"]
     assert error["code"] == status
     assert error["type"] == f"{kind}Exception" if kind else error["type"]
-    assert naming in error["message"]
+    assert naming in error["message"], error["message"]
     return error["message"]
 
 
@@ -102,6 +106,27 @@ def assert_create(location, table_uuid=None):
             {"action": "add-sort-order", "sort-order": {"order-id": 0, "fields": []}},
             {"action": "set-default-sort-order", "sort-order-id": -1},
             {"action": "set-location", "location": location},
+        ],
+    }
+
+
+def view_version(sql="select 1"):
+    return {
+        "version-id": 1,
+        "timestamp-ms": int(time.time() * 1000),
+        "schema-id": 0,
+        "summary": {},
+        "default-namespace": ["db"],
+        "representations": [{"type": "sql", "dialect": "spark", "sql": sql}],
+    }
+
+
+def replace_view(metadata, sql):
+    return {
+        "requirements": [{"type": "assert-view-uuid", "uuid": metadata["view-uuid"]}],
+        "updates": [
+            {"action": "add-view-version", "view-version": view_version(sql)},
+            {"action": "set-current-view-version", "view-version-id": -1},
         ],
     }
 
@@ -172,6 +197,29 @@ class Api:
 
     def tables(self, ns="db"):
         return [item["name"] for item in ok(self.get(f"{ns_path(ns)}/tables"))["identifiers"]]
+
+    def try_register(self, name, file, ns="db", view=False, **members):
+        body = {"name": name, "metadata-location": file} | members
+        return self.post(f"{ns_path(ns)}/{'register-view' if view else 'register'}", body)
+
+    def try_unregister(self, name, ns="db"):
+        return self.request("POST", f"{table_path(name, ns)}/unregister")
+
+    def try_create_view(self, name, ns="db", **members):
+        body = {"name": name, "schema": SCHEMA, "view-version": view_version()} | members
+        return self.post(f"{ns_path(ns)}/views", body)
+
+    def create_view(self, name, ns="db", **members):
+        return ok(self.try_create_view(name, ns, **members))["metadata"]
+
+    def try_load_view(self, name, ns="db"):
+        return self.get(view_path(name, ns))
+
+    def drop_view(self, name, ns="db"):
+        ok(self.request("DELETE", view_path(name, ns)), 204)
+
+    def views(self, ns="db"):
+        return [item["name"] for item in ok(self.get(f"{ns_path(ns)}/views"))["identifiers"]]
 
     def namespaces(self, **params):
         return ok(self.get("namespaces", **params))["namespaces"]
