@@ -6,47 +6,55 @@
 #define TABLE NAMESPACE "/tables/{table}"
 #define VIEW NAMESPACE "/views/{view}"
 
-#define ROUTE(method_, path_, guard_, handler)                                                     \
-    .method = #method_, .path = (path_), .guard = GUARD_##guard_, .handle = handle_##handler
+#define ROUTE(method_, path_, guard_, handle_)                                                     \
+    .method = (method_), .path = (path_), .guard = (guard_), .handle = (handle_)
 #define JSON .takes_json = true
-#define REPLAY(handler) .replay = replay_##handler
 
 static const struct route routes[] = {
-    { ROUTE(GET, TABLE, READ, load_table) },
-    { ROUTE(POST, TABLE, WRITE, commit_table), JSON, REPLAY(commit) },
-    { ROUTE(HEAD, TABLE, READ, table_exists) },
-    { ROUTE(DELETE, TABLE, WRITE, drop_table), REPLAY(empty) },
-    { ROUTE(POST, TABLE "/metrics", READ, report_metrics), JSON },
-    { ROUTE(POST, TABLE "/unregister", WRITE, unregister_table), REPLAY(commit) },
-    { ROUTE(GET, NAMESPACE "/tables", READ_WITHIN, list_tables) },
-    { ROUTE(POST, NAMESPACE "/tables", WRITE_WITHIN, create_table), JSON, REPLAY(load) },
-    { ROUTE(POST, NAMESPACE "/register", WRITE_WITHIN, register_table), JSON, REPLAY(load) },
-    { ROUTE(POST, PREFIX "/tables/rename", WRITE_WITHIN, rename_table), JSON, REPLAY(empty) },
-    { ROUTE(POST, PREFIX "/transactions/commit", WRITE_WITHIN, commit_transaction), JSON,
-      REPLAY(empty) },
+    { ROUTE("GET", TABLE, GUARD_READ, handle_load_table) },
+    { ROUTE("POST", TABLE, GUARD_WRITE, handle_commit_table), JSON, .replay = replay_commit },
+    { ROUTE("HEAD", TABLE, GUARD_READ, handle_table_exists) },
+    { ROUTE("DELETE", TABLE, GUARD_WRITE, handle_drop_table), .replay = replay_empty },
+    { ROUTE("POST", TABLE "/metrics", GUARD_READ, handle_report_metrics), JSON },
+    { ROUTE("POST", TABLE "/unregister", GUARD_WRITE, handle_unregister_table),
+      .replay = replay_commit },
+    { ROUTE("GET", NAMESPACE "/tables", GUARD_READ_WITHIN, handle_list_tables) },
+    { ROUTE("POST", NAMESPACE "/tables", GUARD_WRITE_WITHIN, handle_create_table), JSON,
+      .replay = replay_load },
+    { ROUTE("POST", NAMESPACE "/register", GUARD_WRITE_WITHIN, handle_register_table), JSON,
+      .replay = replay_load },
+    { ROUTE("POST", PREFIX "/tables/rename", GUARD_WRITE_WITHIN, handle_rename_table), JSON,
+      .replay = replay_empty },
+    { ROUTE("POST", PREFIX "/transactions/commit", GUARD_WRITE_WITHIN, handle_commit_transaction),
+      JSON, .replay = replay_empty },
 
-    { ROUTE(GET, VIEW, READ, load_view) },
-    { ROUTE(POST, VIEW, WRITE, commit_view), JSON, REPLAY(load) },
-    { ROUTE(HEAD, VIEW, READ, view_exists) },
-    { ROUTE(DELETE, VIEW, WRITE, drop_view), REPLAY(empty) },
-    { ROUTE(GET, NAMESPACE "/views", READ_WITHIN, list_views) },
-    { ROUTE(POST, NAMESPACE "/views", WRITE_WITHIN, create_view), JSON, REPLAY(load) },
-    { ROUTE(POST, NAMESPACE "/register-view", WRITE_WITHIN, register_view), JSON, REPLAY(load) },
-    { ROUTE(POST, PREFIX "/views/rename", WRITE_WITHIN, rename_view), JSON, REPLAY(empty) },
+    { ROUTE("GET", VIEW, GUARD_READ, handle_load_view) },
+    { ROUTE("POST", VIEW, GUARD_WRITE, handle_commit_view), JSON, .replay = replay_load },
+    { ROUTE("HEAD", VIEW, GUARD_READ, handle_view_exists) },
+    { ROUTE("DELETE", VIEW, GUARD_WRITE, handle_drop_view), .replay = replay_empty },
+    { ROUTE("GET", NAMESPACE "/views", GUARD_READ_WITHIN, handle_list_views) },
+    { ROUTE("POST", NAMESPACE "/views", GUARD_WRITE_WITHIN, handle_create_view), JSON,
+      .replay = replay_load },
+    { ROUTE("POST", NAMESPACE "/register-view", GUARD_WRITE_WITHIN, handle_register_view), JSON,
+      .replay = replay_load },
+    { ROUTE("POST", PREFIX "/views/rename", GUARD_WRITE_WITHIN, handle_rename_view), JSON,
+      .replay = replay_empty },
 
-    { ROUTE(GET, NAMESPACES, READ_WITHIN, list_namespaces) },
-    { ROUTE(POST, NAMESPACES, WRITE_WITHIN, create_namespace), JSON, REPLAY(namespace) },
-    { ROUTE(GET, NAMESPACE, READ_WITHIN, load_namespace) },
-    { ROUTE(HEAD, NAMESPACE, READ_WITHIN, namespace_exists) },
-    { ROUTE(DELETE, NAMESPACE, WRITE, drop_namespace), REPLAY(empty) },
-    { ROUTE(POST, NAMESPACE "/properties", WRITE, update_namespace), JSON, REPLAY(report) },
+    { ROUTE("GET", NAMESPACES, GUARD_READ_WITHIN, handle_list_namespaces) },
+    { ROUTE("POST", NAMESPACES, GUARD_WRITE_WITHIN, handle_create_namespace), JSON,
+      .replay = replay_namespace },
+    { ROUTE("GET", NAMESPACE, GUARD_READ_WITHIN, handle_load_namespace) },
+    { ROUTE("HEAD", NAMESPACE, GUARD_READ_WITHIN, handle_namespace_exists) },
+    { ROUTE("DELETE", NAMESPACE, GUARD_WRITE, handle_drop_namespace), .replay = replay_empty },
+    { ROUTE("POST", NAMESPACE "/properties", GUARD_WRITE, handle_update_namespace), JSON,
+      .replay = replay_report },
 
-    { ROUTE(GET, "/v1/config", SIGNED_IN, config) },
-    { ROUTE(POST, "/v1/oauth/tokens", OPEN, token) },
-    { ROUTE(GET, "/healthz", OPEN, health) },
-    { ROUTE(HEAD, "/healthz", OPEN, health) },
-    { ROUTE(GET, "/readyz", OPEN, ready) },
-    { ROUTE(HEAD, "/readyz", OPEN, ready) },
+    { ROUTE("GET", "/v1/config", GUARD_SIGNED_IN, handle_config) },
+    { ROUTE("POST", "/v1/oauth/tokens", GUARD_OPEN, handle_token) },
+    { ROUTE("GET", "/healthz", GUARD_OPEN, handle_health) },
+    { ROUTE("HEAD", "/healthz", GUARD_OPEN, handle_health) },
+    { ROUTE("GET", "/readyz", GUARD_OPEN, handle_ready) },
+    { ROUTE("HEAD", "/readyz", GUARD_OPEN, handle_ready) },
 };
 
 /*

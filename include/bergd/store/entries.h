@@ -32,8 +32,7 @@ struct entry {
     const char *uuid;
     const char *metadata_location;
     int64_t metadata_bytes; /* unpacked */
-    bool
-        spared; /* none of its files may be deleted, since a table of unknown origin may use them */
+    bool spared;            /* none of its files may go: a registered table may use them */
     enum purge_state purge;
     int64_t dropped_ms;
     int64_t due_ms; /* when a staged row expires, or a dropped one is next looked at */
