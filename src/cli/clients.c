@@ -30,10 +30,13 @@ static struct pairs properties(const struct client_setup *setup, enum family fam
     const char *credential = who->client_id ? arena_printf(setup->arena, "%s:%s", who->client_id,
                                                            who->client_secret)
                                             : NULL;
+    bool signs_in = credential || who->token;
     const struct property all[] = {
         { "uri", "uri", "iceberg.rest-catalog.uri", setup->uri },
         { "warehouse", "warehouse", "iceberg.rest-catalog.warehouse", setup->warehouse->name },
-        { NULL, NULL, "iceberg.rest-catalog.security", credential || who->token ? "OAUTH2" : NULL },
+        { NULL, NULL, "iceberg.rest-catalog.nested-namespace-enabled", "true" },
+        { NULL, "rest.auth.type", NULL, signs_in ? "oauth2" : NULL },
+        { NULL, NULL, "iceberg.rest-catalog.security", signs_in ? "OAUTH2" : NULL },
         { "credential", "credential", "iceberg.rest-catalog.oauth2.credential", credential },
         { "oauth2-server-uri", "oauth2-server-uri", NULL, credential ? token_uri(setup) : NULL },
         { "token", "token", "iceberg.rest-catalog.oauth2.token", credential ? NULL : who->token },
@@ -141,8 +144,9 @@ static void write_duckdb(const struct client_setup *setup, struct buf *out)
     else if (who->token)
         buf_printf(out, "CREATE SECRET \"%s\" (TYPE iceberg, TOKEN '%s');\n", name,
                    doubled(arena, who->token, '\''));
-    buf_printf(out, "ATTACH '%s' AS \"%s\" (TYPE iceberg, ENDPOINT '%s', ", setup->warehouse->name,
+    buf_printf(out, "ATTACH '%s' AS \"%s\" (TYPE iceberg, ENDPOINT '%s',\n", setup->warehouse->name,
                name, setup->uri);
+    buf_puts(out, "    SUPPORT_NESTED_NAMESPACES true, ");
     if (who->client_id || who->token)
         buf_printf(out, "SECRET '%s');\n", name);
     else
@@ -170,6 +174,8 @@ static void write_spark(const struct client_setup *setup, struct buf *out)
         out,
         "spark.sql.extensions=org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions\n");
     buf_printf(out, "%s=org.apache.iceberg.spark.SparkCatalog\n%s.type=rest\n", catalog, catalog);
+    /* Or Spark would delete a purged table's files itself, with no regard for purge_delay. */
+    buf_printf(out, "%s.rest-catalog-purge=true\n", catalog);
     write_java_properties(setup, JAVA, arena_printf(setup->arena, "%s.", catalog), out);
 }
 
