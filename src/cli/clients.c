@@ -82,6 +82,30 @@ static const char *doubled(struct arena *arena, const char *text, char special)
     return buf_finish(&out, arena);
 }
 
+/* Trino reads a properties file as Latin-1, so what is not ASCII is escaped, as JSON would. */
+static const char *property_value(struct arena *arena, const char *text)
+{
+    struct buf out = { 0 };
+
+    for (const char *p = doubled(arena, text, '\\'); *p;) {
+        size_t len = 0;
+
+        while ((unsigned char)p[len] > 0x7F)
+            len++;
+        if (len == 0) {
+            buf_putc(&out, *p++);
+            continue;
+        }
+        json_auto_t *run = json_stringn(p, len);
+        char *quoted = json_dumps(run, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+
+        buf_append(&out, quoted + 1, strlen(quoted) - 2);
+        free(quoted);
+        p += len;
+    }
+    return buf_finish(&out, arena);
+}
+
 /* Engines parse a catalog's name as an SQL word. */
 static const char *catalog_name(const struct client_setup *setup)
 {
@@ -160,7 +184,7 @@ static void write_java_properties(const struct client_setup *setup, enum family 
 
     for (size_t i = 0; i < list.count; i++)
         buf_printf(out, "%s%s=%s\n", key_prefix, list.items[i].name,
-                   doubled(setup->arena, list.items[i].value, '\\'));
+                   property_value(setup->arena, list.items[i].value));
 }
 
 static void write_spark(const struct client_setup *setup, struct buf *out)
