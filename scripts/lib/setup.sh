@@ -8,6 +8,7 @@ BUILD_PACKAGES=(gcc libc6-dev make cmake pkg-config libmicrohttpd-dev libjansson
     libsystemd-dev)
 declare -A CONDA_SPECS=([minio]='minio-server=2025.01.20' [weed]='seaweedfs=4.18')
 RATTLER='py-rattler==0.30.0'
+MAVEN_COPY=org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy
 PATH=$PATH:$CACHE/programs
 
 say() {
@@ -62,10 +63,10 @@ need_venv() {
     printf '%s\n' "$wanted" >"$venv/installed"
 }
 
-# need_program NAME: takes minio or weed from PATH, or else from conda-forge.
-need_program() {
-    local spec=${CONDA_SPECS[$1]} prefix=$CACHE/conda-$1 tool
-    command -v "$1" >/dev/null && return
+# need_conda NAME SPEC: installs SPEC from conda-forge in .cache/conda-NAME.
+need_conda() {
+    local prefix=$CACHE/conda-$1 spec=$2 tool
+    [[ -f $prefix/installed && $(<"$prefix/installed") == "$prefix $spec" ]] && return
     say "Installing $spec from conda-forge"
     rm -rf "$prefix"
     tool=$(command -v micromamba || command -v mamba || command -v conda || true)
@@ -75,8 +76,31 @@ need_program() {
         need_venv rattler "$RATTLER"
         quietly "$CACHE/rattler/bin/python" scripts/lib/conda_install.py "$prefix" "$spec"
     fi
+    printf '%s\n' "$prefix $spec" >"$prefix/installed"
+}
+
+# need_program NAME: takes minio or weed from PATH, or else from conda-forge.
+need_program() {
+    command -v "$1" >/dev/null && return
+    need_conda "$1" "${CONDA_SPECS[$1]}"
     mkdir -p "$CACHE/programs"
-    ln -sf "$prefix/bin/$1" "$CACHE/programs/$1"
+    ln -sf "$CACHE/conda-$1/bin/$1" "$CACHE/programs/$1"
+}
+
+# need_artifacts NAME COORDINATE...: fills .cache/NAME with these files from Maven Central, without
+# their dependencies.
+need_artifacts() {
+    local folder=$CACHE/$1 artifact
+    shift
+    [[ -f $folder/installed && $(<"$folder/installed") == "$*" ]] && return
+    need_packages maven
+    rm -rf "$folder"
+    for artifact; do
+        say "Installing $artifact from Maven Central"
+        quietly mvn --batch-mode --strict-checksums -Dmaven.repo.local="$CACHE/maven" \
+            "$MAVEN_COPY" -Dartifact="$artifact" -DoutputDirectory="$folder"
+    done
+    printf '%s\n' "$*" >"$folder/installed"
 }
 
 # build DIR CMAKE_ARGUMENT...
