@@ -43,6 +43,13 @@ def printed_settings(daemon, client, *flags):
     return text.replace("YOUR_S3_SECRET_KEY", SECRET_KEY)
 
 
+def printed_pyiceberg(daemon, *flags):
+    """The catalog that the code from `bergd connect pyiceberg` makes."""
+    variables = {}
+    exec(printed_settings(daemon, "pyiceberg", *flags), variables)
+    return variables["catalog"]
+
+
 def duck(daemon, extensions, *flags, options=""):
     config = {"extension_directory": extensions, "autoinstall_known_extensions": False}
     db = duckdb.connect(config=config)
