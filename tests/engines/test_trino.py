@@ -1,0 +1,74 @@
+"""Trino uses bergd. It reads its catalogs only as it starts, which is slow, so tests are long."""
+
+import pytest
+
+from engines.trino_server import QueryError, Trino
+from harness import clients
+from harness.support import wait_for
+
+
+def settings(daemon, *flags):
+    return clients.printed_settings(daemon, "trino", *flags)
+
+
+@pytest.fixture
+def trino(api, tmp_path):
+    with Trino(tmp_path / "trino", {"analytics": settings(api.daemon)}) as server:
+        yield server
+
+
+def test_create_insert_select_and_drop(api, catalog, trino):
+    trino.run("""
+        CREATE SCHEMA shop;
+        CREATE TABLE shop.orders (id BIGINT, region VARCHAR) WITH (partitioning = ARRAY['region']);
+        INSERT INTO shop.orders VALUES (1, 'eu'), (2, 'us'), (3, 'us');
+        UPDATE shop.orders SET id = 20 WHERE id = 2;
+        DELETE FROM shop.orders WHERE id = 3;
+        CREATE TABLE shop.totals AS SELECT sum(id) AS total FROM shop.orders
+    """)
+
+    assert trino.rows("SHOW TABLES FROM shop") == [("orders",), ("totals",)]
+    assert trino.rows("SELECT * FROM shop.orders") == [(1, "eu"), (20, "us")]
+    assert catalog.load_table("shop.totals").scan().to_arrow().to_pylist() == [{"total": 21}]
+
+    trino.run("DROP TABLE shop.orders; DROP TABLE shop.totals; DROP SCHEMA shop")
+
+    assert api.namespaces() == [["db"]]
+    with pytest.raises(QueryError, match="does not exist"):
+        trino.rows("SELECT * FROM shop.orders")
+    wait_for(lambda: api.lake.files() == [], "the purge, which Trino always asks for")
+
+
+def test_a_view_over_a_nested_namespace(api, trino):
+    trino.run("""
+        CREATE SCHEMA "db.eu";
+        CREATE TABLE "db.eu".t AS SELECT 2 AS id;
+        CREATE VIEW v AS SELECT id FROM "db.eu".t;
+        CREATE OR REPLACE VIEW v AS SELECT id * id AS square FROM "db.eu".t
+    """)
+    assert api.tables(["db", "eu"]) == ["t"]
+    assert trino.rows("SHOW TABLES") == [("v",)]
+    assert trino.rows("SELECT square FROM v") == [(4,)]
+
+    trino.run("DROP VIEW v")
+
+    assert trino.rows("SHOW TABLES") == []
+
+
+def test_a_local_warehouse_and_other_principals(serve, tmp_path):
+    secrets = {
+        "oauth": {"client_id": "reader", "client_secret": "a'b\"c\\d=e:f é🔑"},
+        "bearer": {"token": "reader-token"},
+        "anonymous": {},
+    }
+    principals = {f"principal {name}": secrets[name] | {"read": "analytics"} for name in secrets}
+    daemon = serve("local", sections=principals).daemon
+    readers = {name: settings(daemon, "--principal", name) for name in secrets}
+
+    with Trino(tmp_path / "trino", {"analytics": settings(daemon)} | readers) as trino:
+        trino.run("CREATE TABLE t AS SELECT 1 AS id")
+
+        for name in readers:
+            with pytest.raises(QueryError, match=f"Principal {name} has no write grant"):
+                trino.run(f"INSERT INTO {name}.db.t VALUES (2)")
+            assert trino.rows(f"SELECT * FROM {name}.db.t") == [(1,)]
