@@ -1,0 +1,54 @@
+# shellcheck shell=bash
+# The suites of scripts/test in which real engines use bergd. Their arguments go to pytest.
+
+SPARK_VERSION=4.1.4
+SPARK_ICEBERG_VERSION=1.12.0
+TRINO_VERSION=476
+TRINO_JAVA='openjdk=24.0.2' # newer than Debian's
+
+run_engines() {
+    build_for_tests
+    BERGD=$TEST_BUILD/bergd run_pytest "$@"
+}
+
+# Spark has a venv to itself, so that the other suites do not wait for its 450 MB.
+run_with_spark() {
+    local packages
+    need_packages default-jre-headless
+    need_venv venv-spark "pyspark==$SPARK_VERSION" py4j==0.10.9.9
+    need_artifacts spark-jars \
+        "org.apache.iceberg:iceberg-spark-runtime-${SPARK_VERSION%.*}_2.13:$SPARK_ICEBERG_VERSION" \
+        "org.apache.iceberg:iceberg-aws-bundle:$SPARK_ICEBERG_VERSION"
+    packages=$("$CACHE/venv-spark/bin/python" -c 'import site; print(site.getsitepackages()[0])')
+    PYTHONPATH=$packages SPARK_HOME=$packages/pyspark SPARK_JARS=$CACHE/spark-jars run_engines "$@"
+}
+
+need_trino() {
+    local folder=$CACHE/trino
+    local unpacked=$folder/trino-server-$TRINO_VERSION
+    need_conda trino-java "$TRINO_JAVA"
+    need_artifacts trino "io.trino:trino-server:$TRINO_VERSION:tar.gz"
+    [[ -d $folder/server ]] && return
+    quietly tar -xzf "$unpacked.tar.gz" -C "$folder"
+    # Each plugin slows the start, and only Iceberg's is needed.
+    find "$unpacked/plugin" -mindepth 1 -maxdepth 1 ! -name iceberg -exec rm -r {} +
+    mv "$unpacked" "$folder/server"
+}
+
+suite_spark() {
+    run_with_spark tests/engines/test_spark_*.py "$@"
+}
+
+suite_duckdb() {
+    run_with_spark tests/engines/test_duckdb.py tests/engines/test_shared_table.py "$@"
+}
+
+suite_loader() {
+    run_engines tests/engines/test_loader.py tests/engines/test_manual.py "$@"
+}
+
+suite_trino() {
+    need_trino
+    TRINO_HOME=$CACHE/trino/server TRINO_JAVA_HOME=$CACHE/conda-trino-java/lib/jvm \
+        run_engines tests/engines/test_trino.py "$@"
+}
