@@ -120,14 +120,12 @@ static void write_pyiceberg(const struct client_setup *setup, struct buf *out)
 {
     struct pairs list = properties(setup, PYTHON);
 
-    buf_printf(out,
-               "from pyiceberg.catalog import load_catalog\n\ncatalog = load_catalog(\"%s\", **{\n "
-               "   \"type\": \"rest\",\n",
-               catalog_name(setup));
+    buf_puts(out, "from pyiceberg.catalog import load_catalog\n\n");
+    buf_puts(out, "settings = {\n    \"type\": \"rest\",\n");
     for (size_t i = 0; i < list.count; i++)
         buf_printf(out, "    \"%s\": %s,\n", list.items[i].name,
                    python_string(setup->arena, list.items[i].value));
-    buf_puts(out, "})\n");
+    buf_printf(out, "}\ncatalog = load_catalog(\"%s\", **settings)\n", catalog_name(setup));
 }
 
 static void write_duckdb_s3(const struct client_setup *setup, struct buf *out)
