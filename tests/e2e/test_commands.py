@@ -42,12 +42,6 @@ def test_help_and_bad_usage(tmp_path):
         assert cause in result.stderr
 
 
-def use_printed_pyiceberg(daemon, *flags):
-    namespace = {}
-    exec(clients.printed_settings(daemon, "pyiceberg", *flags), namespace)
-    return namespace["catalog"]
-
-
 @pytest.mark.parametrize("kind", ["local", "minio"])
 def test_init_gives_a_catalog_that_connect_reaches(make_daemon, make_lake, duckdb_extensions, kind):
     lake = make_lake(kind)
@@ -71,10 +65,10 @@ def test_init_gives_a_catalog_that_connect_reaches(make_daemon, make_lake, duckd
     assert stat.S_IMODE(daemon.config.stat().st_mode) == 0o600
     assert bergd("check", env={"BERGD_CONFIG": str(daemon.config)}).returncode == 0
     daemon.start()
-    use_printed_pyiceberg(daemon).create_namespace("db")
+    clients.printed_pyiceberg(daemon).create_namespace("db")
     db = clients.duck(daemon, duckdb_extensions)
     db.sql("CREATE TABLE analytics.db.t AS SELECT 1 AS id")
-    table = use_printed_pyiceberg(daemon).load_table("db.t")
+    table = clients.printed_pyiceberg(daemon).load_table("db.t")
     assert table.scan().to_arrow().to_pylist() == [{"id": 1}]
     assert (
         table.location()
@@ -121,7 +115,7 @@ def test_connect_quotes_secrets_and_keeps_storage_keys_to_itself(serve, duckdb_e
     api.create("t")
 
     for name in ("odd", "fixed"):
-        assert use_printed_pyiceberg(api.daemon, "--principal", name).list_tables("db") == [
+        assert clients.printed_pyiceberg(api.daemon, "--principal", name).list_tables("db") == [
             ("db", "t")
         ]
         db = clients.duck(api.daemon, duckdb_extensions, "--principal", name)
