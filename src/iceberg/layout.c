@@ -47,7 +47,7 @@ bool layout_check(const json_t *head, struct error *err)
     if (!columns_index(&columns, layout_current(head, LAYOUT_SCHEMA), err))
         return false;
     json_array_foreach (json_object_get(head, "partition-specs"), i, spec) {
-        if (!spec_check_names(spec, &columns, err))
+        if (!spec_check_names(spec, &columns, err) || !spec_check_old_sources(spec, &columns, err))
             return false;
     }
     return spec_check_sources(layout_current(head, LAYOUT_SPEC), &columns, err) &&

@@ -83,6 +83,20 @@ bool spec_check_sources(const json_t *spec, const struct columns *columns, struc
     return true;
 }
 
+bool spec_check_old_sources(const json_t *spec, const struct columns *columns, struct error *err)
+{
+    size_t i;
+    const json_t *field;
+
+    json_array_foreach (json_object_get(spec, "fields"), i, field) {
+        const struct column *source = columns_by_id(columns, member_int(field, "source-id"));
+
+        if (source && !transform_check_old_source(field, source, err))
+            return error_prefix(err, INVALID_SPEC ": field \"%s\"", member_text(field, "name"));
+    }
+    return true;
+}
+
 bool spec_check_names(const json_t *spec, const struct columns *columns, struct error *err)
 {
     size_t i;

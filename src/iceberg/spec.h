@@ -17,6 +17,9 @@ int64_t spec_highest_field_id(const json_t *spec);
 /* The spec can partition rows of these columns. */
 bool spec_check_sources(const json_t *spec, const struct columns *columns, struct error *err);
 
+/* All that an old spec needs of its sources: those that remain suit their transforms. */
+bool spec_check_old_sources(const json_t *spec, const struct columns *columns, struct error *err);
+
 /* No field is named after a column other than its source. This binds old specs too. */
 bool spec_check_names(const json_t *spec, const struct columns *columns, struct error *err);
 

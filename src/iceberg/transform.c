@@ -14,15 +14,16 @@ static const struct transform {
     const char *name;
     bool has_width;
     unsigned sources;
+    unsigned old_sources; /* what else the source of an old spec may have become */
 } transforms[] = {
-    { "identity", false, PRIMITIVES & ~(ON(GEOMETRY) | ON(GEOGRAPHY)) },
-    { "bucket", true, TRUNCATABLE | TIMESTAMPS | ON(DATE) | ON(TIME) | ON(UUID) | ON(FIXED) },
-    { "truncate", true, TRUNCATABLE },
-    { "year", false, TIMESTAMPS | ON(DATE) },
-    { "month", false, TIMESTAMPS | ON(DATE) },
-    { "day", false, TIMESTAMPS | ON(DATE) },
-    { "hour", false, TIMESTAMPS },
-    { "void", false, PRIMITIVES },
+    { "identity", false, PRIMITIVES & ~(ON(GEOMETRY) | ON(GEOGRAPHY)), ON(NESTED) },
+    { "bucket", true, TRUNCATABLE | TIMESTAMPS | ON(DATE) | ON(TIME) | ON(UUID) | ON(FIXED), 0 },
+    { "truncate", true, TRUNCATABLE, 0 },
+    { "year", false, TIMESTAMPS | ON(DATE), 0 },
+    { "month", false, TIMESTAMPS | ON(DATE), 0 },
+    { "day", false, TIMESTAMPS | ON(DATE), 0 },
+    { "hour", false, TIMESTAMPS, 0 },
+    { "void", false, PRIMITIVES, ~PRIMITIVES },
 };
 
 static const struct transform *find_transform(const char *text)
@@ -62,6 +63,12 @@ bool transform_normalize(json_t *field, struct error *err)
     return true;
 }
 
+static bool refuse_source(const char *transform, const struct column *source, struct error *err)
+{
+    return error_set(err, ERR_INVALID, "transform %s does not apply to column \"%s\" of type %s",
+                     transform, source->name, source->type.spelling);
+}
+
 bool transform_check_source(const json_t *field, const struct columns *columns,
                             const struct column **ret, struct error *err)
 {
@@ -73,11 +80,18 @@ bool transform_check_source(const json_t *field, const struct columns *columns,
         return error_set(err, ERR_INVALID, "source column %" PRId64 " is not in the schema",
                          member_int(field, "source-id"));
     if (!((known ? known->sources : PRIMITIVES) & 1U << source->type.kind))
-        return error_set(err, ERR_INVALID,
-                         "transform %s does not apply to column \"%s\" of type %s", text,
-                         source->name, source->type.spelling);
+        return refuse_source(text, source, err);
     *ret = source;
     return true;
+}
+
+bool transform_check_old_source(const json_t *field, const struct column *source, struct error *err)
+{
+    const char *text = member_text(field, "transform");
+    const struct transform *known = find_transform(text);
+
+    return !known || (known->sources | known->old_sources) & 1U << source->type.kind ||
+           refuse_source(text, source, err);
 }
 
 bool transform_fields_equal(const json_t *a, const json_t *b, const char *const *members)

@@ -10,5 +10,9 @@ bool transform_normalize(json_t *field, struct error *err);
 bool transform_check_source(const json_t *field, const struct columns *columns,
                             const struct column **ret, struct error *err);
 
+/* For a spec that is no longer the default: Java cannot load a table that fails this. */
+bool transform_check_old_source(const json_t *field, const struct column *source,
+                                struct error *err);
+
 /* Whether the fields of two specs or orders agree, in order, on `members`. */
 bool transform_fields_equal(const json_t *a, const json_t *b, const char *const *members);

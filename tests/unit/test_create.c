@@ -263,6 +263,27 @@ DEFINE_TEST(assert_create_keeps_ids_and_needs_every_part)
     assert_refused(try_assert_create("{'action':'assign-uuid','uuid':'x'}"), ERR_INVALID, "not a UUID");
 }
 
+DEFINE_TEST(an_old_spec_must_still_suit_its_source)
+{
+    static const char *const cases[][3] = {
+        { "bucket[4]", "'long'", "'double'" },   { "truncate[4]", "'string'", "'time'" },
+        { "identity", STRUCT(""), "'variant'" }, { "void", "'variant'", NULL },
+        { "zorder", "'variant'", NULL },
+    };
+#define RETYPE                                                                                                         \
+    "{'action':'add-spec','spec':{'fields':[]}},{'action':'set-default-spec','spec-id':-1},"                           \
+    "{'action':'add-schema','schema':" STRUCT(                                                                         \
+        "{'id':1,'name':'c','required':false,'type':%s}") "},"                                                         \
+                                                          "{'action':'set-current-schema','schema-id':-1}"
+
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        assert_ok(try_create("'schema':" STRUCT(ID_COLUMN) "," V3 "," SPEC(PARTITION(1, "p", "%s")), cases[i][0]));
+        assert_ok(try_updates(RETYPE, cases[i][1]));
+        if (cases[i][2])
+            assert_refused(try_updates(RETYPE, cases[i][2]), ERR_INVALID, "does not apply to column \"c\"");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -275,6 +296,7 @@ int main(void)
         TEST(a_transform_takes_only_its_types),
         TEST(an_invalid_spec_order_or_property_is_refused),
         TEST(assert_create_keeps_ids_and_needs_every_part),
+        TEST(an_old_spec_must_still_suit_its_source),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
