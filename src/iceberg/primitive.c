@@ -1,5 +1,6 @@
 #include "primitive.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "bergd/base/text.h"
@@ -34,14 +35,15 @@ static const char *const keywords[TYPE_KIND_COUNT] = {
 static const char *const edge_algorithms[] = { "spherical", "vincenty", "thomas", "andoyer",
                                                "karney" };
 
-/* The trimmed, comma-separated arguments between `brackets`; none if `text` is not so enclosed. */
-static struct strings arguments(struct arena *arena, const char *text, const char *brackets)
+/* The trimmed arguments between `brackets`; none if `text` is not so enclosed. */
+static struct strings arguments(struct arena *arena, const char *text, const char *brackets,
+                                char separator)
 {
     size_t len = strlen(text);
 
     if (text[0] != brackets[0] || strchr(text, brackets[1]) != text + len - 1)
         return (struct strings){ 0 };
-    struct strings list = text_split(arena, arena_strndup(arena, text + 1, len - 2), ',');
+    struct strings list = text_split(arena, arena_strndup(arena, text + 1, len - 2), separator);
 
     for (size_t i = 0; i < list.count; i++) {
         const char *item = list.items[i] + strspn(list.items[i], " ");
@@ -55,12 +57,12 @@ static struct strings arguments(struct arena *arena, const char *text, const cha
 
 static bool number_between(const char *text, int64_t min, int64_t max, int64_t *ret)
 {
-    return text_to_int64(text, ret) && *ret >= min && *ret <= max;
+    return isdigit((unsigned char)*text) && text_to_int64(text, ret) && *ret >= min && *ret <= max;
 }
 
 static bool parse_decimal(struct arena *arena, const char *rest, struct primitive *type)
 {
-    struct strings args = arguments(arena, rest, "()");
+    struct strings args = arguments(arena, rest, "()", ',');
     int64_t precision;
 
     if (args.count != 2 || !number_between(args.items[0], 1, MAX_DECIMAL_PRECISION, &precision) ||
@@ -73,7 +75,7 @@ static bool parse_decimal(struct arena *arena, const char *rest, struct primitiv
 
 static bool parse_fixed(struct arena *arena, const char *rest, struct primitive *type)
 {
-    struct strings args = arguments(arena, rest, "[]");
+    struct strings args = arguments(arena, rest, "[]", ',');
 
     if (args.count != 1 || !number_between(args.items[0], 0, INT32_MAX, &type->size))
         return false;
@@ -86,9 +88,11 @@ static bool parse_geospatial(struct arena *arena, const char *rest, struct primi
     const char *keyword = keywords[type->kind];
 
     rest += strspn(rest, " ");
-    struct strings args = arguments(arena, *rest ? rest : "(" DEFAULT_CRS ")", "()");
+    /* A geometry has only a CRS, which may hold commas but no closing bracket. */
+    struct strings args = arguments(arena, *rest ? rest : "(" DEFAULT_CRS ")", "()",
+                                    type->kind == TYPE_GEOGRAPHY ? ',' : ')');
 
-    if (args.count == 0 || args.count > (type->kind == TYPE_GEOGRAPHY ? 2U : 1U) || !*args.items[0])
+    if (args.count == 0 || args.count > 2 || !*args.items[0])
         return false;
     const char *crs = text_equal_nocase(args.items[0], DEFAULT_CRS) ? DEFAULT_CRS : args.items[0];
 

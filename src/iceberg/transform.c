@@ -1,5 +1,6 @@
 #include "transform.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "bergd/base/fields.h"
@@ -52,7 +53,7 @@ bool transform_normalize(json_t *field, struct error *err)
         const char *rest = text + strlen(known->name);
         int64_t width;
 
-        if (!text_ends_with(rest, "]") ||
+        if (!text_ends_with(rest, "]") || !isdigit((unsigned char)rest[1]) ||
             !text_to_int64(arena_strndup(&scratch, rest + 1, strlen(rest) - 2), &width) ||
             width < 1 || width > INT32_MAX)
             return error_set(err, ERR_INVALID, "transform \"%s\" must be %s[N], with N above 0",

@@ -79,15 +79,17 @@ DEFINE_TEST(a_create_gives_out_fresh_ids)
 DEFINE_TEST(types_are_respelled_or_refused)
 {
     const char *const *spellings = WORDS("LONG", "long", "Decimal( 9 ,2 )", "decimal(9, 2)", "fixed[ 16 ]", "fixed[16]",
-                                         "TimestampTZ_ns", "timestamptz_ns", "Geometry", "geometry",
-                                         "geography(srid:4269, Karney)", "geography(srid:4269, Karney)");
+                                         "TimestampTZ_ns", "timestamptz_ns", "Geometry", "geometry", "geometry(a, b)",
+                                         "geometry(a, b)", "geography(srid:4269, Karney)",
+                                         "geography(srid:4269, Karney)");
 
     for (; *spellings; spellings += 2) {
         assert_ok(try_column(3, arena_printf(test_arena, "'type':'%s'", spellings[0])));
         assert_string_equal(first_type(), spellings[1]);
     }
     for (const char *const *type = WORDS("", "integer", "decimal", "decimal(39, 0)", "decimal(9)", "decimal(9,-1)",
-                                         "fixed[]", "fixed(4)", "int ", "geometry()", "geography(x, flat)", "struct");
+                                         "decimal(+9, 2)", "decimal(9, -0)", "fixed[+4]", "fixed[]", "fixed(4)", "int ",
+                                         "geometry()", "geography(x, flat)", "struct");
          *type; type++)
         assert_refused(try_column(3, arena_printf(test_arena, "'type':'%s'", *type)), ERR_INVALID,
                        "is not an Iceberg type");
@@ -208,6 +210,7 @@ DEFINE_TEST(an_invalid_spec_order_or_property_is_refused)
         { "'partition-spec':{}", "\"fields\" is missing" },
         { SPEC(PARTITION(9, "p", "identity")), "source column 9 is not in the schema" },
         { SPEC(PARTITION(1, "p", "bucket[0]")), "must be bucket[N]" },
+        { SPEC(PARTITION(1, "p", "bucket[+4]")), "must be bucket[N]" },
         { SPEC(PARTITION(1, "p", "truncate")), "must be truncate[N]" },
         { SPEC(PARTITION(1, "", "identity")), "is empty or used twice" },
         { SPEC(PARTITION(1, "p", "identity") "," PARTITION(1, "p", "void")), "is empty or used twice" },
