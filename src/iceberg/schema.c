@@ -152,6 +152,26 @@ static bool primitives_equal(const char *a, const char *b)
                                 text_equal(left.meaning, right.meaning));
 }
 
+/* For two slots of equal types. */
+static bool defaults_equal(const struct slot *a, const struct slot *b)
+{
+    SCOPED_ARENA(scratch);
+    struct primitive type;
+    struct error ignored;
+
+    for (size_t i = 0; i < ARRAY_LEN(default_members); i++) {
+        const char *member = default_members[i];
+        const char *type_text = member_text(a->holder, a->type_member);
+
+        if (!member_equal(a->holder, b->holder, member) &&
+            !(primitive_parse(&scratch, type_text, &type, &ignored) &&
+              literal_equal(&type, json_object_get(a->holder, member),
+                            json_object_get(b->holder, member))))
+            return false;
+    }
+    return true;
+}
+
 static bool types_equal(const json_t *a, const json_t *b)
 {
     struct slot left;
@@ -163,8 +183,7 @@ static bool types_equal(const json_t *a, const json_t *b)
     if (!member_equal(a, b, "type"))
         return false;
     for (; schema_slot(a, i, &left); i++) {
-        const char *const members[] = { left.id_member, left.required_member, "name",
-                                        "doc",          default_members[0],   default_members[1] };
+        const char *const members[] = { left.id_member, left.required_member, "name", "doc" };
 
         if (!schema_slot(b, i, &right))
             return false;
@@ -173,7 +192,8 @@ static bool types_equal(const json_t *a, const json_t *b)
                 return false;
         }
         if (!types_equal(json_object_get(left.holder, left.type_member),
-                         json_object_get(right.holder, right.type_member)))
+                         json_object_get(right.holder, right.type_member)) ||
+            !defaults_equal(&left, &right))
             return false;
     }
     return !schema_slot(b, i, &right);

@@ -119,6 +119,7 @@ DEFINE_TEST(a_default_is_written_as_its_type_demands)
         { "boolean", "false", "0", "'true'" },
         { "int", "-2147483648", "2147483648", "1.0" },
         { "long", "9223372036854775807", "'1'", "1.5" },
+        { "float", "3.4028235E38", "3.5E38", "-1E39" },
         { "double", "1.0", "1", "'NaN'" },
         { "decimal(9,2)", "'-1.50'", "'1.5'", "1.50" },
         { "decimal(9,8)", "'1E-8'", "'.'", "'1E+8'" },
@@ -127,6 +128,9 @@ DEFINE_TEST(a_default_is_written_as_its_type_demands)
         { "timestamp", "'2024-01-01T00:00'", "'2024-01-01 00:00:00'", "'2024-01-01T00:00:00Z'" },
         { "timestamptz", "'2024-01-01T00:00:00+00:00'", "'2024-01-01T00:00:00+01:00'", "'2024-01-01T00:00:00'" },
         { "timestamp_ns", "'2200-01-01T00:00:00.123456789'", "'2300-01-01T00:00:00'", "0" },
+        { "timestamp_ns", "'2262-04-11T23:47:16.854775807'", "'2262-04-11T23:47:16.854775808'", "'2262-04-12T00:00'" },
+        { "timestamptz_ns", "'1677-09-21T00:12:43.145224192Z'", "'1677-09-21T00:12:43.145224191Z'",
+          "'1677-09-21T00:00Z'" },
         { "string", "''", "1", "[]" },
         { "uuid", "'f79c3e09-677c-4bbd-a479-3f349cb785e7'", "'f79c3e09'", "''" },
         { "fixed[2]", "'00Ff'", "'00'", "'00fg'" },
@@ -287,6 +291,31 @@ DEFINE_TEST(an_old_spec_must_still_suit_its_source)
     }
 }
 
+DEFINE_TEST(defaults_are_compared_by_value)
+{
+#define WITH_DEFAULT                                                                                                   \
+    "{'action':'add-schema','schema':" STRUCT("{'id':1,'name':'c','required':false,'type':'%s','write-default':%s}") "}"
+    /* A type, two spellings of one value, and another value. */
+    static const char *const cases[][4] = {
+        { "float", "0.1", "0.10000000149", "0.1000001" },
+        { "decimal(9,2)", "'+00.01'", "'1E-2'", "'-0.01'" },
+        { "decimal(9,0)", "'-0'", "'0'", "'10'" },
+        { "time", "'12:00'", "'12:00:00.0000001'", "'12:00:00.000001'" },
+        { "timestamptz", "'2024-01-01T00:00Z'", "'2024-01-01T00:00:00+00:00'", "'2024-01-02T00:00Z'" },
+        { "timestamp_ns", "'2024-01-01T00:00:00.5'", "'2024-01-01T00:00:00.500'", "'2024-01-01T00:00:00.500000001'" },
+        { "binary", "'c0ffee'", "'C0FFEE'", "null" },
+        { "string", "'a'", "'a'", "'A'" },
+    };
+
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        create_version(3);
+        for (size_t value = 1; value < 4; value++) {
+            assert_ok(try_updates(WITH_DEFAULT, cases[i][0], cases[i][value]));
+            assert_int_equal(subject.changed, value != 2);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -300,6 +329,7 @@ int main(void)
         TEST(an_invalid_spec_order_or_property_is_refused),
         TEST(assert_create_keeps_ids_and_needs_every_part),
         TEST(an_old_spec_must_still_suit_its_source),
+        TEST(defaults_are_compared_by_value),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
