@@ -74,6 +74,8 @@ bool snapshot_normalize(json_t *snapshot, struct error *err)
         return error_set(err, ERR_INVALID, "\"added-rows\" must come with \"first-row-id\"");
     if (member_int(snapshot, "sequence-number") == 0)
         json_object_del(snapshot, "sequence-number");
+    if (json_object_size(json_object_get(snapshot, "summary")) == 0)
+        json_object_del(snapshot, "summary");
 
     json_t *summary = json_object_get(snapshot, "summary");
 
