@@ -143,7 +143,7 @@ static bool set_ref(struct draft *draft, const json_t *update, struct error *err
                          member_int(update, "snapshot-id"));
     json_object_del(ref, "action");
     json_object_del(ref, "ref-name");
-    if (json_equal(ref, table_ref(draft->head, name)))
+    if (ref_equal(ref, table_ref(draft->head, name)))
         return true;
     json_object_set(json_object_get(draft->head, "refs"), name, ref);
     if (text_equal(name, MAIN_BRANCH))

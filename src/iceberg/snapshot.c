@@ -106,6 +106,15 @@ bool ref_normalize(const char *name, json_t *ref, struct error *err)
     return true;
 }
 
+bool ref_equal(const json_t *a, const json_t *b)
+{
+    for (const struct field *field = ref_fields; field->name; field++) {
+        if (!member_equal(a, b, field->name))
+            return false;
+    }
+    return true;
+}
+
 bool statistics_normalize(json_t *file, struct error *err)
 {
     size_t i;

@@ -15,5 +15,8 @@ bool statistics_normalize(json_t *file, struct error *err);
 bool partition_statistics_normalize(json_t *file, struct error *err);
 bool encryption_key_normalize(json_t *key, struct error *err);
 
+/* Unknown members are not compared. */
+bool ref_equal(const json_t *a, const json_t *b);
+
 /* The clock rule that Java readers enforce on both logs: time may step back a minute at most. */
 bool log_check_order(const char *log_name, int64_t earlier_ms, int64_t later_ms, struct error *err);

@@ -101,11 +101,27 @@ bool view_version_normalize(json_t *version, struct error *err)
     return true;
 }
 
+static bool representations_equal(const json_t *a, const json_t *b)
+{
+    size_t i;
+    const json_t *left;
+
+    json_array_foreach (a, i, left) {
+        const json_t *right = json_array_get(b, i);
+
+        if (!member_equal(left, right, "type") || !member_equal(left, right, "dialect") ||
+            !member_equal(left, right, "sql"))
+            return false;
+    }
+    return json_array_size(a) == json_array_size(b);
+}
+
 bool view_version_equal(const json_t *a, const json_t *b)
 {
     return member_equal(a, b, "schema-id") && member_equal(a, b, "summary") &&
-           member_equal(a, b, "representations") && member_equal(a, b, "default-catalog") &&
-           member_equal(a, b, "default-namespace");
+           representations_equal(json_object_get(a, "representations"),
+                                 json_object_get(b, "representations")) &&
+           member_equal(a, b, "default-catalog") && member_equal(a, b, "default-namespace");
 }
 
 bool view_version_dialects(const json_t *version, json_t *dialects, struct error *err)

@@ -210,6 +210,7 @@ DEFINE_TEST(refs_are_replaced_whole)
     change(APPEND(1) "," SET_REF("b", "Branch", 1, ",'min-snapshots-to-keep':2,'max-ref-age-ms':null"));
     no_change(SET_MAIN(1) "," SET_REF("b", "branch", 1,
                                       ",'min-snapshots-to-keep':2") ",{'action':'remove-snapshot-ref','ref-name':'x'}");
+    no_change(SET_REF("main", "branch", 1, ",'x':1"));
     change(SET_REF("b", "tag", 1, ",'max-ref-age-ms':5"));
     assert_invalid(SET_MAIN(2), "unknown snapshot: 2");
     assert_invalid(SET_REF("main", "tag", 1, ""), "must be a branch");

@@ -50,6 +50,8 @@ DEFINE_TEST(racing_replacements_get_ids_of_their_own_and_equal_versions_share_on
     assert_member("current-version-id", "3");
     assert_ok(try_updates(REPLACE(QUERY("spark", "b"))));
     assert_false(subject.changed);
+    assert_ok(try_updates(REPLACE("{'type':'sql','dialect':'spark','sql':'b','x':1}")));
+    assert_false(subject.changed);
     assert_ok(try_updates("{'action':'add-schema','schema':" SCHEMA "}," ADD("8", "-1", FIRST_QUERY) "," SWITCH("-1")));
     assert_json(pluck("versions", "version-id"), "[1,2,3]");
     assert_json(pluck("version-log", "version-id"), "[1,2,3,1]");
