@@ -17,6 +17,12 @@ static bool read_snapshot(json_t *update, size_t max_type_depth, struct error *e
     return snapshot_normalize(json_object_get(update, "snapshot"), err);
 }
 
+/* In a create there is no rival to have lost to, and clients take a conflict for a taken name. */
+static enum error_code staleness(const struct draft *draft)
+{
+    return draft->context->base ? ERR_CONFLICT : ERR_INVALID;
+}
+
 static bool take_sequence_number(struct draft *draft, const json_t *snapshot, struct error *err)
 {
     int64_t number = member_int(snapshot, "sequence-number");
@@ -27,7 +33,7 @@ static bool take_sequence_number(struct draft *draft, const json_t *snapshot, st
                error_set(err, ERR_INVALID, "format version 1 has no sequence numbers");
     /* One with no parent replaces the table, and two racing replacements may both commit. */
     if (number <= last && member_exists(snapshot, "parent-snapshot-id"))
-        return error_set(err, ERR_CONFLICT,
+        return error_set(err, staleness(draft),
                          RETRY "Cannot add snapshot with sequence number %" PRId64
                                " older than last sequence number %" PRId64,
                          number, last);
@@ -45,7 +51,7 @@ static bool take_row_ids(struct draft *draft, const json_t *snapshot, struct err
     if (!member_exists(snapshot, "first-row-id"))
         return error_set(err, ERR_INVALID, "format version 3 needs \"first-row-id\" in a snapshot");
     if (first < next)
-        return error_set(err, ERR_CONFLICT,
+        return error_set(err, staleness(draft),
                          RETRY
                          "Cannot add a snapshot, first-row-id is behind table next-row-id: %" PRId64
                          " < %" PRId64,

@@ -316,6 +316,19 @@ DEFINE_TEST(defaults_are_compared_by_value)
     }
 }
 
+DEFINE_TEST(a_stale_number_in_a_create_is_no_conflict)
+{
+#define WITH_SNAPSHOTS                                                                                                 \
+    "{'action':'upgrade-format-version','format-version':3},{'action':'add-schema','schema':" SCHEMA "},"              \
+    "{'action':'add-spec','spec':{'fields':[]}},{'action':'add-sort-order','sort-order':{'fields':[]}}," SNAPSHOT(     \
+        "'snapshot-id':1,'sequence-number':1") "," SNAPSHOT("'snapshot-id':2,'parent-snapshot-id':1,'sequence-number':%d")
+#define SNAPSHOT(members)                                                                                                \
+    "{'action':'add-snapshot','snapshot':{'timestamp-ms':1,'manifest-list':'m','first-row-id':0,'added-rows':5," members \
+    "}}"
+    assert_refused(try_assert_create(WITH_SNAPSHOTS, 1), ERR_INVALID, "older than last sequence number");
+    assert_refused(try_assert_create(WITH_SNAPSHOTS, 2), ERR_INVALID, "behind table next-row-id");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -330,6 +343,7 @@ int main(void)
         TEST(assert_create_keeps_ids_and_needs_every_part),
         TEST(an_old_spec_must_still_suit_its_source),
         TEST(defaults_are_compared_by_value),
+        TEST(a_stale_number_in_a_create_is_no_conflict),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
