@@ -113,7 +113,18 @@ static bool add_order(struct draft *draft, const json_t *update, struct error *e
 
 static bool set_current_schema(struct draft *draft, const json_t *update, struct error *err)
 {
-    return select_item(draft, LAYOUT_SCHEMA, member_int(update, "schema-id"), err);
+    SCOPED_COLUMNS(columns);
+    size_t i;
+    const json_t *spec;
+
+    if (!select_item(draft, LAYOUT_SCHEMA, member_int(update, "schema-id"), err) ||
+        !index_current_schema(draft, &columns, err))
+        return false;
+    json_array_foreach (json_object_get(draft->head, "partition-specs"), i, spec) {
+        if (!spec_check_names(spec, &columns, err))
+            return false;
+    }
+    return true;
 }
 
 static bool set_default_spec(struct draft *draft, const json_t *update, struct error *err)

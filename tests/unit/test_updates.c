@@ -150,6 +150,9 @@ DEFINE_TEST(the_current_schema_must_fit_the_specs_and_the_order)
     assert_invalid(SET_SPEC(0) "," ADD_SCHEMA(DATA_COLUMN
                                               ",{'id':3,'name':'p','type':'int','required':false}") "," SET_SCHEMA(-1),
                    "not its source");
+    assert_invalid(ADD_SCHEMA(DATA_COLUMN ",{'id':3,'name':'p','type':'int','required':false}") "," SET_SCHEMA(
+                       -1) "," SET_SCHEMA(0),
+                   "not its source");
     change(DROP_DATA "," SET_SPEC(0) "," SET_ORDER(0));
     change(ADD_SCHEMA("{'id':3,'name':'p','type':'int','required':false}") "," SET_SCHEMA(-1));
 }
