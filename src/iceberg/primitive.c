@@ -94,7 +94,7 @@ static bool parse_geospatial(struct arena *arena, const char *rest, struct primi
 
     if (args.count == 0 || args.count > 2 || !*args.items[0])
         return false;
-    const char *crs = text_equal_nocase(args.items[0], DEFAULT_CRS) ? DEFAULT_CRS : args.items[0];
+    const char *crs = text_lower(arena, args.items[0]);
 
     for (size_t i = 0; i < ARRAY_LEN(edge_algorithms); i++) {
         if (args.count == 1 || text_equal_nocase(args.items[1], edge_algorithms[i])) {

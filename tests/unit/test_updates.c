@@ -111,6 +111,7 @@ DEFINE_TEST(a_schema_is_judged_by_the_version_at_that_point)
     change(UPGRADE(3) "," GEOMETRY("geometry"));
     no_change(GEOMETRY("geometry(OGC:CRS84)"));
     change(GEOMETRY("geometry(srid:3857)"));
+    no_change(GEOMETRY("geometry(SRID:3857)"));
 }
 
 DEFINE_TEST(the_server_numbers_specs_and_orders)
