@@ -54,6 +54,12 @@
       <artifactId>assertj-core</artifactId>
       <version>3.27.6</version>
     </dependency>
+    <!-- Iceberg's classes carry these annotations, and javac warns if it cannot find them. -->
+    <dependency>
+      <groupId>org.immutables</groupId>
+      <artifactId>value-annotations</artifactId>
+      <version>2.10.1</version>
+    </dependency>
     <dependency>
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-nop</artifactId>

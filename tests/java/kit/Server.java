@@ -60,7 +60,8 @@ final class Server
     @Override
     public void afterEach(ExtensionContext context) throws IOException {
         client().listNamespaces().forEach(this::drop);
-        for (RESTCatalog client : clients) client.close();
+        for (RESTCatalog client : clients)
+            client.close();
         clients.clear();
     }
 
