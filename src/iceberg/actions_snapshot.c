@@ -130,7 +130,9 @@ static void log_current_snapshot(struct draft *draft, const struct history_slot 
 {
     struct history_item entry = snapshot->item;
 
-    if (!draft_added(draft, snapshot))
+    if (draft_added(draft, snapshot))
+        idmap_put(&draft->added_to_main, entry.snapshot_id, 0);
+    else
         entry.timestamp_ms = draft->now_ms; /* a rollback */
     entry.text = slice_of(arena_printf(&draft->arena,
                                        "{\"timestamp-ms\":%" PRId64 ",\"snapshot-id\":%" PRId64 "}",

@@ -47,6 +47,7 @@ void draft_free(struct draft *draft)
     history_edit_free(&draft->snapshots);
     history_edit_free(&draft->snapshot_log);
     idmap_free(&draft->snapshot_slots);
+    idmap_free(&draft->added_to_main);
     idmap_free(&draft->added_versions);
     arena_release(&draft->arena);
 }

@@ -26,6 +26,7 @@ struct draft {
     struct history_edit snapshots;
     struct history_edit snapshot_log;
     struct idmap snapshot_slots; /* from an id to its latest place in `snapshots` */
+    struct idmap added_to_main;  /* snapshots that this change added and then made current */
     bool removed_snapshots;
 
     /* Only for a view. */

@@ -22,10 +22,12 @@ static bool tidy_snapshot_log(struct draft *draft, struct error *err)
     bool past_gap = false;
 
     for (size_t i = log->count; i-- > oldest_affected;) {
-        const struct history_slot *snapshot = draft_snapshot(draft, log->slots[i].item.snapshot_id);
+        int64_t id = log->slots[i].item.snapshot_id;
+        const struct history_slot *snapshot = draft_snapshot(draft, id);
+        bool intermediate = snapshot != current && idmap_get(&draft->added_to_main, id, NULL);
 
         past_gap |= !snapshot;
-        log->slots[i].removed = past_gap || (snapshot != current && draft_added(draft, snapshot));
+        log->slots[i].removed = past_gap || intermediate;
         if (!log->slots[i].removed && !newest_kept)
             newest_kept = snapshot;
     }

@@ -243,6 +243,8 @@ DEFINE_TEST(the_snapshot_log_records_what_readers_could_see)
     assert_json(pluck("snapshot-log", "snapshot-id"), "[1,3,1,4]");
     change(REMOVE("3"));
     assert_json(pluck("snapshot-log", "snapshot-id"), "[1,4]");
+    change(REMOVE("1") "," ADD(1, "") "," ADD(5, ""));
+    assert_json(pluck("snapshot-log", "snapshot-id"), "[1,4]");
 }
 
 DEFINE_TEST(removing_a_snapshot_takes_all_that_hangs_on_it)
