@@ -3,10 +3,10 @@
 #include <ctype.h>
 
 #include "bergd/base/encoding.h"
+#include "bergd/base/file.h"
 #include "bergd/base/text.h"
 
-/* S3 keys end at 1,024 bytes, and a folder must leave room for the names of its files. */
-#define MAX_FILE_BYTES 1024
+/* A folder must leave room for the names of its files. */
 #define MAX_FOLDER_BYTES 768
 #define MAX_SEGMENT_BYTES 255
 
@@ -123,5 +123,17 @@ bool location_prefix(struct arena *arena, const char *location, const char **ret
 
 bool location_file(struct arena *arena, const char *location, const char **ret, struct error *err)
 {
-    return canonicalize(arena, location, MAX_FILE_BYTES, "", ret, err);
+    return canonicalize(arena, location, LOCATION_MAX_BYTES, "", ret, err);
+}
+
+char *location_approximate(struct arena *arena, const char *location)
+{
+    for (size_t i = 0; i < ARRAY_LEN(spellings); i++) {
+        const char *path = text_after_nocase(location, spellings[i].given);
+
+        if (path)
+            return arena_printf(arena, "%s%s", spellings[i].canonical,
+                                path_resolve(arena, "/", path) + 1);
+    }
+    return NULL;
 }

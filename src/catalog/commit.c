@@ -245,7 +245,8 @@ static void discard_new_files(const struct attempt *attempt)
 {
     for (const struct step *step = attempt->steps; step < attempt->steps + attempt->count; step++) {
         if (step->written)
-            files_discard(attempt->call->warehouse, step->swap->new_location,
+            files_discard(attempt->call->warehouse,
+                          &(struct strings){ &step->swap->new_location, 1 },
                           attempt->call->deadline);
     }
 }
@@ -272,10 +273,8 @@ static void discard_old_files(const struct attempt *attempt)
     struct deadline deadline = deadline_in(
         MIN(DISCARD_TIMEOUT_MS, deadline_left_ms(call->deadline)));
 
-    for (const struct swap *swap = attempt->swaps; swap < attempt->swaps + attempt->count; swap++) {
-        for (size_t i = 0; i < swap->discarded.count; i++)
-            files_discard(call->warehouse, swap->discarded.items[i], deadline);
-    }
+    for (size_t i = 0; i < attempt->count; i++)
+        files_discard(call->warehouse, &attempt->swaps[i].discarded, deadline);
 }
 
 static bool try_commit(struct attempt *attempt, struct commit_part *parts, struct error *err)

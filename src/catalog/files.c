@@ -8,6 +8,9 @@
 
 #define FIRST_GUESS_BYTES ((size_t)128 << 10)
 
+/* While it is read, the text is in memory as the file and as the table's history. */
+#define TEXT_COPIES 2
+
 /* Iceberg's own tests match the first message. */
 static bool explain(const char *location, struct error *err)
 {
@@ -44,7 +47,12 @@ static bool fetch_text(const struct warehouse *warehouse, const char *location, 
     return gzip_unpack(packed, max, text, err);
 }
 
-/* Pays for `room` bytes first, and for more each time that the file turns out larger. */
+static bool lease_at_least(struct lease *lease, size_t bytes, struct error *err)
+{
+    return bytes <= lease->held || lease_grow(lease, bytes - lease->held, err);
+}
+
+/* Pays for `room` bytes first, and for twice as many each time that the file turns out larger. */
 static bool fetch_within_budget(const struct warehouse *warehouse, const char *location,
                                 size_t room, struct lease *lease, struct deadline deadline,
                                 struct buf *text, struct error *err)
@@ -53,11 +61,10 @@ static bool fetch_within_budget(const struct warehouse *warehouse, const char *l
 
     for (;; room *= 2) {
         room = MIN(room, max);
-        /* The text is in memory twice: as the file, and as the table's history. */
-        if (!lease_grow(lease, 2 * room - lease->held, err))
+        if (!lease_at_least(lease, room, err))
             return false;
         if (fetch_text(warehouse, location, room, deadline, text, err))
-            return true;
+            return lease_at_least(lease, TEXT_COPIES * text->len, err);
         if (err->code != ERR_TOO_LARGE)
             return false;
         if (room == max)
@@ -73,7 +80,8 @@ bool files_read(const struct warehouse *warehouse, struct metadata_file *file,
     SCOPED_LEASE(lease, &warehouse->catalog->budget);
     SCOPED_BUF(text);
 
-    if (!check_file_size(warehouse, expected, err))
+    if (!check_file_size(warehouse, expected, err) ||
+        !lease_grow(&lease, TEXT_COPIES * expected, err))
         return false;
     if (!fetch_within_budget(warehouse, file->location, expected ? expected : FIRST_GUESS_BYTES,
                              &lease, deadline, &text, err) ||
@@ -113,7 +121,7 @@ bool files_check_size(const struct warehouse *warehouse, const struct metadata *
                       struct error *err)
 {
     size_t bytes = metadata_text(metadata)->len;
-    size_t needed = 2 * bytes + metadata_parse_cost(metadata);
+    size_t needed = TEXT_COPIES * bytes + metadata_parse_cost(metadata);
     size_t budget = warehouse->catalog->budget.limit;
 
     if (needed > budget)
@@ -139,14 +147,42 @@ bool files_write(const struct warehouse *warehouse, const char *location,
     return objstore_put(warehouse->files, uri, ROPE_OF(buf_slice(&packed)), deadline, err);
 }
 
-void files_discard(const struct warehouse *warehouse, const char *location,
-                   struct deadline deadline)
+static bool same_folder(const char *a, const char *b)
+{
+    size_t len = (size_t)(basename(a) - a);
+
+    return (size_t)(basename(b) - b) == len && memcmp(a, b, len) == 0;
+}
+
+/* Files of one folder are under one root, and so can go in one call. */
+static bool remove_all(const struct warehouse *warehouse, const struct strings *locations,
+                       struct deadline deadline, struct error *err)
 {
     SCOPED_ARENA(scratch);
-    struct error err;
-    const char *uri;
+    struct strings batch = { 0 };
 
-    if (!location_file(&scratch, location, &uri, &err) ||
-        !objstore_remove(warehouse->files, &(struct strings){ &uri, 1 }, deadline, &err))
-        log_warning("the unused file %s stays behind: %s", location, err.message);
+    for (size_t i = 0; i < locations->count; i++) {
+        const char *uri;
+
+        if (!location_file(&scratch, locations->items[i], &uri, err))
+            return false;
+        if (batch.count == OBJSTORE_PAGE_SIZE ||
+            (batch.count > 0 && !same_folder(batch.items[0], uri))) {
+            if (!objstore_remove(warehouse->files, &batch, deadline, err))
+                return false;
+            batch = (struct strings){ 0 };
+        }
+        strings_add(&scratch, &batch, uri);
+    }
+    return objstore_remove(warehouse->files, &batch, deadline, err);
+}
+
+void files_discard(const struct warehouse *warehouse, const struct strings *locations,
+                   struct deadline deadline)
+{
+    struct error err;
+
+    if (!remove_all(warehouse, locations, deadline, &err))
+        log_warning("an unused file stays behind, of %zu from %s on: %s", locations->count,
+                    locations->items[0], err.message);
 }

@@ -1,6 +1,7 @@
 #include "foreign.h"
 
 #include "bergd/base/fields.h"
+#include "bergd/base/idmap.h"
 #include "bergd/base/location.h"
 #include "bergd/catalog/files.h"
 #include "places.h"
@@ -8,80 +9,89 @@
 struct search {
     const struct call *call;
     json_t *folders_seen; /* a set */
-    struct held_claims *lenders;
+    struct idmap lender_ids;
+    struct registration *registration;
 };
 
-static bool is_known(const struct held_claims *lenders, int64_t id)
+static void search_free(struct search *search)
 {
-    for (size_t i = 0; i < lenders->count; i++) {
-        if (lenders->items[i].holder.id == id)
-            return true;
-    }
-    return false;
+    json_decref(search->folders_seen);
+    idmap_free(&search->lender_ids);
 }
 
 /* A lender can no longer be purged, so only a caller who may write it can make it one. */
-static bool add_lender(const struct search *search, const struct held_claim *held, const char *path,
+static bool add_lender(struct search *search, const struct entry *entry, const char *shared,
                        struct error *err)
 {
     const struct call *call = search->call;
+    struct registration *registration = search->registration;
+    struct lender lender = { entry->id, entry->purge };
 
-    if (is_known(search->lenders, held->holder.id))
+    if (!idmap_put(&search->lender_ids, entry->id, 0))
         return true;
-    if (!call_has_right(call, RIGHT_WRITE, &held->holder))
-        return error_set(err, ERR_FORBIDDEN,
-                         "Principal %s may not register that: %s is a file of another %s, which it "
-                         "may not write",
-                         call->caller->name, path, kind_noun(held->holder.kind));
-    if (held->holder.purge == PURGE_RUNNING)
+    if (!call_has_right(call, RIGHT_WRITE, entry))
+        return error_set(
+            err, ERR_FORBIDDEN,
+            "Principal %s may not register that: %s belongs to another %s, which it may not write",
+            call->caller->name, shared, kind_noun(entry->kind));
+    if (entry->purge == PURGE_RUNNING)
         return error_set(err, ERR_INVALID,
-                         "Cannot register that: %s is a file of %s, which is being purged", path,
-                         ident_show(call->arena, &held->holder.ident));
-    ARENA_PUSH(call->arena, search->lenders->items, search->lenders->count, *held);
+                         "Cannot register that: %s belongs to %s, which is being purged", shared,
+                         ident_show(call->arena, &entry->ident));
+    ARENA_PUSH(call->arena, registration->lenders, registration->lender_count, lender);
     return true;
 }
 
-static bool find_lenders(void *context, const char *path, struct error *err)
+static bool find_holders(void *context, const char *path, struct error *err)
 {
-    const struct search *search = context;
+    struct search *search = context;
     const struct call *call = search->call;
     SCOPED_ARENA(scratch);
-    struct error ignored;
-    struct held_claims near;
-    const char *uri;
+    char *folder = location_approximate(&scratch, path);
+    struct held_claims above;
 
-    /* A path with no canonical form lies in no claim. */
-    if (!location_file(&scratch, path, &uri, &ignored))
+    if (!folder)
         return true;
-    const char *folder = arena_strndup(&scratch, uri, (size_t)(strrchr(uri, '/') + 1 - uri));
-
+    strrchr(folder, '/')[1] = '\0';
     if (member_exists(search->folders_seen, folder))
         return true;
     json_object_set_new(search->folders_seen, folder, json_true());
     if (deadline_left_ms(call->deadline) <= 0)
         return error_set(err, ERR_UNAVAILABLE, "time ran out while the table's paths were checked");
-    if (!store_claims_near(call_store(call), call->arena, arena_printf(&scratch, "%s/", uri), &near,
-                           err))
+    if (!store_claims_holding(call_store(call), &scratch, folder, &above, err))
         return false;
-    for (size_t i = 0; i < near.count; i++) {
-        if (location_within(uri, near.items[i].claim.prefix) &&
-            !add_lender(search, &near.items[i], path, err))
+    for (size_t i = 0; i < above.count; i++) {
+        if (!add_lender(search, &above.items[i].holder, path, err))
             return false;
     }
     return true;
 }
 
-/* The file obeys the rules for a table's location, unless it lies in ground that is the caller's.
- */
-static bool admit_file(struct search *search, const struct entry *entry, const char *location,
+/* A copy of a table may keep its data files, which only its manifests name, where they were. */
+static bool find_originals(struct search *search, const char *uuid, struct error *err)
+{
+    const struct call *call = search->call;
+    struct entries originals;
+
+    if (!store_find_entries_by_uuid(call_store(call), call->arena, uuid, &originals, err))
+        return false;
+    for (size_t i = 0; i < originals.count; i++) {
+        if (!add_lender(search, &originals.items[i], "its UUID", err))
+            return false;
+    }
+    return true;
+}
+
+/* The caller chooses the file as it would a location, unless it may write a table that holds it. */
+static bool admit_file(struct search *search, const char *ns, const char *location,
                        struct error *err)
 {
-    const char *prefix;
+    struct registration *registration = search->registration;
 
-    return place_admit(search->call, location, PLACE_FOR_TABLE, &prefix, err) &&
-           find_lenders(search, location, err) &&
-           (search->lenders->count > 0 ||
-            place_check_choice(search->call, entry->ident.ns, prefix, err));
+    return place_admit(search->call, location, PLACE_FOR_FILE, &registration->file, err) &&
+           find_holders(search, location, err) &&
+           (registration->lender_count > 0 ||
+            place_check_choice(search->call, ns, registration->file, err));
 }
 
 /* A fault in this file is the request's, and not the catalog's. Returns false. */
@@ -97,17 +107,16 @@ static bool blame_request(const char *location, struct error *err)
 bool foreign_read(const struct call *call, const char *location, struct swap *swap,
                   struct metadata **ret, struct error *err)
 {
-    json_auto_t *folders_seen = json_object();
-    struct search search = { call, folders_seen, &swap->registration.lenders };
+    SCOPED(search_free) struct search search = { call, json_object(), { 0 }, &swap->registration };
     struct metadata_file file = { swap->entry.kind, location, 0 };
 
-    /* The file's lenders are read first, so that the swap fails if one deletes it from here on. */
-    if (!location_file(call->arena, location, &swap->registration.file, err) ||
-        !admit_file(&search, &swap->entry, location, err))
+    /* The file's holder is read first, so that the swap fails if that deletes it from here on. */
+    if (!admit_file(&search, swap->entry.ident.ns, location, err))
         return false;
     if (!files_read(call->warehouse, &file, call->deadline, ret, err))
         return blame_request(location, err);
     swap->new_location = location;
     swap->new_bytes = (int64_t)file.bytes;
-    return metadata_visit_paths(metadata_keep(call->arena, *ret), find_lenders, &search, err);
+    return metadata_visit_paths(metadata_keep(call->arena, *ret), find_holders, &search, err) &&
+           find_originals(&search, metadata_uuid(*ret), err);
 }

@@ -11,13 +11,11 @@
 /* Whether a table holds `prefix` or a folder above it. */
 static bool is_claimed(const struct call *call, const char *prefix, bool *ret, struct error *err)
 {
-    struct held_claims near;
+    struct held_claims holding;
 
-    if (!store_claims_near(call_store(call), call->arena, prefix, &near, err))
+    if (!store_claims_holding(call_store(call), call->arena, prefix, &holding, err))
         return false;
-    *ret = false;
-    for (size_t i = 0; i < near.count; i++)
-        *ret |= location_within(prefix, near.items[i].claim.prefix);
+    *ret = holding.count > 0;
     return true;
 }
 

@@ -43,7 +43,8 @@ bool place_admit(const struct call *call, const char *location, enum place_use u
 {
     const char *prefix;
 
-    if (!location_prefix(call->arena, location, &prefix, err))
+    if (!(use == PLACE_FOR_FILE ? location_file : location_prefix)(call->arena, location, &prefix,
+                                                                   err))
         return false;
     if (!is_inside_warehouse(call, prefix, use))
         return error_set(err, ERR_INVALID,

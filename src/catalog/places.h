@@ -6,11 +6,12 @@
 enum place_use {
     PLACE_FOR_TABLE, /* its location, or a write path */
     PLACE_FOR_NAMESPACE,
+    PLACE_FOR_FILE, /* one that is to be registered */
 };
 
 /*
  * The one check of every location, before any claim is looked at: it is well formed, inside the
- * warehouse and clear of bergd's own folders. Sets its prefix.
+ * warehouse and clear of bergd's own folders. Sets its prefix, or a file's canonical form.
  */
 bool place_admit(const struct call *call, const char *location, enum place_use use,
                  const char **ret_prefix, struct error *err);

@@ -3,9 +3,6 @@
 
 #include "bergd/objstore/objstore.h"
 
-/* S3 deletes up to 1,000 keys at once; smaller pages let a long purge stop promptly. */
-#define PAGE_SIZE_MAX 500
-
 /* The first member of each back end. */
 struct backend {
     const struct backend_ops *ops;

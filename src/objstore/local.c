@@ -22,9 +22,10 @@ static bool fail(const char *doing, const char *uri, struct error *err)
             err, ERR_INVALID,
             "cannot %s %s: a symbolic link, which bergd does not follow, or a file is in the way",
             doing, uri);
-    enum error_code code = errno == ENOENT  ? ERR_NO_FILE
-                           : errno == EFBIG ? ERR_TOO_LARGE
-                                            : ERR_UNAVAILABLE;
+    enum error_code code = errno == ENOENT   ? ERR_NO_FILE
+                           : errno == EISDIR ? ERR_INVALID
+                           : errno == EFBIG  ? ERR_TOO_LARGE
+                                             : ERR_UNAVAILABLE;
 
     return error_errno(err, code, "cannot %s %s", doing, uri);
 }

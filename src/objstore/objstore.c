@@ -98,7 +98,8 @@ static bool list(struct objstore *store, const struct listing *listing, struct e
 bool objstore_list(struct objstore *store, const char *prefix, struct deadline deadline,
                    objstore_visitor *visit, void *context, struct error *err)
 {
-    return list(store, &(struct listing){ prefix, PAGE_SIZE_MAX, deadline, visit, context }, err);
+    return list(store, &(struct listing){ prefix, OBJSTORE_PAGE_SIZE, deadline, visit, context },
+                err);
 }
 
 static bool stop_at_a_file(void *context, const struct strings *uris, struct error *err)

@@ -157,7 +157,7 @@ static bool s3_list(struct backend *backend, const struct listing *listing, stru
 
     if (!ensure_bucket(s3, listing->deadline, err))
         return false;
-    for (size_t size = listing->first_page_size;; size = PAGE_SIZE_MAX) {
+    for (size_t size = listing->first_page_size;; size = OBJSTORE_PAGE_SIZE) {
         SCOPED_S3_CALL call = { .method = "GET", .deadline = listing->deadline };
         struct strings uris;
         const char *next = NULL;

@@ -23,17 +23,25 @@ static const char *digest_request(const struct route *route, const struct reques
     return hex_encode(call->arena, digest.bytes, sizeof(digest.bytes));
 }
 
-/* After the others, the client is meant to send the same request again. */
-static bool is_final(const struct error *err)
+static bool find_receipt(const struct request *request, bool *ret_found, struct error *err)
 {
-    return reply_status_of(err) < 500 && err->code != ERR_BUSY;
+    return store_find_receipt(request->service->catalog->store, request->call.arena,
+                              request->call.receipt, ret_found, err);
 }
 
-/* A copy of the request may have been done meanwhile, and be the very reason for the refusal. */
-static bool settle_refusal(const struct request *request, struct error *err)
+/*
+ * After a failure, returns whether the call has a receipt to answer from. A copy of the request
+ * may have been done meanwhile, and be the very reason for the failure.
+ */
+static bool settle(const struct request *request, struct error *err)
 {
     const struct call *call = &request->call;
+    struct error ignored;
+    bool found;
 
+    /* These are not final: the client is meant to send the same request again. */
+    if (reply_status_of(err) >= 500 || err->code == ERR_BUSY)
+        return find_receipt(request, &found, &ignored) && found;
     call->receipt->refusal = reply_status_of(err);
     call->receipt->text = reply_error_text(call->arena, err);
     return store_settle_refusal(request->service->catalog->store, call->arena, call->deadline,
@@ -70,13 +78,12 @@ bool repeats_handle_once(const struct route *route, struct request *request,
         return route->handle(request, reply, err);
     call->receipt = ARENA_NEW(call->arena, struct receipt, 1);
     call->receipt->key = digest_request(route, request, key);
-    if (!store_find_receipt(request->service->catalog->store, call->arena, call->receipt,
-                            &answered_before, err))
+    if (!find_receipt(request, &answered_before, err))
         return false;
     if (answered_before)
         return answer_from_receipt(route, request, reply, err);
-    return route->handle(request, reply, err) || (is_final(err) && settle_refusal(request, err) &&
-                                                  answer_from_receipt(route, request, reply, err));
+    return route->handle(request, reply, err) ||
+           (settle(request, err) && answer_from_receipt(route, request, reply, err));
 }
 
 bool replay_empty(struct request *request, struct http_reply *reply, struct error *err)

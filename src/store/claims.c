@@ -22,17 +22,48 @@ static void collect(struct txn *txn, struct arena *arena, struct held_claims *cl
     }
 }
 
-struct held_claims claims_near(struct txn *txn, struct arena *arena, const char *prefix)
+/* Those at `prefix` or above it, when case is ignored. */
+static struct held_claims claims_above(struct txn *txn, struct arena *arena, const char *prefix)
 {
-    struct held_claims near = { 0 };
+    SCOPED_BUF(above);
+    struct held_claims found = { 0 };
 
-    for (const char *slash = strchr(prefix, '/'); slash[1]; slash = strchr(slash + 1, '/')) {
-        const char *above = arena_strndup(arena, prefix, (size_t)(slash + 1 - prefix));
-
-        txn_query(txn, SELECT_HELD_CLAIMS "folded = lower(?)", ARGS(TEXT(above)));
-        collect(txn, arena, &near);
+    for (const char *slash = strchr(prefix, '/');
+         slash && (size_t)(slash - prefix) <= LOCATION_MAX_BYTES; slash = strchr(slash + 1, '/')) {
+        buf_append(&above, prefix + above.len, (size_t)(slash + 1 - prefix) - above.len);
+        txn_query(txn, SELECT_HELD_CLAIMS "folded = lower(?)", ARGS(TEXT(above.data)));
+        collect(txn, arena, &found);
     }
-    txn_query(txn, SELECT_HELD_CLAIMS FOLDED_WITHIN_1, ARGS(TEXT(prefix)));
+    return found;
+}
+
+struct held_claims claims_holding(struct txn *txn, struct arena *arena, const char *prefix)
+{
+    struct held_claims above = claims_above(txn, arena, prefix);
+    struct held_claims holding = { above.items, 0 };
+
+    for (size_t i = 0; i < above.count; i++) {
+        if (location_within(prefix, above.items[i].claim.prefix))
+            holding.items[holding.count++] = above.items[i];
+    }
+    return holding;
+}
+
+bool store_claims_holding(struct store *store, struct arena *arena, const char *prefix,
+                          struct held_claims *ret, struct error *err)
+{
+    struct txn txn = txn_begin_read(store, err);
+
+    *ret = claims_holding(&txn, arena, prefix);
+    return txn_end(&txn);
+}
+
+static struct held_claims claims_near(struct txn *txn, struct arena *arena, const char *prefix)
+{
+    struct held_claims near = claims_above(txn, arena, prefix);
+
+    txn_query(txn, SELECT_HELD_CLAIMS FOLDED_WITHIN_1 " AND folded != lower(?1)",
+              ARGS(TEXT(prefix)));
     collect(txn, arena, &near);
     return near;
 }

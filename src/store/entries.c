@@ -62,16 +62,37 @@ bool store_find_entry(struct store *store, struct arena *arena, const char *ware
     return txn_end(&txn);
 }
 
+bool entry_find(struct txn *txn, struct arena *arena, int64_t id, struct entry *ret)
+{
+    txn_query(txn, "SELECT " ENTRY_COLUMNS " FROM entries WHERE id = ?", ARGS(INT(id)));
+    if (!txn_next(txn))
+        return false;
+    *ret = entry_from_row(txn, arena, 0);
+    return true;
+}
+
 bool store_find_entry_by_id(struct store *store, struct arena *arena, int64_t id, struct entry *ret,
                             struct error *err)
 {
     struct txn txn = txn_begin_read(store, err);
 
-    txn_query(&txn, "SELECT " ENTRY_COLUMNS " FROM entries WHERE id = ?", ARGS(INT(id)));
-    if (txn_next(&txn))
-        *ret = entry_from_row(&txn, arena, 0);
-    else
+    if (!entry_find(&txn, arena, id, ret))
         txn_fail(&txn, ERR_NO_TABLE, "it has been dropped and forgotten");
+    return txn_end(&txn);
+}
+
+bool store_find_entries_by_uuid(struct store *store, struct arena *arena, const char *uuid,
+                                struct entries *ret, struct error *err)
+{
+    struct txn txn = txn_begin_read(store, err);
+
+    *ret = (struct entries){ 0 };
+    txn_query(&txn,
+              "SELECT " ENTRY_COLUMNS
+              " FROM entries WHERE lower(uuid) = lower(?) AND NOT " IS_STAGED,
+              ARGS(TEXT(uuid)));
+    while (txn_next(&txn))
+        ARENA_PUSH(arena, ret->items, ret->count, entry_from_row(&txn, arena, 0));
     return txn_end(&txn);
 }
 

@@ -1,4 +1,3 @@
-#include "bergd/base/location.h"
 #include "events.h"
 #include "rows.h"
 
@@ -77,10 +76,8 @@ bool store_namespace_prefixes(struct store *store, struct arena *arena, const ch
 static void expect_unclaimed(struct txn *txn, const char *prefix)
 {
     SCOPED_ARENA(scratch);
-    struct held_claims near = claims_near(txn, &scratch, prefix);
 
-    for (size_t i = 0; i < near.count; i++)
-        txn_expect(txn, !location_within(prefix, near.items[i].claim.prefix));
+    txn_expect(txn, claims_holding(txn, &scratch, prefix).count == 0);
 }
 
 static void record(struct txn *txn, const char *verb, const struct namespace_row *row)

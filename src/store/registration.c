@@ -13,12 +13,15 @@ json_t *discards_to_detail(const struct strings *discarded)
     return json_pack("{s:o}", "discarded", files);
 }
 
+/* A lender's version may have moved on: one that is busy must not keep a register out for ever. */
 void registration_check(struct txn *txn, const struct registration *registration)
 {
-    for (size_t i = 0; i < registration->lenders.count; i++) {
-        const struct entry *lender = &registration->lenders.items[i].holder;
+    for (size_t i = 0; i < registration->lender_count; i++) {
+        const struct lender *lender = &registration->lenders[i];
 
-        entry_expect_unchanged(txn, lender);
+        txn_expect(txn, txn_exists(txn, "SELECT 1 FROM entries WHERE id = ? AND purge IN (?, ?, ?)",
+                                   ARGS(INT(lender->id), INT(lender->purge), INT(PURGE_NONE),
+                                        INT(PURGE_PENDING))));
         /* The file may still be there, with its deletion under way. */
         if (txn_exists(txn,
                        "SELECT 1 FROM events, json_each(detail, '$.discarded')"
@@ -30,23 +33,24 @@ void registration_check(struct txn *txn, const struct registration *registration
     }
 }
 
-static void spare_holders(struct txn *txn, int64_t registered_id, const struct held_claims *claims)
+/* The new version stops any deletion that was planned on the old one. */
+static void spare_other(struct txn *txn, int64_t id)
 {
-    for (size_t i = 0; i < claims->count; i++) {
-        const struct entry *holder = &claims->items[i].holder;
+    SCOPED_ARENA(scratch);
+    struct entry other;
 
-        if (holder->id == registered_id ||
-            txn_change(txn, "UPDATE entries SET version = version + 1 WHERE id = ? AND NOT spared",
-                       ARGS(INT(holder->id))) == 0)
-            continue;
-        entry_spare(txn, holder->id);
-        event_on_entry(txn, "spare", holder, NULL, NULL);
-    }
+    if (!entry_find(txn, &scratch, id, &other) || (other.spared && other.purge != PURGE_PENDING))
+        return;
+    txn_change(txn, "UPDATE entries SET version = version + 1 WHERE id = ?", ARGS(INT(id)));
+    entry_spare(txn, id);
+    event_on_entry(txn, "spare", &other, NULL, NULL);
 }
 
 void registration_apply(struct txn *txn, int64_t entry_id, const struct swap *swap)
 {
     entry_spare(txn, entry_id);
-    spare_holders(txn, entry_id, &swap->claims.yielded);
-    spare_holders(txn, entry_id, &swap->registration.lenders);
+    for (size_t i = 0; i < swap->claims.yielded.count; i++)
+        spare_other(txn, swap->claims.yielded.items[i].holder.id);
+    for (size_t i = 0; i < swap->registration.lender_count; i++)
+        spare_other(txn, swap->registration.lenders[i].id);
 }

@@ -8,7 +8,7 @@
 /* The detail for a commit's event, by which registration_check() knows of them. NULL for none. */
 json_t *discards_to_detail(const struct strings *discarded);
 
-/* Before anything is changed: no lender has moved on, and none has given the file up. */
+/* Before anything is changed: no lender has begun a purge, or given the file up. */
 void registration_check(struct txn *txn, const struct registration *registration);
 
 /* Spares the registered row, and every other that may hold its files. */

@@ -19,6 +19,9 @@ _Static_assert(ENTRY_STAGED == 0 && ENTRY_LIVE == 1, "the SQL spells these numbe
 /* Reads ENTRY_COLUMNS from the current row, starting at column `first`. */
 struct entry entry_from_row(const struct txn *txn, struct arena *arena, int first);
 
+/* Whether there is a row with that id. */
+bool entry_find(struct txn *txn, struct arena *arena, int64_t id, struct entry *ret);
+
 /* ERR_STALE unless the row is still at the entry's version. */
 void entry_expect_unchanged(struct txn *txn, const struct entry *entry);
 
@@ -30,7 +33,7 @@ void receipt_add(struct txn *txn, const struct receipt *receipt);
 bool namespace_exists(struct txn *txn, const char *ns);
 struct strings namespace_prefixes(struct txn *txn, struct arena *arena, const char *prefix);
 
-struct held_claims claims_near(struct txn *txn, struct arena *arena, const char *prefix);
+struct held_claims claims_holding(struct txn *txn, struct arena *arena, const char *prefix);
 
 /* In this order over all the tables of a change, because two may take from the same holder. */
 void claims_expect_holders(struct txn *txn, const struct claim_changes *changes);

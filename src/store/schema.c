@@ -36,12 +36,10 @@ static const char *const migrations[] = {
     "  warehouse TEXT NOT NULL,"
     "  ns TEXT NOT NULL,"
     "  name TEXT NOT NULL,"
-    "  kind INTEGER NOT NULL,"
     "  state INTEGER NOT NULL,"
     "  uuid TEXT NOT NULL,"
     "  metadata_location TEXT,"
     "  metadata_bytes INTEGER NOT NULL,"
-    "  spared INTEGER NOT NULL DEFAULT 0,"
     "  purge INTEGER NOT NULL DEFAULT 0,"
     "  dropped_ms INTEGER,"
     "  due_ms INTEGER) STRICT;"
@@ -72,7 +70,11 @@ static const char *const migrations[] = {
     "  old_location TEXT,"
     "  new_location TEXT,"
     "  detail TEXT) STRICT;"
-    "CREATE INDEX events_by_entry ON events (entry_id) WHERE entry_id IS NOT NULL;"
+    "CREATE INDEX events_by_entry ON events (entry_id) WHERE entry_id IS NOT NULL;",
+
+    "ALTER TABLE entries ADD COLUMN kind INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE entries ADD COLUMN spared INTEGER NOT NULL DEFAULT 0;"
+    "CREATE INDEX entries_by_uuid ON entries (lower(uuid));"
 
     "CREATE TABLE receipts ("
     "  key TEXT PRIMARY KEY,"

@@ -244,6 +244,22 @@ def test_a_second_daemon_on_one_state_dir_or_port_is_refused(api, make_daemon):
     api.create("t")
 
 
+def test_a_database_of_schema_version_1_is_migrated(api):
+    table = api.create("t")
+    api.daemon.stop()
+    with contextlib.closing(sqlite3.connect(api.daemon.folder / "state/catalog.db")) as db:
+        db.executescript(
+            "DROP TABLE receipts; DROP INDEX entries_by_uuid; ALTER TABLE entries DROP COLUMN kind;"
+            " ALTER TABLE entries DROP COLUMN spared; PRAGMA user_version = 1"
+        )
+
+    api.daemon.start()
+
+    assert api.load("t") == table
+    api.create_view("v")
+    assert (api.tables(), api.views()) == (["t"], ["v"])
+
+
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [

@@ -115,6 +115,20 @@ def test_delete_after_commit_keeps_just_the_files_in_the_log(serve, store_kind):
     assert api.lake.files() == named_files(ok(api.try_load("t")))
 
 
+def test_many_old_files_go_in_one_call_for_each_folder(serve_through_proxy):
+    api, proxy = serve_through_proxy()
+    api.create("t")
+    for number in range(20):
+        folder = f"{api.lake.location}/db/t/{'metadata' if number < 9 else 'moved'}"
+        api.commit("t", set_properties({"write.metadata.path": folder}))
+    proxy.methods()
+
+    reply = ok(api.try_commit("t", set_properties(DELETE_OLD | {LOG_LENGTH: "1"})))
+
+    assert proxy.methods() == ["PUT", "POST", "POST"]
+    assert api.lake.files() == named_files(reply)
+
+
 @pytest.mark.parametrize("properties", [{}, DELETE_OLD | {"gc.enabled": "false"}])
 def test_otherwise_old_files_stay(api, properties):
     api.create("t", properties=properties | {LOG_LENGTH: "1"})

@@ -113,6 +113,25 @@ def test_copies_that_arrive_together_are_done_once(serve_through_proxy, path, bo
     assert len(api.lake.files()) == 2
 
 
+def test_a_copy_that_fails_after_the_first_has_landed_is_a_success(serve_through_proxy):
+    api, proxy = serve_through_proxy()
+    api.create("t")
+    proxy.methods()
+    key = new_key()
+
+    def slow_and_then_down(_, forward):
+        if proxy.count("PUT") > 1:
+            return s3_error(500, "InternalError")
+        time.sleep(0.5)
+        return forward()
+
+    proxy.on("PUT", slow_and_then_down)
+    with ThreadPoolExecutor() as pool:
+        first, second = pool.map(lambda _: ok(api.try_commit("t", set_properties({"a": "b"}), headers=key)), range(2))
+
+    assert first == second
+
+
 def test_a_refusal_is_final(api):
     api.create("new")
     key = new_key()

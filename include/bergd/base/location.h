@@ -10,6 +10,9 @@
 #define S3_SCHEME "s3://"
 #define FILE_SCHEME "file://"
 
+/* Where S3 keys end. No prefix is as long. */
+#define LOCATION_MAX_BYTES 1024
+
 /*
  * The canonical form of a folder or of a file. ERR_INVALID for anything that a store, a client or
  * a policy could read as another place: ".", "..", empty segments, wildcards and their escapes.
@@ -17,6 +20,10 @@
 bool location_prefix(struct arena *arena, const char *location, const char **ret,
                      struct error *err);
 bool location_file(struct arena *arena, const char *location, const char **ret, struct error *err);
+
+/* The canonical file that a lenient reader would take `location` for. NULL for an unknown scheme.
+ */
+char *location_approximate(struct arena *arena, const char *location);
 
 /* `location` without its final slashes. */
 char *location_trim(struct arena *arena, const char *location);

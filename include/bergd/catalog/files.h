@@ -32,6 +32,6 @@ bool files_check_size(const struct warehouse *warehouse, const struct metadata *
 bool files_write(const struct warehouse *warehouse, const char *location,
                  const struct metadata *metadata, struct deadline deadline, struct error *err);
 
-/* Removes a file that no pointer names, or ever will. Failing to is harmless, and only logged. */
-void files_discard(const struct warehouse *warehouse, const char *location,
+/* Removes files that no pointer names, or ever will. Failing to is harmless, and only logged. */
+void files_discard(const struct warehouse *warehouse, const struct strings *locations,
                    struct deadline deadline);

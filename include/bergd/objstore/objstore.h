@@ -8,6 +8,9 @@
 #include "bergd/base/clock.h"
 #include "bergd/config/config.h"
 
+/* S3 deletes up to 1,000 keys at once; smaller pages let a long purge stop promptly. */
+#define OBJSTORE_PAGE_SIZE 500
+
 struct objstore;
 
 /* Does no I/O. The store lives in `arena`, which `config` must outlive. */

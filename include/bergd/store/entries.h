@@ -38,6 +38,11 @@ struct entry {
     int64_t due_ms; /* when a staged row expires, or a dropped one is next looked at */
 };
 
+struct entries {
+    struct entry *items;
+    size_t count;
+};
+
 /* A prefix where one table keeps files. */
 struct claim {
     const char *prefix;
@@ -64,10 +69,17 @@ struct claim_changes {
     struct held_claims lapsed;  /* of dropped tables, with no files left in them */
 };
 
-/* Metadata that came from outside. Its table is spared, and so is each one that yields to it. */
+/* A table that may hold files of one that is being registered. */
+struct lender {
+    int64_t id;
+    enum purge_state purge; /* as it was read */
+};
+
+/* Metadata from outside. Its table is spared, and so are its lenders and all that yield to it. */
 struct registration {
-    const char *file;           /* canonical; NULL if bergd wrote the file */
-    struct held_claims lenders; /* the claims that hold files which it names; they are spared too */
+    const char *file; /* canonical; NULL if bergd wrote the file */
+    struct lender *lenders;
+    size_t lender_count;
 };
 
 /* One table's part in a commit. */
@@ -88,6 +100,10 @@ bool store_find_entry(struct store *store, struct arena *arena, const char *ware
 bool store_find_entry_by_id(struct store *store, struct arena *arena, int64_t id, struct entry *ret,
                             struct error *err);
 
+/* Every live or dropped row, in any warehouse, that has this UUID. */
+bool store_find_entries_by_uuid(struct store *store, struct arena *arena, const char *uuid,
+                                struct entries *ret, struct error *err);
+
 bool store_list_entries(struct store *store, struct arena *arena, const struct store_page *page,
                         struct strings *ret, struct error *err);
 
@@ -99,6 +115,10 @@ bool store_list_pointers(struct store *store, struct arena *arena, const char *w
 bool store_claims_near(struct store *store, struct arena *arena, const char *prefix,
                        struct held_claims *ret, struct error *err);
 
+/* Every claim, in any warehouse, that `prefix` lies within. */
+bool store_claims_holding(struct store *store, struct arena *arena, const char *prefix,
+                          struct held_claims *ret, struct error *err);
+
 bool store_claims_of(struct store *store, struct arena *arena, const struct entry *entry,
                      struct held_claims *ret, struct error *err);
 
@@ -106,8 +126,8 @@ bool store_claims_of(struct store *store, struct arena *arena, const struct entr
  * Moves every pointer or none. ERR_STALE if a row or a yielding holder has changed, a new table's
  * name is taken or its namespace gone, or an added claim overlaps another table's or has a
  * namespace within it. ERR_CONFLICT for a staged table that gave up its claims before a purge
- * began. ERR_INVALID for registering a file that was discarded. On success, each `entry` has the id
- * and version that are now stored.
+ * began. A registration is stale if a lender's purge has begun, and ERR_INVALID if its file was
+ * discarded. On success, each `entry` has the id and version that are now stored.
  */
 bool store_swap(struct store *store, const struct store_author *author, struct swap *swaps,
                 size_t count, struct error *err);
