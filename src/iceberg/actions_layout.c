@@ -1,16 +1,11 @@
 /* The actions on schemas, partition specs and sort orders. */
 #include <inttypes.h>
-#include <sys/param.h>
 
 #include "action.h"
 #include "order.h"
 #include "schema.h"
 #include "spec.h"
-
-static void raise_counter(struct draft *draft, const char *member, int64_t at_least)
-{
-    member_set_int(draft->head, member, MAX(member_int(draft->head, member), at_least));
-}
+#include "table.h"
 
 static bool select_item(struct draft *draft, enum layout_part part, int64_t id, struct error *err)
 {
@@ -70,7 +65,7 @@ static bool add_schema(struct draft *draft, const json_t *update, struct error *
         !columns_check_version(&columns, draft_format_version(draft), err))
         return false;
     if (draft_add_layout(draft, LAYOUT_SCHEMA, schema))
-        raise_counter(draft, "last-column-id", columns_highest_id(&columns));
+        table_raise_counter(draft->head, "last-column-id", columns_highest_id(&columns));
     return true;
 }
 
@@ -90,7 +85,7 @@ static bool add_spec(struct draft *draft, const json_t *update, struct error *er
         return false;
     if (!draft_add_layout(draft, LAYOUT_SPEC, spec))
         return true;
-    raise_counter(draft, "last-partition-id", spec_highest_field_id(spec));
+    table_raise_counter(draft->head, "last-partition-id", spec_highest_field_id(spec));
     return draft_format_version(draft) > 1 || spec_check_sequential(spec, err);
 }
 

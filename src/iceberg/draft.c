@@ -94,6 +94,7 @@ bool draft_add_layout(struct draft *draft, enum layout_part part, json_t *item)
     member_set_int(copy, list->id_member, id);
     json_array_append_new(items, copy);
     draft->last_added[part] = id;
+    draft->highest_added[part] = MAX(draft->highest_added[part], id);
     draft->changed = draft->layout_changed = true;
     return true;
 }
@@ -103,12 +104,17 @@ static void remove_matching(struct draft *draft, const char *list, const char *m
                             const void *wanted)
 {
     json_t *items = json_object_get(draft->head, list);
+    size_t kept = 0;
+    size_t i;
+    json_t *item;
 
-    for (size_t i = json_array_size(items); i-- > 0;) {
-        if (matches(json_object_get(json_array_get(items, i), member), wanted)) {
-            json_array_remove(items, i);
-            draft->changed = true;
-        }
+    json_array_foreach (items, i, item) {
+        if (!matches(json_object_get(item, member), wanted))
+            json_array_set(items, kept++, item);
+    }
+    while (json_array_size(items) > kept) {
+        json_array_remove(items, json_array_size(items) - 1);
+        draft->changed = true;
     }
 }
 
@@ -134,6 +140,16 @@ void draft_remove_ids(struct draft *draft, const char *list, const char *member,
     remove_matching(draft, list, member, is_among, ids);
 }
 
+static bool check_layout_ids(const struct draft *draft, struct error *err)
+{
+    for (enum layout_part part = 0; part < LAYOUT_PART_COUNT; part++) {
+        if (draft->highest_added[part] > INT32_MAX)
+            return error_set(err, ERR_INVALID, "the %s has run out of %s ids",
+                             kind_noun(draft->kind), layout_lists[part].noun);
+    }
+    return true;
+}
+
 bool draft_finish(struct draft *draft, struct metadata **ret, struct error *err)
 {
     SCOPED_METADATA *metadata = NULL;
@@ -142,7 +158,8 @@ bool draft_finish(struct draft *draft, struct metadata **ret, struct error *err)
         *ret = NULL;
         return true;
     }
-    if (!(draft->kind == KIND_VIEW ? draft_finish_view : draft_finish_table)(draft, err))
+    if (!check_layout_ids(draft, err) ||
+        !(draft->kind == KIND_VIEW ? draft_finish_view : draft_finish_table)(draft, err))
         return false;
     if (*member_text(draft->head, "location") == '\0')
         return error_set(err, ERR_INVALID, "the %s has no location", kind_noun(draft->kind));

@@ -17,7 +17,7 @@ static bool check_dialects_kept(const struct draft *draft, struct error *err)
     const char *dialect;
     json_t *value;
 
-    if (!view_version_dialects(view_current_version(draft->head), after, err))
+    if (!view_check_current(draft->head, after, err))
         return false;
     if (!base || text_equal_nocase(member_text(properties, DROP_DIALECT_PROPERTY), "true"))
         return true;
@@ -58,11 +58,14 @@ static void tidy_version_log(struct draft *draft)
 {
     const json_t *old_log = json_object_get(draft->head, "version-log");
     json_t *log = json_array();
+    SCOPED_IDMAP(known);
     size_t i;
     json_t *entry;
 
+    json_array_foreach (json_object_get(draft->head, "versions"), i, entry)
+        idmap_put(&known, member_int(entry, "version-id"), i);
     json_array_foreach (old_log, i, entry) {
-        if (view_find_version(draft->head, member_int(entry, "version-id")))
+        if (idmap_get(&known, member_int(entry, "version-id"), NULL))
             json_array_append(log, entry);
         else
             json_array_clear(log);

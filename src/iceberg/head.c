@@ -81,13 +81,15 @@ static bool normalize_list(json_t *head, const struct list_rule *rule, struct er
     return true;
 }
 
-bool head_normalize(json_t *head, const struct field *fields, const struct list_rule *rules,
-                    struct error *err)
+bool head_normalize(enum kind kind, json_t *head, const struct field *fields,
+                    const struct list_rule *rules, struct error *err)
 {
     SCOPED_ARENA(scratch);
 
     if (!fields_check(head, fields, err))
         return false;
+    if (!text_fits(member_text(head, head_uuid_member(kind)), UUID_PATTERN))
+        return error_set(err, ERR_INVALID, "\"%s\" is not a UUID", head_uuid_member(kind));
     fill_absent_members(head, fields);
     member_set_text(head, "location", location_trim(&scratch, member_text(head, "location")));
     for (const struct list_rule *rule = rules; rule->member; rule++) {

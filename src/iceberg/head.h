@@ -20,8 +20,8 @@ struct list_rule {
 };
 
 /* Checks a head that was read from a file, and tidies it in place. Absent `fields` become empty. */
-bool head_normalize(json_t *head, const struct field *fields, const struct list_rule *rules,
-                    struct error *err);
+bool head_normalize(enum kind kind, json_t *head, const struct field *fields,
+                    const struct list_rule *rules, struct error *err);
 
 /* The rule for "schemas". */
 bool head_normalize_schema(json_t *schema, struct error *err);

@@ -1,10 +1,7 @@
 #include "legacy.h"
 
-#include <sys/param.h>
-
 #include "bergd/base/crypto.h"
 #include "bergd/base/fields.h"
-#include "spec.h"
 
 static bool complete_schemas(json_t *head, struct error *err)
 {
@@ -32,34 +29,18 @@ static bool complete_specs(json_t *head, struct error *err)
     return true;
 }
 
-static bool complete_last_partition_id(json_t *head, struct error *err)
-{
-    int64_t highest = FIRST_PARTITION_FIELD_ID - 1;
-    size_t i;
-    json_t *spec;
-
-    if (member_exists(head, "last-partition-id"))
-        return true;
-    json_array_foreach (json_object_get(head, "partition-specs"), i, spec) {
-        if (!spec_normalize(spec, err))
-            return false;
-        highest = MAX(highest, spec_highest_field_id(spec));
-    }
-    member_set_int(head, "last-partition-id", highest);
-    return true;
-}
-
 bool legacy_complete(json_t *head, struct slice file, struct error *err)
 {
     SCOPED_ARENA(scratch);
 
     if (!member_exists(head, "table-uuid"))
         member_set_text(head, "table-uuid", digest_uuid(&scratch, file));
+    if (!member_exists(head, "last-partition-id"))
+        member_set_int(head, "last-partition-id", 0); /* raised once the specs have been read */
     if (!member_exists(head, "sort-orders")) {
         json_object_set_new(head, "sort-orders",
                             json_pack("[{s:i, s:[]}]", "order-id", 0, "fields"));
         member_set_int(head, "default-sort-order-id", 0);
     }
-    return complete_schemas(head, err) && complete_specs(head, err) &&
-           complete_last_partition_id(head, err);
+    return complete_schemas(head, err) && complete_specs(head, err);
 }

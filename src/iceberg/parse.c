@@ -12,6 +12,8 @@
 #include "table.h"
 #include "view.h"
 
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
 struct parser {
     struct slice rest;
     struct lease *lease;
@@ -33,18 +35,21 @@ static void skip_space(struct parser *parser)
         advance(parser, 1);
 }
 
-static bool eat(struct parser *parser, char c)
+static bool eat(struct parser *parser, const char *token)
 {
+    size_t len = strlen(token);
+
     skip_space(parser);
-    if (parser->rest.len == 0 || *parser->rest.data != c)
+    if (parser->rest.len < len || memcmp(parser->rest.data, token, len) != 0)
         return false;
-    advance(parser, 1);
+    advance(parser, len);
     return true;
 }
 
-static bool expect(struct parser *parser, char c, struct error *err)
+static bool expect(struct parser *parser, const char *token, struct error *err)
 {
-    return eat(parser, c) || error_set(err, ERR_INVALID, "invalid JSON: '%c' is missing", c);
+    return eat(parser, token) ||
+           error_set(err, ERR_INVALID, "invalid JSON: '%s' is missing", token);
 }
 
 static bool read_value(struct parser *parser, json_t **ret, struct error *err)
@@ -122,21 +127,17 @@ static bool read_item(struct parser *parser, struct history *history, struct err
 
 static bool read_history(struct parser *parser, struct history *history, struct error *err)
 {
-    skip_space(parser);
-    if (parser->rest.len >= strlen("null") &&
-        memcmp(parser->rest.data, "null", strlen("null")) == 0) {
-        advance(parser, strlen("null"));
+    if (eat(parser, "null"))
         return true;
-    }
-    if (!expect(parser, '[', err))
+    if (!expect(parser, "[", err))
         return false;
-    if (eat(parser, ']'))
+    if (eat(parser, "]"))
         return true;
     do {
         if (!read_item(parser, history, err))
             return false;
-    } while (eat(parser, ','));
-    return expect(parser, ']', err);
+    } while (eat(parser, ","));
+    return expect(parser, "]", err);
 }
 
 static struct history *history_named(struct metadata *metadata, const char *name)
@@ -153,7 +154,7 @@ static bool read_member(struct parser *parser, struct error *err)
     struct metadata *metadata = parser->metadata;
     json_auto_t *name_value = NULL;
 
-    if (!read_value(parser, &name_value, err) || !expect(parser, ':', err))
+    if (!read_value(parser, &name_value, err) || !expect(parser, ":", err))
         return false;
     const char *name = json_string_value(name_value);
 
@@ -171,13 +172,13 @@ static bool read_member(struct parser *parser, struct error *err)
 
 static bool read_members(struct parser *parser, struct error *err)
 {
-    if (!expect(parser, '{', err))
+    if (!expect(parser, "{", err))
         return false;
     do {
         if (!read_member(parser, err))
             return false;
-    } while (eat(parser, ','));
-    if (!expect(parser, '}', err))
+    } while (eat(parser, ","));
+    if (!expect(parser, "}", err))
         return false;
     skip_space(parser);
     return parser->rest.len == 0 ||
@@ -229,6 +230,7 @@ bool metadata_parse(enum kind kind, struct slice text, struct lease *lease, stru
     struct parser parser = { .rest = text, .lease = lease, .metadata = metadata_new(kind) };
 
     parser.metadata->head = json_object();
+    eat(&parser, BYTE_ORDER_MARK);
     if (!read_members(&parser, err) || !normalize(&parser, text, err) ||
         !metadata_seal(parser.metadata, err))
         return false;

@@ -74,16 +74,16 @@ bool snapshot_normalize(json_t *snapshot, struct error *err)
         return error_set(err, ERR_INVALID, "\"added-rows\" must come with \"first-row-id\"");
     if (member_int(snapshot, "sequence-number") == 0)
         json_object_del(snapshot, "sequence-number");
-    if (json_object_size(json_object_get(snapshot, "summary")) == 0)
-        json_object_del(snapshot, "summary");
+    /* DuckDB cannot load a table that has a snapshot without one. */
+    if (!member_exists(snapshot, "summary"))
+        json_object_set_new(snapshot, "summary", json_object());
 
     json_t *summary = json_object_get(snapshot, "summary");
 
-    if (summary && !member_exists(summary, "operation"))
+    if (!member_exists(summary, "operation"))
         member_set_text(summary, "operation", "overwrite");
     /* Java reads any operation, but PyIceberg and DuckDB could no longer load the table. */
-    return !summary ||
-           member_normalize_word(summary, "operation",
+    return member_normalize_word(summary, "operation",
                                  WORDS("append", "replace", "overwrite", "delete"), err);
 }
 

@@ -1,6 +1,7 @@
 #include "table.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "head.h"
 #include "layout.h"
@@ -11,24 +12,15 @@
 
 /* In the order of a new file. Every list and map here is always present in memory. */
 static const struct field head_fields[] = {
-    REQUIRED("format-version", INT32),
-    REQUIRED("table-uuid", STRING),
-    REQUIRED("location", STRING),
-    REQUIRED("last-updated-ms", INT64),
-    REQUIRED("last-column-id", INT32),
-    REQUIRED("current-schema-id", INT32),
-    REQUIRED("schemas", OBJECT_LIST),
-    REQUIRED("default-spec-id", INT32),
-    REQUIRED("partition-specs", OBJECT_LIST),
-    REQUIRED("last-partition-id", INT32),
-    REQUIRED("default-sort-order-id", INT32),
-    REQUIRED("sort-orders", OBJECT_LIST),
-    OPTIONAL("properties", STRING_MAP),
-    OPTIONAL("refs", OBJECT),
-    OPTIONAL("statistics", OBJECT_LIST),
-    OPTIONAL("partition-statistics", OBJECT_LIST),
-    OPTIONAL("metadata-log", OBJECT_LIST),
-    { 0 },
+    REQUIRED("format-version", INT32),     REQUIRED("table-uuid", STRING),
+    REQUIRED("location", STRING),          REQUIRED("last-updated-ms", INT64),
+    REQUIRED("last-column-id", INT32),     REQUIRED("schemas", OBJECT_LIST),
+    REQUIRED("current-schema-id", INT32),  REQUIRED("partition-specs", OBJECT_LIST),
+    REQUIRED("default-spec-id", INT32),    REQUIRED("last-partition-id", INT32),
+    REQUIRED("sort-orders", OBJECT_LIST),  REQUIRED("default-sort-order-id", INT32),
+    OPTIONAL("properties", STRING_MAP),    OPTIONAL("refs", OBJECT),
+    OPTIONAL("statistics", OBJECT_LIST),   OPTIONAL("partition-statistics", OBJECT_LIST),
+    OPTIONAL("metadata-log", OBJECT_LIST), { 0 },
 };
 
 json_t *table_new(int64_t format_version)
@@ -42,6 +34,11 @@ bool format_version_check(int64_t version, struct error *err)
            error_set(err, ERR_INVALID,
                      "Unsupported format version %" PRId64 ": bergd supports 1 to %d", version,
                      MAX_FORMAT_VERSION);
+}
+
+void table_raise_counter(json_t *head, const char *name, int64_t at_least)
+{
+    member_set_int(head, name, MAX(member_int(head, name), at_least));
 }
 
 const json_t *table_ref(const json_t *head, const char *name)
@@ -70,9 +67,10 @@ void table_derive_members(json_t *head)
 
     if (main_branch)
         member_set_int(head, "current-snapshot-id", member_int(main_branch, "snapshot-id"));
+    else if (version < 3)
+        member_set_int(head, "current-snapshot-id", NO_SNAPSHOT_ID);
     else
-        json_object_set_new(head, "current-snapshot-id",
-                            version < 3 ? json_integer(NO_SNAPSHOT_ID) : json_null());
+        json_object_del(head, "current-snapshot-id"); /* the OpenAPI file allows no null */
     if (version == 1) {
         json_object_set(head, "schema", layout_current(head, LAYOUT_SCHEMA));
         json_object_set(head, "partition-spec",
@@ -155,9 +153,31 @@ static bool check_metadata_log(const json_t *head, struct error *err)
 /* Before its format version a counter means nothing, and must not come to life at an upgrade. */
 static bool take_counter(json_t *head, const char *name, bool applies, struct error *err)
 {
-    if (!applies)
+    if (!applies) {
         json_object_del(head, name);
-    return !applies || fields_check(head, FIELDS(REQUIRED(name, INT64)), err);
+        return true;
+    }
+    return fields_check(head, FIELDS(REQUIRED(name, INT64)), err) &&
+           (member_int(head, name) >= 0 || error_set(err, ERR_INVALID, "\"%s\" is negative", name));
+}
+
+/* A counter that lags would give a new column or partition field the id of an old one. */
+static bool check_ids(json_t *head, struct error *err)
+{
+    size_t i;
+    const json_t *item;
+
+    json_array_foreach (json_object_get(head, "partition-specs"), i, item)
+        table_raise_counter(head, "last-partition-id", spec_highest_field_id(item));
+    json_array_foreach (json_object_get(head, "schemas"), i, item) {
+        SCOPED_COLUMNS(columns);
+
+        if (!columns_index(&columns, item, err) ||
+            !columns_check_version(&columns, member_int(head, "format-version"), err))
+            return false;
+        table_raise_counter(head, "last-column-id", columns_highest_id(&columns));
+    }
+    return true;
 }
 
 bool table_normalize(json_t *head, struct slice file, struct error *err)
@@ -172,6 +192,7 @@ bool table_normalize(json_t *head, struct slice file, struct error *err)
         !take_counter(head, "next-row-id", version >= 3, err) ||
         (version == 1 && !legacy_complete(head, file, err)))
         return false;
-    return head_normalize(head, head_fields, list_rules, err) && layout_check(head, err) &&
-           normalize_refs(head, err) && check_metadata_log(head, err);
+    return head_normalize(KIND_TABLE, head, head_fields, list_rules, err) &&
+           layout_check(head, err) && check_ids(head, err) && normalize_refs(head, err) &&
+           check_metadata_log(head, err);
 }

@@ -19,6 +19,8 @@ bool table_normalize(json_t *head, struct slice file, struct error *err);
 /* Sets the members that only repeat others, as the format version demands. */
 void table_derive_members(json_t *head);
 
+void table_raise_counter(json_t *head, const char *name, int64_t at_least);
+
 /* The branch or tag of that name, or NULL. */
 const json_t *table_ref(const json_t *head, const char *name);
 

@@ -159,15 +159,8 @@ static const struct list_rule list_rules[] = {
     { 0 },
 };
 
-bool view_normalize(json_t *head, struct error *err)
+bool view_check_current(const json_t *head, json_t *dialects, struct error *err)
 {
-    json_auto_t *dialects = json_object();
-    size_t history_length;
-
-    if (!head_normalize(head, head_fields, list_rules, err) ||
-        !view_check_format_version(member_int(head, "format-version"), err) ||
-        !view_history_length(head, &history_length, err))
-        return false;
     const json_t *current = view_current_version(head);
 
     if (!current)
@@ -177,4 +170,15 @@ bool view_normalize(json_t *head, struct error *err)
         return error_set(err, ERR_INVALID, "the view has no schema with its current id, %" PRId64,
                          member_int(current, "schema-id"));
     return view_version_dialects(current, dialects, err);
+}
+
+bool view_normalize(json_t *head, struct error *err)
+{
+    json_auto_t *dialects = json_object();
+    size_t history_length;
+
+    return head_normalize(KIND_VIEW, head, head_fields, list_rules, err) &&
+           view_check_format_version(member_int(head, "format-version"), err) &&
+           view_history_length(head, &history_length, err) &&
+           view_check_current(head, dialects, err);
 }

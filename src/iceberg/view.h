@@ -19,6 +19,9 @@ bool view_normalize(json_t *head, struct error *err);
 const json_t *view_find_version(const json_t *head, int64_t id);
 const json_t *view_current_version(const json_t *head);
 
+/* The current version and its schema exist. Goes on as view_version_dialects() for that version. */
+bool view_check_current(const json_t *head, json_t *dialects, struct error *err);
+
 /* How many versions the view asks to keep. ERR_INVALID unless that is a positive integer. */
 bool view_history_length(const json_t *head, size_t *ret, struct error *err);
 

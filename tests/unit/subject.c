@@ -42,6 +42,16 @@ void subject_become(enum kind kind, const struct metadata *table)
     assert_true(json_equal(as_json(parsed, &reread), subject.metadata));
 }
 
+json_t *subject_read(enum kind kind, const json_t *file)
+{
+    struct metadata *metadata;
+
+    assert_ok(
+        metadata_parse(kind, slice_of(json_to_text(test_arena, file)), &(struct lease){ 0 }, &metadata, &test_error));
+    subject_become(kind, metadata_keep(test_arena, metadata));
+    return subject.metadata;
+}
+
 static bool apply(const struct change *change, const struct metadata *base, const char *default_location)
 {
     struct change_context context = {

@@ -23,6 +23,9 @@ extern struct subject subject;
 /* Also proves that `table` reads back as it is written. So do all that follow. */
 void subject_become(enum kind kind, const struct metadata *table);
 
+/* Takes up a file as a register does. Returns the metadata as clients are sent it. */
+json_t *subject_read(enum kind kind, const json_t *file);
+
 /* These leave their error in test_error. */
 PRINTF_LIKE(1, 2) bool try_create(const char *request_members, ...);
 PRINTF_LIKE(1, 2) bool try_create_view(const char *request_members, ...);

@@ -30,7 +30,7 @@ DEFINE_TEST(a_new_table_has_the_members_of_its_version)
             "'current-snapshot-id':-1,'partition-spec':[],'schema':{'type':'struct','schema-id':0,'fields':[" ID_COLUMN
             "]}",
         [2] = "'current-snapshot-id':-1,'last-sequence-number':0",
-        [3] = "'current-snapshot-id':null,'last-sequence-number':0,'next-row-id':0",
+        [3] = "'last-sequence-number':0,'next-row-id':0",
     };
 
     for (int version = 1; version <= 3; version++) {

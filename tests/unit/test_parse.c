@@ -51,6 +51,10 @@ DEFINE_TEST(a_file_that_contradicts_itself_is_refused)
     static const char *const cases[][3] = {
         { "format-version", "4", "Unsupported format version" },
         { "format-version", "3", "\"next-row-id\" is missing" },
+        { "table-uuid", "'abc'", "is not a UUID" },
+        { "last-sequence-number", "-1", "is negative" },
+        { "schemas", "[" STRUCT("{'id':1,'name':'v','type':'variant','required':false}") "]",
+          "not supported until v3" },
         { "current-schema-id", "5", "no schema with its current id" },
         { "current-snapshot-id", "-1", "main branch is not at the current snapshot" },
         { "snapshots", "[]", "does not exist" },
@@ -68,17 +72,6 @@ DEFINE_TEST(a_file_that_contradicts_itself_is_refused)
     }
 }
 
-/* The metadata as clients are sent it. */
-static json_t *read_foreign(const json_t *file)
-{
-    struct metadata *table;
-
-    assert_ok(metadata_parse(KIND_TABLE, slice_of(json_to_text(test_arena, file)), &(struct lease){ 0 }, &table,
-                             &test_error));
-    subject_become(KIND_TABLE, metadata_keep(test_arena, table));
-    return subject.metadata;
-}
-
 #define OLDEST_FILE(members)                                                                                           \
     "{'format-version':1,'location':'s3a://b/t/','last-updated-ms':5,'last-column-id':2,'schema':" SCHEMA              \
     ",'partition-spec':[{'name':'id','transform':'identity','source-id':1}]," members "}"
@@ -87,9 +80,9 @@ DEFINE_TEST(the_oldest_files_get_the_members_of_today)
 {
     json_t *file = test_json(
         OLDEST_FILE("'current-snapshot-id':7,'snapshots':[{'snapshot-id':7,'timestamp-ms':5,'manifests':['m']}]"));
-    json_t *first_reading = read_foreign(file);
+    json_t *first_reading = subject_read(KIND_TABLE, file);
 
-    assert_true(json_equal(read_foreign(file), first_reading));
+    assert_true(json_equal(subject_read(KIND_TABLE, file), first_reading));
     assert_member("location", "'s3a://b/t'");
     assert_json(pluck("schemas", "schema-id"), "[0]");
     assert_member("partition-specs",
@@ -99,18 +92,20 @@ DEFINE_TEST(the_oldest_files_get_the_members_of_today)
     assert_member("refs", "{'main':{'snapshot-id':7,'type':'branch'}}");
     assert_ok(try_updates("{'action':'upgrade-format-version','format-version':2}"));
     assert_true(member_equal(subject.metadata, first_reading, "table-uuid"));
-    assert_false(member_equal(read_foreign(test_json(OLDEST_FILE("'snapshots':[]"))), first_reading, "table-uuid"));
+    assert_false(
+        member_equal(subject_read(KIND_TABLE, test_json(OLDEST_FILE("'snapshots':[]"))), first_reading, "table-uuid"));
 }
 
 DEFINE_TEST(what_other_clients_cannot_read_is_tidied)
 {
-    read_foreign(test_json(
-        OLDEST_FILE("'current-snapshot-id':null,'refs':null,'snapshot-log':null,'next-row-id':9,'snapshots':["
-                    "{'snapshot-id':1,'parent-snapshot-id':null,'timestamp-ms':5,'manifest-list':'m'},"
-                    "{'snapshot-id':2,'timestamp-ms':5,'manifest-list':'m','summary':{'a':'b'}},"
-                    "{'snapshot-id':3,'timestamp-ms':5,'manifest-list':'m','summary':{'operation':'APPEND'}}]")));
+    subject_read(KIND_TABLE,
+                 test_json(OLDEST_FILE(
+                     "'current-snapshot-id':null,'refs':null,'snapshot-log':null,'next-row-id':9,'snapshots':["
+                     "{'snapshot-id':1,'parent-snapshot-id':null,'timestamp-ms':5,'manifest-list':'m'},"
+                     "{'snapshot-id':2,'timestamp-ms':5,'manifest-list':'m','summary':{'a':'b'}},"
+                     "{'snapshot-id':3,'timestamp-ms':5,'manifest-list':'m','summary':{'operation':'APPEND'}}]")));
     assert_member("snapshots",
-                  "[{'snapshot-id':1,'timestamp-ms':5,'manifest-list':'m'},"
+                  "[{'snapshot-id':1,'timestamp-ms':5,'manifest-list':'m','summary':{'operation':'overwrite'}},"
                   "{'snapshot-id':2,'timestamp-ms':5,'manifest-list':'m','summary':{'a':'b','operation':'overwrite'}},"
                   "{'snapshot-id':3,'timestamp-ms':5,'manifest-list':'m','summary':{'operation':'append'}}]");
     assert_member("snapshot-log", "[]");
@@ -118,11 +113,48 @@ DEFINE_TEST(what_other_clients_cannot_read_is_tidied)
     assert_false(member_exists(subject.metadata, "next-row-id"));
 }
 
+DEFINE_TEST(a_byte_order_mark_is_skipped)
+{
+    create_with_history();
+    assert_ok(
+        try_parse(slice_of(arena_printf(test_arena, "\xEF\xBB\xBF%s", json_to_text(test_arena, subject.metadata)))));
+}
+
+DEFINE_TEST(counters_that_lag_are_raised)
+{
+    json_t *file = test_json(OLDEST_FILE("'last-partition-id':5"));
+
+    member_set_int(file, "last-column-id", 1);
+    subject_read(KIND_TABLE, file);
+    assert_member("last-column-id", "2");
+    assert_member("last-partition-id", "1000");
+}
+
+DEFINE_TEST(no_id_is_given_out_that_could_not_be_read_back)
+{
+    static const char *const cases[][2] = {
+        { "'schemas':[" SCHEMA ",{'type':'struct','schema-id':2147483647,'fields':[]}],'current-schema-id':0",
+          "{'action':'add-schema','schema':" STRUCT(ID_COLUMN) "}" },
+        { "'partition-specs':[{'spec-id':2147483647,'fields':[]}],'default-spec-id':2147483647",
+          "{'action':'add-spec','spec':{'fields':[{'name':'id','transform':'identity','source-id':1}]}}" },
+    };
+
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        subject_read(KIND_TABLE, test_json(OLDEST_FILE("%s"), cases[i][0]));
+        assert_refused(try_updates("%s", cases[i][1]), ERR_INVALID, "has run out of");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(any_layout_is_read_and_unknown_members_are_kept), TEST(a_file_that_is_cut_anywhere_is_refused),
-        TEST(a_file_that_contradicts_itself_is_refused),       TEST(the_oldest_files_get_the_members_of_today),
+        TEST(any_layout_is_read_and_unknown_members_are_kept),
+        TEST(a_file_that_is_cut_anywhere_is_refused),
+        TEST(a_file_that_contradicts_itself_is_refused),
+        TEST(the_oldest_files_get_the_members_of_today),
+        TEST(a_byte_order_mark_is_skipped),
+        TEST(counters_that_lag_are_raised),
+        TEST(no_id_is_given_out_that_could_not_be_read_back),
         TEST(what_other_clients_cannot_read_is_tidied),
     };
 

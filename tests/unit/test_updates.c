@@ -170,7 +170,9 @@ DEFINE_TEST(a_snapshot_is_kept_whole_and_moves_no_ref)
     assert_invalid(ADD(9223372036854775807, ""), "Snapshot already exists for id: 9223372036854775807");
     assert_invalid(ADD(1, "") "," ADD(1, ""), "already exists");
     change(ADD(2, ",'summary':{}"));
-    assert_false(member_exists(json_array_get(json_object_get(subject.metadata, "snapshots"), 1), "summary"));
+    change(ADD(3, ""));
+    assert_json(pluck("snapshots", "summary"),
+                "[{'a':'b','operation':'overwrite'},{'operation':'overwrite'},{'operation':'overwrite'}]");
     assert_invalid(ADD(-1, ""), "means none");
     assert_invalid(ADD(1, ",'summary':{'added-records':1}"), "values are strings");
     assert_invalid(ADD(1, ",'summary':{'operation':'shuffle'}"), "must be one of append");

@@ -120,6 +120,34 @@ DEFINE_TEST(bad_updates_and_requirements_are_refused)
     assert_refused(try_updates(SWITCH("1")), ERR_INVALID, "not an action on tables");
 }
 
+DEFINE_TEST(a_version_whose_schema_is_lost_cannot_become_current)
+{
+    assert_ok(try_view(FIRST_QUERY));
+    json_array_append(json_object_get(subject.metadata, "versions"), test_json(VERSION("2", "7", FIRST_QUERY)));
+    subject_read(KIND_VIEW, subject.metadata);
+    assert_refused(try_updates(SWITCH("2")), ERR_INVALID, "no schema with its current id");
+}
+
+DEFINE_TEST(a_long_history_expires_in_linear_time)
+{
+    enum {
+        COUNT = 20000
+    };
+
+    assert_ok(try_view(FIRST_QUERY));
+    for (int id = 2; id <= COUNT; id++) {
+        json_array_append(json_object_get(subject.metadata, "versions"), test_json(VERSION("%d", "0", ""), id));
+        json_array_append(json_object_get(subject.metadata, "version-log"),
+                          test_json("{'timestamp-ms':1,'version-id':%d}", id));
+    }
+    subject_read(KIND_VIEW, subject.metadata);
+    struct deadline limit = deadline_in(25 * SECOND_MS);
+
+    assert_ok(try_updates(SET("version.history.num-entries", "%d"), COUNT - 1));
+    assert_true(deadline_left_ms(limit) > 0);
+    assert_int_equal(json_array_size(json_object_get(subject.metadata, "version-log")), COUNT - 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -129,6 +157,8 @@ int main(void)
         TEST(only_the_last_switch_of_a_commit_is_logged),
         TEST(a_dialect_is_dropped_only_on_purpose),
         TEST(old_versions_expire_with_all_the_log_before_them),
+        TEST(a_version_whose_schema_is_lost_cannot_become_current),
+        TEST(a_long_history_expires_in_linear_time),
         TEST(bad_updates_and_requirements_are_refused),
     };
 

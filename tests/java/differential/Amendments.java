@@ -16,6 +16,8 @@ final class Amendments {
     private static final List<Rule> RULES =
             List.of(new Rule("First view version", Amendments::restoreFirstVersion),
                     new Rule("Kept members", Amendments::dropWhatJavaDrops),
+                    new Rule("Missing summary", Amendments::supplySummaries),
+                    new Rule("No current snapshot", Amendments::dropNullSnapshotId),
                     new Rule("Snapshot operation", Amendments::lowerOperations));
 
     private Amendments() {}
@@ -51,6 +53,18 @@ final class Amendments {
     private static void dropUnknownMembers(JsonNode ours, JsonNode theirs) {
         for (JsonNode metadata : List.of(ours, theirs))
             Json.objects(metadata).forEach(object -> object.remove(Damage.UNKNOWN_MEMBER));
+    }
+
+    private static void supplySummaries(Request request, ObjectNode ours, ObjectNode theirs) {
+        for (JsonNode snapshot : theirs.path("snapshots")) {
+            if (!snapshot.has("summary"))
+                snapshot.withObject("/summary").put("operation", "overwrite");
+        }
+    }
+
+    private static void dropNullSnapshotId(Request request, ObjectNode ours, ObjectNode theirs) {
+        if (theirs.path("current-snapshot-id").isNull())
+            theirs.remove("current-snapshot-id");
     }
 
     private static void lowerOperations(Request request, ObjectNode ours, ObjectNode theirs) {
