@@ -1,8 +1,6 @@
 """Names, namespaces and lists."""
 
-import os
 import re
-from pathlib import Path
 
 import pytest
 
@@ -240,34 +238,3 @@ def test_routes_answer_under_each_base_path(api):
     response = api.request("PUT", "namespaces")
     expect_error(response, 405)
     assert response.headers["Allow"] == "GET, POST"
-
-
-def test_every_listed_endpoint_works(api):
-    api.create("t")
-    bodies = {
-        "namespaces": {"namespace": ["new"]},
-        "tables": {"name": "u", "schema": {"type": "struct", "fields": []}},
-        "metrics": {"report-type": "scan-report"},
-        "rename": {"source": ident("t"), "destination": ident("t")},
-        "commit": {"table-changes": [{"identifier": ident("t")}]},
-    }
-    endpoints = ok(api.get("/v1/config"))["endpoints"]
-
-    assert len(endpoints) == 15
-    for endpoint in sorted(endpoints, reverse=True):
-        method, template = endpoint.split()
-        empty = method == "DELETE" and template.endswith("{namespace}")
-        path = template.format(prefix="analytics", namespace="new" if empty else "db", table="t")
-        body = bodies.get(path.rsplit("/", 1)[1], {}) if method == "POST" else None
-        assert api.request(method, path, json=body).status_code in (200, 204), endpoint
-
-
-@pytest.mark.skipif("ICEBERG_SPEC_DIR" not in os.environ, reason="ICEBERG_SPEC_DIR is not set")
-def test_endpoints_are_spelled_as_in_the_openapi_file(api):
-    text = (Path(os.environ["ICEBERG_SPEC_DIR"]) / "rest-catalog-open-api.yaml").read_text()
-    specified, path = set(), None
-    for new_path, method in re.findall(r"^  (/v1/\S+):$|^    (get|post|head|delete):$", text, re.M):
-        path = new_path or path
-        specified.add(f"{method.upper()} {path}")
-
-    assert set(ok(api.get("/v1/config"))["endpoints"]) <= specified

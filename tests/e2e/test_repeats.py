@@ -127,7 +127,9 @@ def test_a_copy_that_fails_after_the_first_has_landed_is_a_success(serve_through
 
     proxy.on("PUT", slow_and_then_down)
     with ThreadPoolExecutor() as pool:
-        first, second = pool.map(lambda _: ok(api.try_commit("t", set_properties({"a": "b"}), headers=key)), range(2))
+        first, second = pool.map(
+            lambda _: ok(api.try_commit("t", set_properties({"a": "b"}), headers=key)), range(2)
+        )
 
     assert first == second
 

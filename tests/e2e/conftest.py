@@ -1,0 +1,50 @@
+"""Every reply that Python gets from a daemon, PyIceberg's too, is held to the OpenAPI file."""
+
+import os
+from pathlib import Path
+
+import pytest
+from requests.adapters import HTTPAdapter
+
+from harness.openapi import Contract, Reply
+
+FOLDER = Path(__file__).parent
+
+
+def ran_every_test(session):
+    config = session.config
+    whole_folder = [Path(argument).resolve() for argument in config.args] == [FOLDER]
+    return whole_folder and not (config.option.keyword or session.testsfailed)
+
+
+@pytest.fixture(scope="session")
+def iceberg_folder():
+    """With the OpenAPI file and the sample metadata."""
+    if "ICEBERG_SPEC_DIR" not in os.environ:
+        pytest.skip("ICEBERG_SPEC_DIR is not set, so no reply is held to the OpenAPI file either")
+    return Path(os.environ["ICEBERG_SPEC_DIR"])
+
+
+@pytest.fixture(scope="session")
+def contract(request, iceberg_folder):
+    contract = Contract(iceberg_folder / "rest-catalog-open-api.yaml")
+    yield contract
+    if ran_every_test(request.session):
+        assert contract.offered - contract.reached == set(), "no test got these routes to succeed"
+
+
+@pytest.fixture(autouse=True)
+def replies(request, monkeypatch):
+    """They are checked after the test, so that the checking slows no race down."""
+    seen, send = [], HTTPAdapter.send
+
+    def send_and_note(adapter, sent, **options):
+        response = send(adapter, sent, **options)
+        seen.append(Reply(sent.method, sent.path_url, response.status_code, response.content))
+        return response
+
+    contract = request.getfixturevalue("contract") if "ICEBERG_SPEC_DIR" in os.environ else None
+    monkeypatch.setattr(HTTPAdapter, "send", send_and_note)
+    yield seen
+    if contract:
+        contract.check_all(seen)

@@ -1,0 +1,84 @@
+"""Holds bergd's replies to Apache Iceberg's OpenAPI file, and notes which routes gave them."""
+
+import json
+import re
+from dataclasses import dataclass
+
+import yaml
+from jsonschema import Draft202012Validator
+from jsonschema.exceptions import best_match
+
+ERROR_SHAPE = {"$ref": "#/components/schemas/IcebergErrorResponse"}
+TOKEN_ROUTE = "POST /v1/oauth/tokens"
+HEALTH_ROUTES = {"GET /healthz", "HEAD /healthz", "GET /readyz", "HEAD /readyz"}
+
+
+@dataclass(frozen=True)
+class Reply:
+    method: str
+    path: str
+    status: int
+    body: bytes
+
+
+class Contract:
+    def __init__(self, file):
+        self.document = yaml.safe_load(file.read_text())
+        # Their choices overlap: 8 is an integer and a long, and "variant" is a string.
+        for name in ("PrimitiveTypeValue", "Type"):
+            schema = self.document["components"]["schemas"][name]
+            schema["anyOf"] = schema.pop("oneOf")
+        self.operations = {
+            f"{method.upper()} {template}": operation
+            for template, item in self.document["paths"].items()
+            for method, operation in item.items()
+            if method != "parameters"
+        }
+        self.patterns = {
+            route: re.compile(re.sub(r"\{[^}]+\}", "[^/]+", route))
+            for route in [*self.operations, *HEALTH_ROUTES]
+        }
+        self.offered = {"GET /v1/config", TOKEN_ROUTE, *HEALTH_ROUTES}
+        self.reached = set()
+
+    def route_of(self, reply):
+        path = re.sub("/+", "/", reply.path.split("?")[0]).removeprefix("/iceberg").rstrip("/")
+        sent = f"{reply.method} {path}"
+        return next((r for r, pattern in self.patterns.items() if pattern.fullmatch(sent)), None)
+
+    def schema_of(self, route, status):
+        """None if such a reply has no body."""
+        # The file lists only some errors, and omits the wrapper that clients need on view routes.
+        if status >= 400 and (route != TOKEN_ROUTE or status > 401):
+            return ERROR_SHAPE
+        assert route in self.operations, "the file has no such route"
+        response = self.operations[route]["responses"].get(status)
+        assert response, "the route has no such status"
+        if "$ref" in response:
+            response = self.document["components"]["responses"][response["$ref"].split("/")[-1]]
+        return response.get("content", {}).get("application/json", {}).get("schema")
+
+    def check(self, reply):
+        route = self.route_of(reply)
+        if reply.status < 300:
+            self.reached.add(route)
+        if route in HEALTH_ROUTES and reply.status == 200:
+            return
+        schema = self.schema_of(route, reply.status)
+        if schema is None or reply.method == "HEAD":
+            assert reply.body == b"", "it must have no body"
+            return
+        body = json.loads(reply.body)
+        validator = Draft202012Validator(schema | {"components": self.document["components"]})
+        error = best_match(validator.iter_errors(body))
+        assert error is None, f"{error.json_path}: {error.message[:500]}"
+        if route == "GET /v1/config":
+            self.offered |= set(body.get("endpoints", []))
+
+    def check_all(self, replies):
+        for reply in set(replies):
+            try:
+                self.check(reply)
+            except AssertionError as error:
+                where = f"{reply.status} to {reply.method} {reply.path[:200]}"
+                raise AssertionError(f"{where} breaks the OpenAPI file: {error}") from None
