@@ -168,6 +168,9 @@ static bool plan_claims(struct attempt *attempt, struct step *step, struct error
                                                     : LOCATION_DEFAULT;
     if (step->next && !claims_plan(attempt->call, &request, claims, err)) {
         attempt->default_was_taken |= err->code == ERR_STALE;
+        if (step->part->foreign_file)
+            error_prefix(err, "Cannot register %s, because of a location in it",
+                         step->part->foreign_file);
         return false;
     }
     for (struct swap *earlier = attempt->swaps; claims->added_count > 0 && earlier < step->swap;

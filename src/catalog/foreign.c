@@ -98,9 +98,14 @@ static bool admit_file(struct search *search, const char *ns, const char *locati
 static bool blame_request(const char *location, struct error *err)
 {
     if (err->code == ERR_NO_FILE)
-        return error_set(err, ERR_INVALID, "Cannot register %s: there is no such file", location);
+        error_set(err, ERR_INVALID, "Cannot register %s: there is no such file", location);
     if (err->code == ERR_CORRUPT)
         err->code = ERR_INVALID;
+    if (err->code == ERR_INVALID && !metadata_is_file_name(location))
+        error_set(
+            err, ERR_INVALID,
+            "%s; give the current file of the metadata folder, whose name ends in .metadata.json",
+            err->message);
     return false;
 }
 

@@ -9,17 +9,26 @@
 #define MAX_FOLDER_NAME_BYTES 100
 #define SUFFIX_BYTES 4
 
-static bool is_inside_warehouse(const struct call *call, const char *prefix, enum place_use use)
+static bool is_inside_warehouse(const struct call *call, const char *prefix)
 {
     const struct strings *roots = &call->warehouse->config->roots;
-    bool inside = false;
 
     for (size_t i = 0; i < roots->count; i++) {
-        if (use == PLACE_FOR_TABLE && location_within(roots->items[i], prefix))
-            return false;
-        inside |= location_within(prefix, roots->items[i]);
+        if (location_within(prefix, roots->items[i]))
+            return true;
     }
-    return inside;
+    return false;
+}
+
+static bool holds_a_root(const struct call *call, const char *prefix)
+{
+    const struct strings *roots = &call->warehouse->config->roots;
+
+    for (size_t i = 0; i < roots->count; i++) {
+        if (location_within(roots->items[i], prefix))
+            return true;
+    }
+    return false;
 }
 
 /* Warehouses may lie inside one another, so all of them count. */
@@ -46,7 +55,12 @@ bool place_admit(const struct call *call, const char *location, enum place_use u
     if (!(use == PLACE_FOR_FILE ? location_file : location_prefix)(call->arena, location, &prefix,
                                                                    err))
         return false;
-    if (!is_inside_warehouse(call, prefix, use))
+    if (use == PLACE_FOR_TABLE && holds_a_root(call, prefix))
+        return error_set(err, ERR_INVALID,
+                         "Invalid location \"%s\": it must lie below the warehouse or one of its "
+                         "extra_locations, and not be or hold one; list the folder above a table",
+                         location);
+    if (!is_inside_warehouse(call, prefix))
         return error_set(err, ERR_INVALID,
                          "Invalid location \"%s\": it must lie below the warehouse, %s, or one of "
                          "its extra_locations",

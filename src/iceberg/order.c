@@ -15,8 +15,7 @@ bool order_normalize(json_t *order, struct error *err)
         return error_prefix(err, INVALID_ORDER);
     json_array_foreach (json_object_get(order, "fields"), i, field) {
         if (!fields_check(field,
-                          FIELDS(REQUIRED("source-id", INT32), REQUIRED("transform", STRING),
-                                 REQUIRED("direction", STRING), REQUIRED("null-order", STRING)),
+                          FIELDS(REQUIRED("direction", STRING), REQUIRED("null-order", STRING)),
                           err) ||
             !transform_normalize(field, err) ||
             !member_normalize_word(field, "direction", WORDS("asc", "desc"), err) ||

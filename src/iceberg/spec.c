@@ -17,9 +17,7 @@ static bool normalize_fields(json_t *fields, struct error *err)
     json_t *field;
 
     json_array_foreach (fields, i, field) {
-        if (!fields_check(field,
-                          FIELDS(REQUIRED("source-id", INT32), REQUIRED("name", STRING),
-                                 REQUIRED("transform", STRING), OPTIONAL("field-id", INT32)),
+        if (!fields_check(field, FIELDS(REQUIRED("name", STRING), OPTIONAL("field-id", INT32)),
                           err) ||
             !transform_normalize(field, err))
             return false;

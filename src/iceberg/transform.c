@@ -42,6 +42,14 @@ static const struct transform *find_transform(const char *text)
 bool transform_normalize(json_t *field, struct error *err)
 {
     SCOPED_ARENA(scratch);
+
+    if (member_exists(field, "source-ids") && !member_exists(field, "source-id"))
+        return error_set(err, ERR_INVALID,
+                         "\"source-ids\" is not supported, since the Java library cannot read it; "
+                         "give one \"source-id\"");
+    if (!fields_check(field, FIELDS(REQUIRED("source-id", INT32), REQUIRED("transform", STRING)),
+                      err))
+        return false;
     const char *text = member_text(field, "transform");
     const struct transform *known = find_transform(text);
 

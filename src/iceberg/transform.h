@@ -3,7 +3,7 @@
 
 #include "columns.h"
 
-/* Respells the field's "transform" in place, if it is a known one. */
+/* Checks the field's "source-id" and "transform", and respells a known one in place. */
 bool transform_normalize(json_t *field, struct error *err);
 
 /* Checks that the field's "source-id" is a column that its transform can take, and returns it. */

@@ -58,7 +58,7 @@ static bool answer_from_receipt(const struct route *route, struct request *reque
         rope_add(&reply->body, slice_of(receipt->text));
         /* For the log. The first time, `err` still has the cause. */
         if (err->code == ERR_NONE)
-            error_set(err, ERR_CONFLICT, "a repeat of a request that was refused");
+            error_set(err, ERR_CONFLICT, "a repeat of a request that got %s", receipt->text);
         return false;
     }
     /* It was done, so no answer may say that nothing happened. */

@@ -231,6 +231,7 @@ def test_a_bad_file_says_why_and_changes_nothing(serve):
     taken, root = api.create("taken")["location"], api.lake.location
     good = old_table(f"{root}/t")
     outside = {"write.data.path": "s3://elsewhere/data"}
+    two_sources = {"name": "p", "transform": "bucket[2]", "source-ids": [1, 2]}
     cases = [
         (b"", 400, "JSON"),
         (b"PAR1", 400, "JSON"),
@@ -238,14 +239,16 @@ def test_a_bad_file_says_why_and_changes_nothing(serve):
         (gzip.compress(b" " * 2**21), 413, "max_metadata_size"),
         (good | {"format-version": 4}, 400, "Unsupported format version 4"),
         (good | {"current-snapshot-id": 5}, 400, "does not exist"),
-        (good | {"location": "s3://elsewhere/t"}, 400, "must lie below"),
+        (good | {"location": "s3://elsewhere/t"}, 400, "because of a location in it"),
+        (good | {"location": root}, 400, "list the folder above"),
+        (good | {"partition-spec": [two_sources]}, 400, '"source-ids" is not supported'),
         (good | {"location": f"{taken}/inner"}, 400, "db.taken"),
         (good | {"properties": outside}, 400, "write.data.path"),
     ]
     file = f"{root}/t/v1.metadata.json"
 
     expect_error(api.try_register("t", file), 400, naming="no such file")
-    expect_error(api.try_register("t", f"{taken}/metadata"), 400, naming="Is a directory")
+    expect_error(api.try_register("t", f"{taken}/metadata"), 400, naming="ends in .metadata.json")
     for content, status, cause in cases:
         api.lake.write(
             file, content if isinstance(content, bytes) else json.dumps(content).encode()
