@@ -14,7 +14,9 @@ FOLDER = Path(__file__).parent
 def ran_every_test(session):
     config = session.config
     whole_folder = [Path(argument).resolve() for argument in config.args] == [FOLDER]
-    return whole_folder and not (config.option.keyword or session.testsfailed)
+    option = config.option
+    narrowed = option.keyword or option.deselect or option.ignore or option.ignore_glob
+    return whole_folder and not narrowed and not session.testsfailed
 
 
 @pytest.fixture(scope="session")

@@ -43,6 +43,13 @@ def test_every_listed_endpoint_works(api):
         assert api.request(method, path, json=body).status_code in (200, 204), endpoint
 
 
+@pytest.mark.parametrize("path", ["/healthz", "/readyz"])
+def test_a_health_route_answers_head_with_no_credentials(api, path):
+    response = api.daemon.api(None).request("HEAD", path)
+
+    assert (response.status_code, response.content) == (200, b"")
+
+
 def test_the_endpoints_are_those_of_the_file_but_for_what_bergd_lacks(api, contract):
     endpoints = set(ok(api.get("/v1/config"))["endpoints"])
     lacking = {"plan", "tasks", "functions", "credentials", "sign"}
