@@ -1,6 +1,5 @@
 /* The actions on snapshots, refs and statistics. */
 #include <inttypes.h>
-#include <sys/param.h>
 
 #include "action.h"
 #include "bergd/base/json.h"
@@ -37,7 +36,7 @@ static bool take_sequence_number(struct draft *draft, const json_t *snapshot, st
                          RETRY "Cannot add snapshot with sequence number %" PRId64
                                " older than last sequence number %" PRId64,
                          number, last);
-    member_set_int(draft->head, "last-sequence-number", MAX(number, last));
+    table_raise_counter(draft->head, "last-sequence-number", number);
     return true;
 }
 
@@ -151,7 +150,7 @@ static bool set_ref(struct draft *draft, const json_t *update, struct error *err
                          member_int(update, "snapshot-id"));
     json_object_del(ref, "action");
     json_object_del(ref, "ref-name");
-    if (ref_equal(ref, table_ref(draft->head, name)))
+    if (ref_equal(ref, table_find_ref(draft->head, name)))
         return true;
     json_object_set(json_object_get(draft->head, "refs"), name, ref);
     if (text_equal(name, MAIN_BRANCH))

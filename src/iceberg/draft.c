@@ -94,7 +94,6 @@ bool draft_add_layout(struct draft *draft, enum layout_part part, json_t *item)
     member_set_int(copy, list->id_member, id);
     json_array_append_new(items, copy);
     draft->last_added[part] = id;
-    draft->highest_added[part] = MAX(draft->highest_added[part], id);
     draft->changed = draft->layout_changed = true;
     return true;
 }
@@ -143,9 +142,15 @@ void draft_remove_ids(struct draft *draft, const char *list, const char *member,
 static bool check_layout_ids(const struct draft *draft, struct error *err)
 {
     for (enum layout_part part = 0; part < LAYOUT_PART_COUNT; part++) {
-        if (draft->highest_added[part] > INT32_MAX)
-            return error_set(err, ERR_INVALID, "the %s has run out of %s ids",
-                             kind_noun(draft->kind), layout_lists[part].noun);
+        const struct layout_list *list = &layout_lists[part];
+        size_t i;
+        const json_t *item;
+
+        json_array_foreach (json_object_get(draft->head, list->list_member), i, item) {
+            if (member_int(item, list->id_member) > INT32_MAX)
+                return error_set(err, ERR_INVALID, "the %s has run out of %s ids",
+                                 kind_noun(draft->kind), list->noun);
+        }
     }
     return true;
 }
@@ -158,7 +163,7 @@ bool draft_finish(struct draft *draft, struct metadata **ret, struct error *err)
         *ret = NULL;
         return true;
     }
-    if (!check_layout_ids(draft, err) ||
+    if ((draft->layout_changed && !check_layout_ids(draft, err)) ||
         !(draft->kind == KIND_VIEW ? draft_finish_view : draft_finish_table)(draft, err))
         return false;
     if (*member_text(draft->head, "location") == '\0')

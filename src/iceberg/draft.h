@@ -19,7 +19,6 @@ struct draft {
     json_t *head;
     int64_t now_ms;
     int64_t last_added[LAYOUT_PART_COUNT]; /* LAST_ADDED_ID until there is one */
-    int64_t highest_added[LAYOUT_PART_COUNT];
     bool changed;
     bool layout_changed;
 

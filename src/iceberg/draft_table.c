@@ -14,7 +14,7 @@
 static bool tidy_snapshot_log(struct draft *draft, struct error *err)
 {
     struct history_edit *log = &draft->snapshot_log;
-    const json_t *main_branch = table_ref(draft->head, MAIN_BRANCH);
+    const json_t *main_branch = table_find_ref(draft->head, MAIN_BRANCH);
     const struct history_slot *current =
         main_branch ? draft_snapshot(draft, member_int(main_branch, "snapshot-id")) : NULL;
     size_t oldest_affected = draft->removed_snapshots ? 0 : log->base->count;

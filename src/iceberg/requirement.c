@@ -44,7 +44,7 @@ static bool check_ref(const struct requirement_type *type, const json_t *require
                       const json_t *head, struct error *err)
 {
     const char *name = member_text(requirement, "ref");
-    const json_t *ref = table_ref(head, name);
+    const json_t *ref = table_find_ref(head, name);
     int64_t sent = member_int(requirement, "snapshot-id");
 
     (void)type;

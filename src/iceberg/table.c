@@ -41,7 +41,7 @@ void table_raise_counter(json_t *head, const char *name, int64_t at_least)
     member_set_int(head, name, MAX(member_int(head, name), at_least));
 }
 
-const json_t *table_ref(const json_t *head, const char *name)
+const json_t *table_find_ref(const json_t *head, const char *name)
 {
     return json_object_get(json_object_get(head, "refs"), name);
 }
@@ -63,7 +63,7 @@ bool snapshot_log_check(const struct history_edit *log, int64_t last_updated_ms,
 void table_derive_members(json_t *head)
 {
     int64_t version = member_int(head, "format-version");
-    const json_t *main_branch = table_ref(head, MAIN_BRANCH);
+    const json_t *main_branch = table_find_ref(head, MAIN_BRANCH);
 
     if (main_branch)
         member_set_int(head, "current-snapshot-id", member_int(main_branch, "snapshot-id"));
@@ -131,7 +131,7 @@ static bool normalize_refs(json_t *head, struct error *err)
             return error_prefix(err, "ref \"%s\"", name);
     }
     if (member_exists(refs, MAIN_BRANCH) &&
-        member_int(table_ref(head, MAIN_BRANCH), "snapshot-id") != current)
+        member_int(table_find_ref(head, MAIN_BRANCH), "snapshot-id") != current)
         return error_set(err, ERR_INVALID, "the main branch is not at the current snapshot");
     return true;
 }

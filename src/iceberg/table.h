@@ -19,10 +19,11 @@ bool table_normalize(json_t *head, struct slice file, struct error *err);
 /* Sets the members that only repeat others, as the format version demands. */
 void table_derive_members(json_t *head);
 
+/* Never lowers it. An absent counter is 0. */
 void table_raise_counter(json_t *head, const char *name, int64_t at_least);
 
 /* The branch or tag of that name, or NULL. */
-const json_t *table_ref(const json_t *head, const char *name);
+const json_t *table_find_ref(const json_t *head, const char *name);
 
 /* The clock rule, for the items of a snapshot log that were not removed. */
 bool snapshot_log_check(const struct history_edit *log, int64_t last_updated_ms, struct error *err);
