@@ -6,11 +6,9 @@ JAVA_BUILD=$CACHE/java
 # Fetches the jars that pom.xml lists, again whenever it changes.
 need_jars() {
     cmp -s tests/java/pom.xml "$JAVA_BUILD/pom.xml" && return
-    command -v mvn >/dev/null || need_packages maven
     say "Fetching Iceberg's Java library"
     rm -rf "$JAVA_BUILD"
-    quietly mvn --batch-mode --strict-checksums --file tests/java/pom.xml \
-        -Dmaven.repo.local="$CACHE/maven" -DoutputDirectory="$JAVA_BUILD/jars" \
+    maven --file tests/java/pom.xml -DoutputDirectory="$JAVA_BUILD/jars" \
         dependency:copy-dependencies
     cp tests/java/pom.xml "$JAVA_BUILD/pom.xml"
 }

@@ -87,18 +87,22 @@ need_program() {
     ln -sf "$CACHE/conda-$1/bin/$1" "$CACHE/programs/$1"
 }
 
+# maven ARGUMENT...: with its repository in .cache, so that ~/.m2 is left alone.
+maven() {
+    command -v mvn >/dev/null || need_packages maven
+    quietly mvn --batch-mode --strict-checksums -Dmaven.repo.local="$CACHE/maven" "$@"
+}
+
 # need_artifacts NAME COORDINATE...: fills .cache/NAME with these files from Maven Central, without
 # their dependencies.
 need_artifacts() {
     local folder=$CACHE/$1 artifact
     shift
     [[ -f $folder/installed && $(<"$folder/installed") == "$*" ]] && return
-    need_packages maven
     rm -rf "$folder"
     for artifact; do
         say "Installing $artifact from Maven Central"
-        quietly mvn --batch-mode --strict-checksums -Dmaven.repo.local="$CACHE/maven" \
-            "$MAVEN_COPY" -Dartifact="$artifact" -DoutputDirectory="$folder"
+        maven "$MAVEN_COPY" -Dartifact="$artifact" -DoutputDirectory="$folder"
     done
     printf '%s\n' "$*" >"$folder/installed"
 }
