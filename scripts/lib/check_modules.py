@@ -10,7 +10,7 @@ ROWS = [
     ["cli"],
     ["daemon"],
     ["rest"],
-    ["maintain"],
+    ["maintain", "access"],
     ["catalog"],
     ["auth", "objstore"],
     ["iceberg"],

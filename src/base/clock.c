@@ -1,5 +1,6 @@
 #include "bergd/base/clock.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 #include <time.h>
@@ -31,6 +32,24 @@ struct timestamp clock_format(int64_t time_ms)
 
     snprintf(stamp.text + len, sizeof(stamp.text) - len, ".%03dZ", (int)(time_ms % SECOND_MS));
     return stamp;
+}
+
+bool clock_parse(const char *text, int64_t *ret_ms)
+{
+    struct tm date = { 0 };
+    struct tm zone = { 0 };
+    const char *rest = strptime(text, "%Y-%m-%dT%H:%M:%S", &date);
+    int64_t fraction_ms = 0;
+
+    if (rest && *rest == '.') {
+        for (int64_t unit = 100; isdigit((unsigned char)*++rest); unit /= 10)
+            fraction_ms += unit * (*rest - '0');
+    }
+    rest = rest ? strptime(rest, "%z", &zone) : NULL;
+    if (!rest || *rest)
+        return false;
+    *ret_ms = (timegm(&date) - zone.tm_gmtoff) * SECOND_MS + fraction_ms;
+    return true;
 }
 
 struct deadline deadline_in(int64_t ms)

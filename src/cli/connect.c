@@ -27,7 +27,7 @@ static bool choose_uri(const struct invocation *invocation, const struct config 
     if (words_find(WORDS("0.0.0.0", "::"), address.host) >= 0 &&
         gethostname(host, sizeof(host) - 1) == 0)
         address.host = host;
-    setup->uri = address_url(invocation->arena, &address);
+    setup->uri = server_url(invocation->arena, &config->server, &address);
     return true;
 }
 

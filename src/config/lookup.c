@@ -46,13 +46,9 @@ const struct warehouse_config *config_resolve_warehouse(const struct config *con
     return found ? found : config_warehouse(config, embedded_name(&scratch, spelling));
 }
 
-const char *s3_config_public_endpoint(const struct s3_config *s3)
+char *server_url(struct arena *arena, const struct server_config *server,
+                 const struct address *address)
 {
-    return s3->public_endpoint ? s3->public_endpoint : s3->endpoint;
-}
-
-char *address_url(struct arena *arena, const struct address *address)
-{
-    return arena_printf(arena, strchr(address->host, ':') ? "http://[%s]:%d" : "http://%s:%d",
-                        address->host, address->port);
+    return arena_printf(arena, strchr(address->host, ':') ? "%s://[%s]:%d" : "%s://%s:%d",
+                        server->tls_cert ? "https" : "http", address->host, address->port);
 }

@@ -1,6 +1,7 @@
 #include "section.h"
 
 #include "bergd/base/file.h"
+#include "kinds.h"
 #include "quoting.h"
 
 #define MAX_SECRET_FILE_BYTES 65536

@@ -1,10 +1,11 @@
-/* Every key of the INI file, as a row. */
+/* A key of the INI file, as a row. */
 #pragma once
 
 #include "bergd/config/config.h"
 
 enum setting_type {
     SETTING_WORD,      /* const char *: letters, digits, '-', '_' and '.' */
+    SETTING_TEXT,      /* const char * */
     SETTING_SECRET,    /* const char *, given as KEY, KEY_file or KEY_env */
     SETTING_PATH,      /* const char *, made absolute */
     SETTING_URL,       /* const char * */
@@ -18,7 +19,7 @@ enum setting_type {
     SETTING_LIST,      /* struct strings */
     SETTING_LOCATIONS, /* struct strings */
     SETTING_GRANTS,    /* struct strings */
-    SETTING_RESERVED,  /* nothing: the feature is absent, so only `choices` are accepted */
+    SETTING_RESERVED,  /* nothing: the feature is absent, so the key is refused */
 };
 
 struct setting {
@@ -32,7 +33,6 @@ struct setting {
     const char *const *choices; /* NULL-terminated */
 };
 
-/* Each ends with a row that has no key. */
-extern const struct setting server_settings[];
-extern const struct setting warehouse_settings[];
-extern const struct setting principal_settings[];
+#define ROW(section, key_, type_, field)                                                           \
+    .key = (key_), .type = SETTING_##type_, .offset = offsetof(struct section, field)
+#define NUMBER(fallback_, min_, max_) .fallback = (fallback_), .min = (min_), .max = (max_)

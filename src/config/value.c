@@ -177,17 +177,6 @@ static bool parse_number(const struct setting *setting, const char *text, int64_
     return true;
 }
 
-static bool check_reserved(const struct setting *setting, const char *text, struct error *err)
-{
-    if (words_find(setting->choices, text) >= 0)
-        return true;
-    if (setting->choices)
-        return error_set(err, ERR_INVALID, "this version of bergd supports only \"%s\"",
-                         setting->choices[0]);
-    return error_set(err, ERR_INVALID,
-                     "this version of bergd does not support it; remove the line");
-}
-
 static bool is_list(enum setting_type type)
 {
     return type == SETTING_LIST || type == SETTING_LOCATIONS || type == SETTING_GRANTS;
@@ -203,6 +192,7 @@ bool value_store(const struct value_context *context, const struct setting *sett
     switch (setting->type) {
     case SETTING_WORD:
         return parse_word(context, text, field, err);
+    case SETTING_TEXT:
     case SETTING_SECRET:
         return parse_text(context, text, field, err);
     case SETTING_PATH:
@@ -230,5 +220,6 @@ bool value_store(const struct value_context *context, const struct setting *sett
     case SETTING_RESERVED:
         break;
     }
-    return check_reserved(setting, text, err);
+    return error_set(err, ERR_INVALID,
+                     "this version of bergd does not support it; remove the line");
 }

@@ -85,7 +85,8 @@ static bool listen_on(struct process *process, const struct server_config *serve
     if (!http_start(&options, &process->http, err))
         return false;
     log_info("bergd " BERGD_VERSION " is listening on %s",
-             address_url(&scratch, &(struct address){ options.host, http_port(process->http) }));
+             server_url(&scratch, server,
+                        &(struct address){ options.host, http_port(process->http) }));
     return true;
 }
 

@@ -48,6 +48,7 @@ void generation_open(struct generation *generation, struct catalog *catalog)
     struct service *service = &generation->service;
 
     service->catalog = catalog;
+    service->vended = keycache_new(&generation->arena);
     service->warehouses = warehouses_open(&generation->arena, catalog, service->settings);
     for (size_t i = 0; i < service->settings->warehouse_count; i++) {
         const struct warehouse_config *config = service->warehouses[i].config;

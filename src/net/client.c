@@ -32,19 +32,20 @@ void net_setup(void)
         must_allocate(NULL);
 }
 
-struct net_client *net_client_new(const char *ca_file)
+static void close_handles(void *context)
 {
-    struct net_client *client = xmalloc(sizeof(*client));
+    struct net_client *client = context;
 
-    *client = (struct net_client){ .ca_file = ca_file, .mutex = PTHREAD_MUTEX_INITIALIZER };
-    return client;
-}
-
-void net_client_free(struct net_client *client)
-{
     while (client->idle_count > 0)
         curl_easy_cleanup(client->idle[--client->idle_count]);
-    free(client);
+}
+
+struct net_client *net_client_new(struct arena *arena, const char *ca_file)
+{
+    struct net_client *client = ARENA_NEW(arena, struct net_client, 1);
+
+    *client = (struct net_client){ .ca_file = ca_file, .mutex = PTHREAD_MUTEX_INITIALIZER };
+    return arena_defer(arena, close_handles, client);
 }
 
 static CURL *borrow_handle(struct net_client *client)

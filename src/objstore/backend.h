@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bergd/objstore/objstore.h"
+#include "keyring.h"
 
 /* The first member of each back end. */
 struct backend {
@@ -33,4 +34,4 @@ struct backend_ops {
 /* Both live in `arena`. */
 struct backend *local_backend(struct arena *arena, const char *root);
 struct backend *s3_backend(struct arena *arena, const char *root, const struct s3_config *config,
-                           bool create_bucket);
+                           struct keyring *keyring, bool create_bucket);

@@ -7,19 +7,21 @@
 struct objstore {
     struct backend **backends;
     size_t count;
+    struct keyring *keyring;
 };
 
 struct objstore *objstore_open(struct arena *arena, const struct warehouse_config *config)
 {
     struct objstore *store = ARENA_NEW(arena, struct objstore, 1);
 
+    store->keyring = keyring_open(arena, &config->s3);
     store->count = config->roots.count;
     store->backends = ARENA_NEW(arena, struct backend *, store->count);
     for (size_t i = 0; i < store->count; i++) {
         const char *root = config->roots.items[i];
 
         store->backends[i] = location_within(root, S3_SCHEME)
-                                 ? s3_backend(arena, root, &config->s3,
+                                 ? s3_backend(arena, root, &config->s3, store->keyring,
                                               i == 0 && config->s3.create_bucket)
                                  : local_backend(arena, root);
     }

@@ -222,7 +222,7 @@ static bool s3_remove(struct backend *backend, const struct strings *uris, struc
 }
 
 struct backend *s3_backend(struct arena *arena, const char *root, const struct s3_config *config,
-                           bool create)
+                           struct keyring *keyring, bool create)
 {
     static const struct backend_ops ops = {
         .probe = s3_probe,
@@ -235,7 +235,8 @@ struct backend *s3_backend(struct arena *arena, const char *root, const struct s
     const char *bucket = text_after(root, S3_SCHEME);
 
     s3->backend = (struct backend){ &ops, root };
-    s3->bucket = s3_bucket_open(arena, config, arena_strndup(arena, bucket, strcspn(bucket, "/")));
+    s3->bucket = s3_bucket_open(arena, config, keyring,
+                                arena_strndup(arena, bucket, strcspn(bucket, "/")));
     s3->create_bucket = create;
     return &s3->backend;
 }

@@ -1,7 +1,7 @@
 #include "s3_call.h"
 
+#include "aws.h"
 #include "bergd/base/crypto.h"
-#include "bergd/net/sigv4.h"
 #include "xml.h"
 
 #define MAX_ATTEMPTS 4
@@ -30,19 +30,11 @@ void s3_call_free(struct s3_call *call)
     arena_release(&call->arena);
 }
 
-static void release_client(void *client)
-{
-    net_client_free(client);
-}
-
 struct s3_bucket s3_bucket_open(struct arena *arena, const struct s3_config *config,
-                                const char *name)
+                                struct keyring *keyring, const char *name)
 {
-    const char *endpoint = config->endpoint
-                               ? config->endpoint
-                               : arena_printf(arena, "https://s3.%s.amazonaws.com%s",
-                                              config->region,
-                                              text_after(config->region, "cn-") ? ".cn" : "");
+    const char *endpoint = config->endpoint ? config->endpoint
+                                            : aws_endpoint(arena, "s3", config->region);
     const char *authority = strstr(endpoint, "//") + 2;
     const char *base_path = authority + strcspn(authority, "/");
     /* No wildcard certificate covers a bucket with a dot in its name. */
@@ -52,7 +44,8 @@ struct s3_bucket s3_bucket_open(struct arena *arena, const struct s3_config *con
 
     return (struct s3_bucket){
         .config = config,
-        .client = arena_defer(arena, release_client, net_client_new(config->ca_file)),
+        .client = net_client_new(arena, config->ca_file),
+        .keyring = keyring,
         .name = name,
         .origin = arena_printf(arena, "%.*s%s", (int)(authority - endpoint), endpoint, host),
         .host = host,
@@ -60,12 +53,11 @@ struct s3_bucket s3_bucket_open(struct arena *arena, const struct s3_config *con
     };
 }
 
-static struct net_request sign(const struct s3_bucket *bucket, struct s3_call *call)
+static struct net_request sign(const struct s3_bucket *bucket, const struct s3_keys *keys,
+                               struct s3_call *call)
 {
     struct arena *arena = &call->arena;
-    const struct s3_config *config = bucket->config;
     struct sha256 digest = sha256_of(call->body ? call->body : &(struct rope){ 0 });
-    struct sigv4_key key = { config->access_key, config->secret_key, config->region, "s3" };
     struct sigv4_request request = {
         .method = call->method,
         .path = call->key       ? arena_printf(arena, "%s/%s", bucket->path,
@@ -75,23 +67,17 @@ static struct net_request sign(const struct s3_bucket *bucket, struct s3_call *c
         .query = sigv4_query(arena, &call->query),
         .headers = call->headers,
         .payload_hash = hex_encode(arena, &digest, sizeof(digest)),
-        .time = sigv4_time(arena, clock_now_ms()),
     };
 
     pairs_add(arena, &request.headers, "host", bucket->host);
     pairs_add(arena, &request.headers, "x-amz-content-sha256", request.payload_hash);
-    pairs_add(arena, &request.headers, "x-amz-date", request.time);
-    if (config->session_token)
-        pairs_add(arena, &request.headers, "x-amz-security-token", config->session_token);
     if (call->body) {
         /* Some stores check only this sum, and some demand it for a bulk delete. */
         struct md5 sum = md5_of(call->body);
 
         pairs_add(arena, &request.headers, "content-md5", base64_encode(arena, &sum, sizeof(sum)));
     }
-    const char *authorization = sigv4_authorization(arena, &key, &request);
-
-    pairs_add(arena, &request.headers, "authorization", authorization);
+    aws_sign(arena, keys, bucket->config->region, "s3", &request);
     return (struct net_request){
         .method = call->method,
         .url = arena_printf(arena, "%s%s%s%s", bucket->origin, request.path,
@@ -147,7 +133,11 @@ static int64_t pause_ms(int attempt)
 
 bool s3_send(const struct s3_bucket *bucket, struct s3_call *call, struct error *err)
 {
-    struct net_request request = sign(bucket, call);
+    struct s3_keys keys;
+
+    if (!keyring_get(bucket->keyring, &call->arena, call->deadline, &keys, err))
+        return false;
+    struct net_request request = sign(bucket, &keys, call);
 
     for (int attempt = 1;; attempt++) {
         call->status = 0;

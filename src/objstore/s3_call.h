@@ -1,12 +1,13 @@
 /* One request to one bucket: addressed, signed, and retried. Nothing else retries an S3 call. */
 #pragma once
 
-#include "bergd/config/config.h"
 #include "bergd/net/client.h"
+#include "keyring.h"
 
 struct s3_bucket {
     const struct s3_config *config;
     struct net_client *client;
+    struct keyring *keyring;
     const char *name;
     const char *origin; /* scheme and host */
     const char *host;
@@ -32,7 +33,7 @@ struct s3_call {
 void s3_call_free(struct s3_call *call);
 
 struct s3_bucket s3_bucket_open(struct arena *arena, const struct s3_config *config,
-                                const char *name);
+                                struct keyring *keyring, const char *name);
 
 /*
  * Succeeds on a 2xx. Otherwise the error says what the store answered and what may fix it, and

@@ -43,6 +43,8 @@ handler handle_drop_table;
 handler handle_rename_table;
 handler handle_report_metrics;
 handler handle_commit_transaction;
+handler handle_load_credentials;
+handler handle_sign;
 
 handler handle_list_views;
 handler handle_create_view;

@@ -110,7 +110,7 @@ static void log_outcome(const struct request *request, unsigned status, const ch
 {
     const struct http_request *http = request->http;
     bool reads = text_equal(http->method, "GET") || text_equal(http->method, "HEAD") ||
-                 text_ends_with(http->path, "/metrics");
+                 text_ends_with(http->path, "/metrics") || text_ends_with(http->path, "/sign");
     enum log_level level = status >= 500                              ? LOG_LEVEL_ERROR
                            : reads && (status < 400 || status == 404) ? LOG_LEVEL_DEBUG
                                                                       : LOG_LEVEL_INFO;

@@ -124,10 +124,11 @@ bool routes_match(struct arena *arena, const char *method, const char *path, str
     return error_set(err, ERR_NO_METHOD, "%s takes %s, not %s", path, *ret_allowed, method);
 }
 
-json_t *routes_endpoints(void)
+json_t *routes_endpoints(const struct warehouse_config *warehouse)
 {
     json_t *endpoints = json_array();
 
+    (void)warehouse;
     for (const struct route *route = routes; route < routes + ARRAY_LEN(routes); route++) {
         if (strstr(route->path, "{prefix}"))
             json_array_append_new(endpoints, json_sprintf("%s %s", route->method, route->path));

@@ -36,4 +36,4 @@ bool routes_match(struct arena *arena, const char *method, const char *path, str
                   const char **ret_allowed, struct error *err);
 
 /* A new list of the routes that take a prefix, spelled as clients compare them. */
-json_t *routes_endpoints(void);
+json_t *routes_endpoints(const struct warehouse_config *warehouse);

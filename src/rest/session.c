@@ -1,4 +1,5 @@
 /* The two routes with which a client begins: for a token, and for its settings. */
+#include "bergd/access/settings.h"
 #include "bergd/base/fields.h"
 #include "repeats.h"
 #include "reply.h"
@@ -45,22 +46,6 @@ bool handle_token(struct request *request, struct http_reply *reply, struct erro
     return reply_json(arena, reply, body);
 }
 
-/* Where the store is. These are defaults, not a table's `config`, which DuckDB takes for keys. */
-static json_t *storage_defaults(const struct warehouse_config *warehouse)
-{
-    const struct s3_config *s3 = &warehouse->s3;
-    json_t *defaults = json_object();
-
-    if (!warehouse->uses_s3)
-        return defaults;
-    if (s3_config_public_endpoint(s3))
-        member_set_text(defaults, "s3.endpoint", s3_config_public_endpoint(s3));
-    member_set_text(defaults, "s3.path-style-access", s3->path_style ? "true" : "false");
-    member_set_text(defaults, "s3.region", s3->region);
-    member_set_text(defaults, "client.region", s3->region);
-    return defaults;
-}
-
 bool handle_config(struct request *request, struct http_reply *reply, struct error *err)
 {
     const struct config *settings = request->service->settings;
@@ -79,7 +64,8 @@ bool handle_config(struct request *request, struct http_reply *reply, struct err
     const struct warehouse_config *warehouse = request->call.warehouse->config;
 
     return reply_json(request->call.arena, reply,
-                      json_pack("{s:o, s:{s:s}, s:o, s:s}", "defaults", storage_defaults(warehouse),
+                      json_pack("{s:o, s:{s:s}, s:o, s:s}", "defaults", access_defaults(warehouse),
                                 "overrides", "prefix", warehouse->name, "endpoints",
-                                routes_endpoints(), "idempotency-key-lifetime", REPEATS_LIFETIME));
+                                routes_endpoints(warehouse), "idempotency-key-lifetime",
+                                REPEATS_LIFETIME));
 }

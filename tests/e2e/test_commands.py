@@ -221,10 +221,10 @@ def test_the_sample_file_is_valid_with_or_without_its_commented_keys(tmp_path):
 
 
 def test_the_manual_lists_exactly_the_keys_that_exist():
-    code = (ROOT / "src/config/settings.c").read_text()
+    code = "".join(file.read_text() for file in ROOT.glob("src/config/*.c"))
     manual = (ROOT / "docs/configuration.md").read_text()
 
-    keys = re.findall(r'\{ (?:SERVER|WAREHOUSE|S3|PRINCIPAL|RESERVED)\("(\w+)"', code)
+    keys = re.findall(r'\{ (?:[A-Z3]+\(|\.key = )"(\w+)"', code)
 
     assert len(keys) > 40
     first_cells = " ".join(re.findall(r"^\| (`[^|]+) \|", manual.split("## Commands")[0], re.M))

@@ -26,7 +26,7 @@ DEFINE_TEST(defaults_are_those_of_the_manual)
     const struct limits expected = { 64 << 10, 32 << 20, 255, 16, 100, 256 << 20, 2048, 640 << 20, 64 << 10 };
 
     assert_memory_equal(&config->server.limits, &expected, sizeof(expected));
-    assert_string_equal(address_url(test_arena, &config->server.listen), "http://127.0.0.1:8181");
+    assert_string_equal(server_url(test_arena, &config->server, &config->server.listen), "http://127.0.0.1:8181");
     assert_int_equal(config->server.request_timeout_ms, 25000);
     assert_int_equal(config->warehouses->purge_delay_ms, DAY_MS);
     assert_int_equal(config->warehouses->undrop_retention_ms, 30 * DAY_MS);
@@ -190,7 +190,8 @@ DEFINE_TEST(an_error_gives_the_line_and_the_fix)
         { "[server]", "state_dir = ~/x", ":2: state_dir: a leading ~ is not expanded" },
         { "[server]", "state_dir = caf\xE9", ":2: the line is not UTF-8" },
         { "[server]", "log_level = loud", "is not one of error, warning, info, debug" },
-        { "[server]", "tls_cert = c.pem", ":2: tls_cert: this version of bergd does not support it" },
+        { "[server]", "tls_cert = c.pem", ":2: tls_cert and tls_key go together; add tls_key" },
+        { "[server]", "database = postgresql://db", ":2: database: this version of bergd does not support it" },
         { "[server]", "[server]", ":2: this section is already on line 1" },
         { "[server", "", ":1: the section header lacks its closing ]" },
         { "[server x]", "", ":1: write this header as [server]" },
@@ -206,7 +207,7 @@ DEFINE_TEST(an_error_gives_the_line_and_the_fix)
         { "[warehouse x]", "location = bucket\nregion = r", ":3: region has no use" },
         { "[warehouse x]", "endpoint = host:9000", ":2: endpoint: write an address such as" },
         { "[warehouse x]", "orphan_age = 23h", ":2: orphan_age: 23h is out of range; use 24h" },
-        { "[warehouse x]", "vending = sts", ":2: vending: this version of bergd supports only \"none\"" },
+        { "[warehouse x]", "vending = yes", ":2: vending: \"yes\" is not one of none, sts, static" },
         { "[warehouse x]", "location = /x\naliases = w", ":4: w is already an alias of warehouse x" },
         { "[principal q]", "", ":1: the principal needs client_id and client_secret, or a token" },
         { "[principal q]", "client_id = a:b\nclient_secret = c", ":2: client_id cannot hold ':'" },

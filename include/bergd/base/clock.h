@@ -20,6 +20,9 @@ struct timestamp {
 /* As in 2026-01-31T23:59:59.999Z. */
 struct timestamp clock_format(int64_t time_ms);
 
+/* Reads a time as RFC 3339 writes it, with any fraction and offset. */
+bool clock_parse(const char *text, int64_t *ret_ms);
+
 struct deadline {
     int64_t monotonic_ms;
 };

@@ -3,6 +3,7 @@
 
 #include "bergd/base/error.h"
 #include "bergd/base/text.h"
+#include "bergd/config/s3.h"
 
 #define ANONYMOUS_PRINCIPAL "anonymous"
 
@@ -30,25 +31,13 @@ struct address {
 struct server_config {
     struct address listen;
     const char *state_dir;
+    const char *tls_cert; /* NULL for plain HTTP */
+    const char *tls_key;
     int64_t token_lifetime_ms;
     int64_t request_timeout_ms;
     int64_t cache_bytes;
     int log_level; /* an enum log_level */
     struct limits limits;
-};
-
-struct s3_config {
-    const char *endpoint; /* with no final slash; NULL means Amazon's */
-    const char *public_endpoint;
-    const char *region;
-    const char *access_key;
-    const char *secret_key;
-    const char *session_token;
-    const char *ca_file;
-    int flavor;
-    bool path_style;
-    bool create_bucket;
-    bool conditional_put;
 };
 
 struct warehouse_config {
@@ -112,8 +101,6 @@ const struct warehouse_config *config_warehouse(const struct config *config, con
 const struct warehouse_config *config_resolve_warehouse(const struct config *config,
                                                         const char *spelling);
 
-/* The address where clients reach the store, or NULL for Amazon's. */
-const char *s3_config_public_endpoint(const struct s3_config *s3);
-
-/* As in http://[::1]:8181. */
-char *address_url(struct arena *arena, const struct address *address);
+/* The server's URL if it is reached at `address`, as in https://[::1]:8181. */
+char *server_url(struct arena *arena, const struct server_config *server,
+                 const struct address *address);

@@ -19,9 +19,8 @@ struct net_request {
 /* Call once, before any thread starts. */
 void net_setup(void);
 
-/* With a `ca_file`, only its certificates are trusted. It must outlive the client. */
-struct net_client *net_client_new(const char *ca_file);
-void net_client_free(struct net_client *client);
+/* It lives in `arena`, which `ca_file` must outlive. With one, no other certificate is trusted. */
+struct net_client *net_client_new(struct arena *arena, const char *ca_file);
 
 /*
  * Succeeds on a whole reply of any status, and replaces what `reply` held with its body.

@@ -1,6 +1,7 @@
 /* The HTTP API. */
 #pragma once
 
+#include "bergd/access/keycache.h"
 #include "bergd/catalog/catalog.h"
 #include "bergd/http/server.h"
 
@@ -9,6 +10,7 @@ struct service {
     const struct config *settings;
     struct catalog *catalog;
     const struct warehouse *warehouses; /* as in the settings */
+    struct keycache *vended;
 };
 
 /* Always fills `reply`, and logs the outcome. `service` must outlast the request's arena. */

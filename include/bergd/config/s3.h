@@ -1,0 +1,53 @@
+/* The settings of a warehouse on S3: where the store is, and how bergd and clients get in. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct s3_keys {
+    const char *access_key;
+    const char *secret_key;
+    const char *session_token; /* NULL unless they are temporary */
+    int64_t expires_ms;        /* 0 if never, or if that is not known */
+};
+
+enum flavor {
+    FLAVOR_AWS,
+    FLAVOR_MINIO,
+    FLAVOR_SEAWEEDFS,
+    FLAVOR_CEPH,
+    FLAVOR_GENERIC,
+    FLAVOR_COUNT,
+};
+
+enum vending {
+    VENDING_NONE,
+    VENDING_STS,
+    VENDING_STATIC,
+};
+
+struct s3_config {
+    const char *endpoint; /* with no final slash; NULL means Amazon's */
+    const char *public_endpoint;
+    const char *sts_endpoint; /* NULL means Amazon's */
+    const char *region;
+    struct s3_keys keys; /* bergd's own */
+    const char *ca_file;
+    int flavor; /* an enum flavor */
+    bool path_style;
+    bool create_bucket;
+    bool conditional_put;
+
+    int vending; /* an enum vending */
+    const char *role_arn;
+    int64_t vended_lifetime_ms;
+    struct s3_keys read_keys; /* for VENDING_STATIC; one of the two may be empty */
+    struct s3_keys write_keys;
+    bool remote_signing;
+};
+
+/* The address where clients reach the store, or NULL for Amazon's. */
+const char *s3_config_public_endpoint(const struct s3_config *s3);
+
+/* Whether the two have an access key or a secret in common. Either may be empty. */
+bool s3_keys_overlap(const struct s3_keys *a, const struct s3_keys *b);

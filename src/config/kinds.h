@@ -1,0 +1,17 @@
+/* Each kind of section has a file, with its table of settings and the checks that span lines. */
+#pragma once
+
+#include "section.h"
+
+/* Each ends with a row that has no key. */
+extern const struct setting server_settings[];
+extern const struct setting warehouse_settings[];
+extern const struct setting principal_settings[];
+
+/* Adds the section to `config`, which already has those of the kinds listed before its own. */
+typedef bool section_reader(const struct section *section, struct config *config,
+                            struct error *err);
+
+section_reader read_server;
+section_reader read_warehouse;
+section_reader read_principal;

@@ -1,0 +1,133 @@
+#include "s3.h"
+
+#include "bergd/base/crypto.h"
+
+const char *s3_config_public_endpoint(const struct s3_config *s3)
+{
+    return s3->public_endpoint ? s3->public_endpoint : s3->endpoint;
+}
+
+bool s3_keys_overlap(const struct s3_keys *a, const struct s3_keys *b)
+{
+    return secret_equal(a->access_key, b->access_key) || secret_equal(a->secret_key, b->secret_key);
+}
+
+static const char *environment(struct arena *arena, const char *name)
+{
+    const char *value = getenv(name);
+
+    return value && *value ? arena_strdup(arena, value) : NULL;
+}
+
+static bool finish_own_keys(const struct section *section, struct s3_keys *keys, struct error *err)
+{
+    struct arena *arena = section->context->arena;
+
+    if (!keys->access_key && !keys->secret_key && !keys->session_token) {
+        keys->access_key = environment(arena, "AWS_ACCESS_KEY_ID");
+        keys->secret_key = environment(arena, "AWS_SECRET_ACCESS_KEY");
+        keys->session_token = environment(arena, "AWS_SESSION_TOKEN");
+    }
+    if (!keys->access_key || !keys->secret_key)
+        return section_error(section, NULL, err,
+                             "a warehouse on S3 needs both access_key and secret_key, or "
+                             "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY in the environment");
+    return true;
+}
+
+/* Fails if one of `keys` is given although `vending` is not `word`. */
+static bool refuse_idle(const struct section *section, const char *const *keys, const char *word,
+                        struct error *err)
+{
+    for (; *keys; keys++) {
+        if (section_line_of(section, *keys))
+            return section_error(section, *keys, err, "%s has no use without vending = %s", *keys,
+                                 word);
+    }
+    return true;
+}
+
+static bool check_sts(const struct section *section, const struct s3_config *s3, struct error *err)
+{
+    if (s3->vending != VENDING_STS)
+        return refuse_idle(section, WORDS("role_arn", "vended_lifetime"), "sts", err);
+    if (s3->role_arn)
+        return text_after(s3->role_arn, "arn:") ||
+               section_error(section, "role_arn", err,
+                             "role_arn: write it as arn:aws:iam::ACCOUNT:role/NAME");
+    return (s3->flavor != FLAVOR_AWS && s3->flavor != FLAVOR_CEPH) ||
+           section_error(section, "vending", err,
+                         "on this flavor of store, vending = sts needs role_arn, the role whose "
+                         "keys clients get");
+}
+
+static bool check_pair(const struct section *section, const struct s3_keys *keys, const char *right,
+                       struct error *err)
+{
+    return !keys->access_key == !keys->secret_key ||
+           section_error(section, "vending", err,
+                         "%s_access_key and %s_secret_key go together; add the other", right,
+                         right);
+}
+
+static bool check_static(const struct section *section, const struct s3_config *s3,
+                         struct error *err)
+{
+    if (s3->vending != VENDING_STATIC)
+        return refuse_idle(section,
+                           WORDS("read_access_key", "read_secret_key", "write_access_key",
+                                 "write_secret_key"),
+                           "static", err);
+    if (!check_pair(section, &s3->read_keys, "read", err) ||
+        !check_pair(section, &s3->write_keys, "write", err))
+        return false;
+    if (!s3->read_keys.access_key && !s3->write_keys.access_key)
+        return section_error(section, "vending", err,
+                             "vending = static needs read_access_key and read_secret_key, "
+                             "write_access_key and write_secret_key, or all four");
+    return !s3_keys_overlap(&s3->read_keys, &s3->write_keys) ||
+           section_error(section, "read_access_key", err,
+                         "the read and the write pair share a key, so readers could write; make "
+                         "a read-only pair in the store");
+}
+
+static bool vends_keys_of(const struct s3_config *vendor, const struct s3_config *owner)
+{
+    return s3_keys_overlap(&vendor->read_keys, &owner->keys) ||
+           s3_keys_overlap(&vendor->write_keys, &owner->keys);
+}
+
+static bool check_own_keys_stay(const struct section *section, const struct config *config,
+                                const struct s3_config *s3, struct error *err)
+{
+    const char *other_name = NULL;
+
+    for (size_t i = 0; i < config->warehouse_count; i++) {
+        const struct s3_config *other = &config->warehouses[i].s3;
+
+        if (vends_keys_of(s3, other) || vends_keys_of(other, s3))
+            other_name = config->warehouses[i].name;
+    }
+    if (!other_name && !vends_keys_of(s3, s3))
+        return true;
+    return section_error(section, "vending", err,
+                         "a pair for clients has a key of bergd's own%s%s, and those never leave "
+                         "it; make another pair in the store",
+                         other_name ? ", here or in warehouse " : "", other_name ? other_name : "");
+}
+
+bool s3_finish(const struct section *section, const struct config *config, struct s3_config *s3,
+               struct error *err)
+{
+    bool is_amazons = !s3->endpoint || strstr(s3->endpoint, ".amazonaws.com");
+
+    if (!section_line_of(section, "path_style"))
+        s3->path_style = s3->endpoint != NULL;
+    if (!section_line_of(section, "flavor"))
+        s3->flavor = is_amazons ? FLAVOR_AWS : FLAVOR_GENERIC;
+    /* Other stores serve STS at their own address. */
+    if (!s3->sts_endpoint && !is_amazons)
+        s3->sts_endpoint = s3->endpoint;
+    return finish_own_keys(section, &s3->keys, err) && check_sts(section, s3, err) &&
+           check_static(section, s3, err) && check_own_keys_stay(section, config, s3, err);
+}

@@ -1,0 +1,14 @@
+/* bergd's own keys to a store. */
+#pragma once
+
+#include "bergd/base/clock.h"
+#include "bergd/config/config.h"
+
+struct keyring;
+
+/* Does no I/O. The keyring lives in `arena`, which `config` must outlive. */
+struct keyring *keyring_open(struct arena *arena, const struct s3_config *config);
+
+/* Keys that are valid now, and last as long as `arena`. Else ERR_UNAVAILABLE. Thread-safe. */
+bool keyring_get(struct keyring *keyring, struct arena *arena, struct deadline deadline,
+                 struct s3_keys *ret, struct error *err);

@@ -1,0 +1,120 @@
+#include "sts.h"
+
+#include "aws.h"
+#include "bergd/base/crypto.h"
+#include "xml.h"
+
+#define MAX_ATTEMPTS 3
+#define PAUSE_MS 100
+#define MAX_REPLY_BYTES 65536
+
+struct sts sts_open(struct arena *arena, const struct s3_config *config)
+{
+    const char *endpoint = config->sts_endpoint ? config->sts_endpoint
+                                                : aws_endpoint(arena, "sts", config->region);
+
+    return (struct sts){
+        .client = net_client_new(arena, config->ca_file),
+        .url = arena_printf(arena, "%s/", endpoint),
+        .region = config->region,
+    };
+}
+
+static struct pairs make_headers(const struct sts *sts, struct arena *arena,
+                                 const struct s3_keys *signer, const struct rope *body)
+{
+    const char *authority = strstr(sts->url, "//") + 2;
+    struct sha256 digest = sha256_of(body);
+    struct sigv4_request request = {
+        .method = "POST",
+        .path = strchr(authority, '/'),
+        .query = "",
+        .payload_hash = hex_encode(arena, &digest, sizeof(digest)),
+    };
+
+    pairs_add(arena, &request.headers, "content-type", "application/x-www-form-urlencoded");
+    pairs_add(arena, &request.headers, "host",
+              arena_strndup(arena, authority, strcspn(authority, "/")));
+    if (signer)
+        aws_sign(arena, signer, sts->region, "sts", &request);
+    return request.headers;
+}
+
+static bool read_keys(struct arena *arena, const char *action, const struct pairs *elements,
+                      struct s3_keys *ret, struct error *err)
+{
+    const char *const names[] = { "AccessKeyId", "SecretAccessKey", "SessionToken", "Expiration" };
+    const char *values[ARRAY_LEN(names)];
+    int64_t expires_ms;
+
+    for (size_t i = 0; i < ARRAY_LEN(names); i++) {
+        values[i] = pairs_get(elements, arena_printf(arena, "%sResponse/%sResult/Credentials/%s",
+                                                     action, action, names[i]));
+        if (!values[i] || !*values[i] || text_has_control(values[i]))
+            return error_set(err, ERR_UNAVAILABLE, "its answer has no %s; check sts_endpoint",
+                             names[i]);
+    }
+    if (!clock_parse(values[3], &expires_ms) || expires_ms <= clock_now_ms())
+        return error_set(err, ERR_UNAVAILABLE,
+                         "its keys have no Expiration in the future; check both clocks");
+    *ret = (struct s3_keys){ values[0], values[1], values[2], expires_ms };
+    return true;
+}
+
+/* Only the code is ever repeated: the message may quote keys or a token. */
+static const char *error_code(const struct pairs *elements)
+{
+    const char *code = pairs_get(elements, "ErrorResponse/Error/Code");
+
+    code = code ? code : pairs_get(elements, "Error/Code");
+    return code && text_is_alnum_or(code, ".") ? code : "";
+}
+
+/* Sets *ret_passing to whether a failure is worth another try. */
+static bool try_once(const struct sts *sts, struct arena *arena, const char *action,
+                     const struct net_request *request, struct s3_keys *ret, bool *ret_passing,
+                     struct error *err)
+{
+    struct pairs elements = { 0 };
+    SCOPED_BUF(reply);
+    long status;
+
+    *ret_passing = true;
+    if (!net_send(sts->client, request, &status, &reply, err))
+        return false;
+    (void)xml_flatten(arena, buf_slice(&reply), &elements);
+    const char *code = error_code(&elements);
+
+    *ret_passing = status == 429 || (status >= 500 && status != 501) ||
+                   text_equal(code, "Throttling");
+    if (status != 200)
+        return error_set(err, ERR_UNAVAILABLE, "it answered %ld%s%s", status, *code ? " " : "",
+                         code);
+    return read_keys(arena, action, &elements, ret, err);
+}
+
+bool sts_get_keys(const struct sts *sts, struct arena *arena, const struct sts_request *request,
+                  struct s3_keys *ret, struct error *err)
+{
+    struct slice form = slice_of(arena_printf(arena, "Action=%s&Version=2011-06-15&%s",
+                                              request->action,
+                                              sigv4_query(arena, &request->parameters)));
+    const struct rope *body = ROPE_OF(form);
+    struct net_request post = {
+        .method = "POST",
+        .url = sts->url,
+        .headers = make_headers(sts, arena, request->signer, body),
+        .body = body,
+        .max_reply_bytes = MAX_REPLY_BYTES,
+        .deadline = request->deadline,
+    };
+    bool passing;
+
+    for (int attempt = 1; !try_once(sts, arena, request->action, &post, ret, &passing, err);
+         attempt++) {
+        if (attempt == MAX_ATTEMPTS || !passing ||
+            !deadline_pause(request->deadline, (int64_t)PAUSE_MS * attempt))
+            return error_wrap(err, ERR_UNAVAILABLE, "STS gave no keys for %s", request->action);
+    }
+    return true;
+}
