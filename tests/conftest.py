@@ -4,14 +4,21 @@ import os
 import pytest
 
 from harness import clients, stores
+from harness.certificates import Authority
 from harness.daemon import Daemon
+from harness.nginx import Nginx
 from harness.proxy import Proxy
 
 # No client may look for keys, a region or a proxy anywhere else.
 for name in list(os.environ):
     if name.startswith(("AWS_", "PYICEBERG_", "BERGD_")) or name.lower().endswith("_proxy"):
         del os.environ[name]
-os.environ.update(AWS_EC2_METADATA_DISABLED="true", AWS_REGION="us-east-1")
+os.environ.update(
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_REGION="us-east-1",
+    AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+    AWS_CONFIG_FILE=os.devnull,
+)
 
 bucket_numbers = itertools.count()
 
@@ -99,6 +106,28 @@ def make_proxy():
     yield make
     for proxy in proxies:
         proxy.close()
+
+
+@pytest.fixture
+def authority(tmp_path, monkeypatch):
+    # These would overrule the authority that PyIceberg is given.
+    for variable in ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"):
+        monkeypatch.delenv(variable, raising=False)
+    return Authority(tmp_path / "certificates")
+
+
+@pytest.fixture
+def make_nginx(tmp_path, authority):
+    """Starts nginx in front of the server at a URL."""
+    servers = []
+
+    def make(upstream):
+        servers.append(Nginx(tmp_path / f"nginx{len(servers)}", upstream, authority))
+        return servers[-1].start()
+
+    yield make
+    for server in servers:
+        server.stop()
 
 
 @pytest.fixture

@@ -20,6 +20,7 @@ ROWS = [
 LIBRARY_OWNERS = {
     "curl/": "net",
     "expat.h": "objstore",
+    "gnutls/": "http",
     "ini.h": "config",
     "microhttpd.h": "http",
     "sqlite3.h": "store",

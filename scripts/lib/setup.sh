@@ -5,8 +5,9 @@
 CACHE=$PWD/.cache
 BUILD_PACKAGES=(gcc libc6-dev make cmake pkg-config libmicrohttpd-dev libjansson-dev
     libcurl4-openssl-dev libssl-dev libsqlite3-dev libinih-dev zlib1g-dev libexpat1-dev
-    libsystemd-dev)
-declare -A CONDA_SPECS=([minio]='minio-server=2025.01.20' [weed]='seaweedfs=4.18')
+    libsystemd-dev libgnutls28-dev)
+declare -A CONDA_SPECS=([minio]='minio-server=2025.01.20' [weed]='seaweedfs=4.18'
+    [nginx]='nginx=1.30.0')
 RATTLER='py-rattler==0.30.0'
 MAVEN_COPY=org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy
 PATH=$PATH:$CACHE/programs
@@ -79,12 +80,15 @@ need_conda() {
     printf '%s\n' "$prefix $spec" >"$prefix/installed"
 }
 
-# need_program NAME: takes minio or weed from PATH, or else from conda-forge.
+# need_program NAME: takes minio, weed or nginx from PATH, or else from conda-forge.
 need_program() {
+    local folder=bin
     command -v "$1" >/dev/null && return
     need_conda "$1" "${CONDA_SPECS[$1]}"
     mkdir -p "$CACHE/programs"
-    ln -sf "$CACHE/conda-$1/bin/$1" "$CACHE/programs/$1"
+    # nginx's wrapper in bin does not work through a link.
+    [[ -x $CACHE/conda-$1/sbin/$1 ]] && folder=sbin
+    ln -sf "$CACHE/conda-$1/$folder/$1" "$CACHE/programs/$1"
 }
 
 # maven ARGUMENT...: with its repository in .cache, so that ~/.m2 is left alone.

@@ -10,6 +10,7 @@
 struct process {
     const char *config_path;
     const struct server_config *at_start;
+    struct certificate *first_certificate;
     struct catalog *catalog;
     struct generation_slot slot;
     struct http_server *http;
@@ -29,11 +30,12 @@ static void warn_of_fixed_settings(const struct server_config *running,
                                    const struct server_config *wanted)
 {
     const struct {
-        const char *key;
+        const char *what;
         bool same;
     } fixed[] = {
         { "listen", text_equal(running->listen.host, wanted->listen.host) &&
                         running->listen.port == wanted->listen.port },
+        { "choice between TLS and plain HTTP", !running->tls_cert == !wanted->tls_cert },
         { "state_dir", text_equal(running->state_dir, wanted->state_dir) },
         { "max_connections", running->limits.connections == wanted->limits.connections },
         { "max_header_size", running->limits.header_bytes == wanted->limits.header_bytes },
@@ -41,16 +43,48 @@ static void warn_of_fixed_settings(const struct server_config *running,
 
     for (size_t i = 0; i < ARRAY_LEN(fixed); i++) {
         if (!fixed[i].same)
-            log_warning("the new %s takes effect only after a restart", fixed[i].key);
+            log_warning("the new %s takes effect only after a restart", fixed[i].what);
     }
+}
+
+/* Reads all that can be wrong, and changes nothing. There is no certificate for plain HTTP. */
+static bool load(const char *config_path, struct arena *arena, struct generation **ret_generation,
+                 struct certificate **ret_certificate, struct error *err)
+{
+    SCOPED(generation_unref) struct generation *generation = NULL;
+    struct certificate *certificate = NULL;
+
+    if (!generation_load(config_path, &generation, err))
+        return false;
+    const struct server_config *server = &generation->service.settings->server;
+
+    if (server->tls_cert &&
+        !certificate_load(arena, server->tls_cert, server->tls_key, &certificate, err))
+        return error_prefix(err, "%s", config_path);
+    *ret_generation = TAKE(generation);
+    *ret_certificate = certificate;
+    return true;
+}
+
+/* An expired one is still served: refusing it would also hold back a change of principals. */
+static void log_expiry(const struct certificate *certificate)
+{
+    int64_t expires_ms = certificate_expires_ms(certificate);
+
+    if (expires_ms > clock_now_ms())
+        log_info("the TLS certificate is valid until %s", clock_format(expires_ms).text);
+    else
+        log_warning("the TLS certificate expired at %s", clock_format(expires_ms).text);
 }
 
 static void reload(struct process *process)
 {
+    SCOPED_ARENA(scratch);
     struct generation *next;
+    struct certificate *certificate;
     struct error err;
 
-    if (!generation_load(process->config_path, &next, &err)) {
+    if (!load(process->config_path, &scratch, &next, &certificate, &err)) {
         log_error("the old settings stay in force: %s", err.message);
         return;
     }
@@ -60,6 +94,10 @@ static void reload(struct process *process)
     warn_of_fixed_settings(process->at_start, server);
     catalog_resize(process->catalog, server);
     http_set_limits(process->http, (size_t)server->limits.body_bytes, server->request_timeout_ms);
+    if (certificate && process->at_start->tls_cert) {
+        http_set_certificate(process->http, certificate);
+        log_expiry(certificate);
+    }
     generation_open(next, process->catalog);
     generation_replace(&process->slot, next);
     log_info("reloaded %s", process->config_path);
@@ -72,6 +110,7 @@ static bool listen_on(struct process *process, const struct server_config *serve
     struct http_options options = {
         .host = server->listen.host,
         .port = server->listen.port,
+        .certificate = process->first_certificate,
         .max_connections = (size_t)server->limits.connections,
         .max_header_bytes = (size_t)server->limits.header_bytes,
         .max_body_bytes = (size_t)server->limits.body_bytes,
@@ -84,6 +123,8 @@ static bool listen_on(struct process *process, const struct server_config *serve
 
     if (!http_start(&options, &process->http, err))
         return false;
+    if (options.certificate)
+        log_expiry(options.certificate);
     log_info("bergd " BERGD_VERSION " is listening on %s",
              server_url(&scratch, server,
                         &(struct address){ options.host, http_port(process->http) }));
@@ -139,7 +180,7 @@ enum daemon_outcome daemon_run(const char *config_path, struct error *err)
     sigset_t signals;
 
     block_signals(&signals);
-    if (!generation_load(config_path, &first, err))
+    if (!load(config_path, &arena, &first, &process.first_certificate, err))
         return DAEMON_BAD_CONFIG;
     generation_replace(&process.slot, first);
     process.at_start = &generation_borrow(&process.slot, &arena)->settings->server;

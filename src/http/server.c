@@ -6,6 +6,7 @@
 #include "bergd/base/lock.h"
 #include "exchange.h"
 #include "socket.h"
+#include "tls.h"
 
 /* Connections past the limit are accepted only to be told so. Past these, they are just closed. */
 #define SURPLUS_CONNECTIONS 256
@@ -20,9 +21,16 @@ struct http_server {
     pthread_mutex_t mutex; /* guards what follows */
     pthread_cond_t drained;
     struct exchange_limits limits;
+    struct certificate *certificate;
     size_t connections;
     size_t under_way;
     bool draining;
+};
+
+/* What is kept for each connection. */
+struct peer {
+    bool counted; /* else it is surplus */
+    struct certificate *certificate;
 };
 
 static void set_idle_timeout(struct MHD_Connection *connection, unsigned seconds)
@@ -30,22 +38,41 @@ static void set_idle_timeout(struct MHD_Connection *connection, unsigned seconds
     MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, seconds);
 }
 
-/* A connection's context is the server if the connection counts, and NULL if it is surplus. */
-static void on_connection(void *context, struct MHD_Connection *connection, void **socket_context,
-                          enum MHD_ConnectionNotificationCode event)
+static struct peer *peer_open(struct http_server *server, struct MHD_Connection *connection)
 {
-    struct http_server *server = context;
+    struct peer *peer = xmalloc(sizeof(*peer));
     SCOPED_LOCK(&server->mutex);
 
-    (void)connection;
-    if (event == MHD_CONNECTION_NOTIFY_CLOSED) {
-        server->connections -= *socket_context != NULL;
-    } else if (server->connections < server->options.max_connections) {
-        server->connections++;
-        *socket_context = server;
-    } else {
+    peer->counted = server->connections < server->options.max_connections;
+    peer->certificate = certificate_ref(server->certificate);
+    server->connections += peer->counted;
+    if (!peer->counted)
         set_idle_timeout(connection, SURPLUS_IDLE_SECONDS);
-    }
+    if (peer->certificate)
+        tls_attach(connection, peer->certificate);
+    return peer;
+}
+
+static void peer_close(struct http_server *server, struct MHD_Connection *connection,
+                       struct peer *peer)
+{
+    if (peer->certificate)
+        tls_detach(connection);
+    certificate_unref(peer->certificate);
+
+    SCOPED_LOCK(&server->mutex);
+    server->connections -= peer->counted;
+    free(peer);
+}
+
+/* Called before the connection's thread starts, and after it has ended. */
+static void on_connection(void *server, struct MHD_Connection *connection, void **peer,
+                          enum MHD_ConnectionNotificationCode event)
+{
+    if (event == MHD_CONNECTION_NOTIFY_STARTED)
+        *peer = peer_open(server, connection);
+    else
+        peer_close(server, connection, TAKE(*peer));
 }
 
 /* The only callback that sees the target before libmicrohttpd decodes it. */
@@ -61,13 +88,13 @@ static void *on_request_line(void *context, const char *target, struct MHD_Conne
 static void admit(struct http_server *server, struct exchange *exchange,
                   struct MHD_Connection *connection)
 {
-    bool counted =
+    const struct peer *peer =
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     SCOPED_LOCK(&server->mutex);
 
     if (server->draining) {
         error_set(&exchange->refusal, ERR_UNAVAILABLE, "bergd is shutting down");
-    } else if (!counted) {
+    } else if (!peer->counted) {
         error_set(&exchange->refusal, ERR_UNAVAILABLE,
                   "bergd already has max_connections, %zu, open", server->options.max_connections);
     } else {
@@ -151,6 +178,12 @@ static void raise_descriptor_limit(void)
     }
 }
 
+static void server_free(struct http_server *server)
+{
+    certificate_unref(server->certificate);
+    free(server);
+}
+
 bool http_start(const struct http_options *options, struct http_server **ret, struct error *err)
 {
     struct http_server *server = xzalloc(sizeof(*server));
@@ -162,18 +195,21 @@ bool http_start(const struct http_options *options, struct http_server **ret, st
         .drained = PTHREAD_COND_INITIALIZER,
         .limits = { options->max_header_bytes, options->max_body_bytes,
                     options->upload_timeout_ms },
+        .certificate = certificate_ref(options->certificate),
     };
     raise_descriptor_limit();
     if (!socket_listen(options->host, options->port, &fd, &server->options.port, err)) {
-        free(server);
+        server_free(server);
         return false;
     }
     /* With room to spare, headers past the limit get our error and not the library's HTML. */
     size_t connection_bytes = 2 * options->max_header_bytes + 16384;
+    static const struct MHD_OptionItem no_options[] = { { MHD_OPTION_END, 0, NULL } };
 
     /* clang-format off */
     server->daemon = MHD_start_daemon(
-        MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC,
+        MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC |
+            (options->certificate ? MHD_USE_TLS : 0),
         0, NULL, NULL, on_request, server,
         MHD_OPTION_LISTEN_SOCKET, fd,
         MHD_OPTION_URI_LOG_CALLBACK, on_request_line, server,
@@ -183,11 +219,12 @@ bool http_start(const struct http_options *options, struct http_server **ret, st
         MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, connection_bytes,
         MHD_OPTION_THREAD_STACK_SIZE, STACK_BYTES,
+        MHD_OPTION_ARRAY, options->certificate ? tls_options : no_options,
         MHD_OPTION_END);
     /* clang-format on */
     if (!server->daemon) {
         error_errno(err, ERR_UNAVAILABLE, "cannot start the HTTP server");
-        free(server);
+        server_free(server);
         return false;
     }
     *ret = server;
@@ -207,6 +244,15 @@ void http_set_limits(struct http_server *server, size_t max_body_bytes, int64_t 
     server->limits.upload_timeout_ms = upload_timeout_ms;
 }
 
+void http_set_certificate(struct http_server *server, struct certificate *certificate)
+{
+    SCOPED_LOCK(&server->mutex);
+    struct certificate *previous = server->certificate;
+
+    server->certificate = certificate_ref(certificate);
+    certificate_unref(previous);
+}
+
 static void drain(struct http_server *server, struct deadline deadline)
 {
     SCOPED_LOCK(&server->mutex);
@@ -224,5 +270,5 @@ void http_stop(struct http_server *server, struct deadline deadline)
     shutdown(listener, SHUT_RDWR);
     drain(server, deadline);
     MHD_stop_daemon(server->daemon);
-    free(server);
+    server_free(server);
 }

@@ -136,7 +136,7 @@ class Api:
 
     def __init__(self, daemon, token, prefix):
         self.daemon, self.lake, self.prefix = daemon, daemon.lake, prefix
-        self.uri = daemon.uri
+        self.uri, self.ca_file = daemon.uri, daemon.ca_file
         self.headers = {"Authorization": f"Bearer {token}"} if token else {}
 
     def request(self, method, path, headers=None, **options):
@@ -144,10 +144,11 @@ class Api:
         path = path if path.startswith("/") else f"/v1/{self.prefix}/{path}"
         headers = self.headers | (headers or {})
         prepared = requests.Request(method, self.uri, headers=headers, **options).prepare()
-        prepared.url = self.uri + path + prepared.path_url[1:]
+        prepared.url = self.uri + path + "".join(prepared.url.partition("?")[1:])
         # The session would tidy the escapes in the path, and the adapter does not.
         with requests.Session() as session:
-            response = session.get_adapter(self.uri).send(prepared, timeout=40)
+            adapter = session.get_adapter(self.uri)
+            response = adapter.send(prepared, timeout=40, verify=self.ca_file or True)
             _ = response.content
         return response
 

@@ -26,14 +26,20 @@ def bergd(*args, env=None, cwd=None):
 
 
 class Daemon:
-    """Serves `lake` as the warehouse "analytics". `sections` are further sections of its file."""
+    """Serves `lake` as the warehouse "analytics". `sections` are further sections of its file.
 
-    def __init__(self, folder, lake, server=None, warehouse=None, sections=None, env=None):
+    With `ca_file`, it is reached by TLS.
+    """
+
+    def __init__(
+        self, folder, lake, server=None, warehouse=None, sections=None, env=None, ca_file=None
+    ):
         folder.mkdir()
         self.folder, self.lake, self.env = folder, lake, env or {}
         self.config, self.log_file = folder / "bergd.ini", folder / "log"
         self.port = free_port()
-        self.uri = f"http://127.0.0.1:{self.port}"
+        self.uri = f"{'https' if ca_file else 'http'}://127.0.0.1:{self.port}"
+        self.ca_file = ca_file
         self.process, self.clean = None, True
         self.secrets = set()
         self.sections = {

@@ -4,6 +4,7 @@
 #include "bergd/base/budget.h"
 #include "bergd/base/clock.h"
 #include "bergd/base/encoding.h"
+#include "bergd/http/certificate.h"
 
 struct http_request {
     struct arena *arena; /* lasts until the reply has been sent */
@@ -26,7 +27,8 @@ struct http_reply {
 
 struct http_options {
     const char *host;
-    int port; /* 0 for any */
+    int port;                        /* 0 for any */
+    struct certificate *certificate; /* NULL for plain HTTP; the server takes its own reference */
     size_t max_connections;
     size_t max_header_bytes;
     size_t max_body_bytes;
@@ -47,6 +49,9 @@ int http_port(const struct http_server *server);
 
 /* Changes the limits that need no restart. */
 void http_set_limits(struct http_server *server, size_t max_body_bytes, int64_t upload_timeout_ms);
+
+/* For a server that started with one. Open connections keep theirs. */
+void http_set_certificate(struct http_server *server, struct certificate *certificate);
 
 /* Refuses new requests, lets those under way finish until the deadline, and frees the server. */
 void http_stop(struct http_server *server, struct deadline deadline);
