@@ -11,10 +11,8 @@
 
 /* Flags that become a key of the warehouse as they are. */
 static const struct pair s3_keys[] = {
-    { "endpoint", "endpoint" },
-    { "region", "region" },
-    { "access-key", "access_key" },
-    { "secret-key", "secret_key" },
+    { "endpoint", "endpoint" },     { "region", "region" },   { "access-key", "access_key" },
+    { "secret-key", "secret_key" }, { "profile", "profile" },
 };
 
 static const char *flag_or(const struct invocation *invocation, const char *name,
@@ -64,6 +62,8 @@ static bool put_warehouse(const struct invocation *invocation, const char *folde
         if (value && !put_setting(out, s3_keys[i].value, value, err))
             return false;
     }
+    if (pairs_get(&invocation->flags, "instance-role"))
+        buf_puts(out, "instance_role = true\n");
     if (pairs_get(&invocation->flags, "create-bucket"))
         buf_puts(out, "create_bucket = true\n");
     buf_puts(out, "purge_delay = 24h\nmaintenance = on\n");
@@ -140,8 +140,10 @@ const struct command init_command = {
               { "location", "URI", "s3://BUCKET[/PATH] or a folder (default: DIR/warehouse)" },
               { "endpoint", "URL", "the S3 server (default: Amazon's)" },
               { "region", "REGION", "its region (default: us-east-1)" },
-              { "access-key", "KEY", "its key (default: $AWS_ACCESS_KEY_ID at each start)" },
-              { "secret-key", "KEY", "its secret (default: $AWS_SECRET_ACCESS_KEY at each start)" },
+              { "access-key", "KEY", "its key (default: the usual AWS sources, at each start)" },
+              { "secret-key", "KEY", "its secret" },
+              { "profile", "NAME", "take the keys from this AWS profile" },
+              { "instance-role", NULL, "let the keys come from this EC2 instance's role" },
               { "create-bucket", NULL, "have bergd create the bucket if it is missing" },
               { "listen", "HOST:PORT", "where to serve (default: 127.0.0.1:8181)" },
               { "state-dir", "DIR", "where to keep the database (default: DIR/state)" },

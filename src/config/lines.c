@@ -52,11 +52,10 @@ static bool read_header(struct reader *reader, char *line, struct error *err)
         return error_set(err, ERR_INVALID, "the section header lacks its closing ]");
     if (!is_comment(ini_trim(rest)))
         return error_set(err, ERR_INVALID, "text follows the section header; give it its own line");
-    struct ini_section section = {
-        .kind = text_lower(reader->arena, strsep(&name, " \t")),
-        .line = reader->line,
-    };
+    struct ini_section section = { .header = arena_strdup(reader->arena, name),
+                                   .line = reader->line };
 
+    section.kind = text_lower(reader->arena, strsep(&name, " \t"));
     if (name) {
         name = ini_trim(name);
         size_t len = strlen(name);

@@ -11,8 +11,9 @@ struct ini_entry {
 };
 
 struct ini_section {
-    const char *kind; /* in lower case */
-    const char *name; /* NULL if the header is one word */
+    const char *header; /* all that stands between the brackets, trimmed */
+    const char *kind;   /* its first word, in lower case */
+    const char *name;   /* NULL if the header is one word */
     int line;
     struct ini_entry *entries;
     size_t count;

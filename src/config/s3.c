@@ -1,6 +1,7 @@
 #include "s3.h"
 
 #include "bergd/base/crypto.h"
+#include "own_keys.h"
 
 const char *s3_config_public_endpoint(const struct s3_config *s3)
 {
@@ -10,29 +11,6 @@ const char *s3_config_public_endpoint(const struct s3_config *s3)
 bool s3_keys_overlap(const struct s3_keys *a, const struct s3_keys *b)
 {
     return secret_equal(a->access_key, b->access_key) || secret_equal(a->secret_key, b->secret_key);
-}
-
-static const char *environment(struct arena *arena, const char *name)
-{
-    const char *value = getenv(name);
-
-    return value && *value ? arena_strdup(arena, value) : NULL;
-}
-
-static bool finish_own_keys(const struct section *section, struct s3_keys *keys, struct error *err)
-{
-    struct arena *arena = section->context->arena;
-
-    if (!keys->access_key && !keys->secret_key && !keys->session_token) {
-        keys->access_key = environment(arena, "AWS_ACCESS_KEY_ID");
-        keys->secret_key = environment(arena, "AWS_SECRET_ACCESS_KEY");
-        keys->session_token = environment(arena, "AWS_SESSION_TOKEN");
-    }
-    if (!keys->access_key || !keys->secret_key)
-        return section_error(section, NULL, err,
-                             "a warehouse on S3 needs both access_key and secret_key, or "
-                             "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY in the environment");
-    return true;
 }
 
 /* Fails if one of `keys` is given although `vending` is not `word`. */
@@ -128,6 +106,6 @@ bool s3_finish(const struct section *section, const struct config *config, struc
     /* Other stores serve STS at their own address. */
     if (!s3->sts_endpoint && !is_amazons)
         s3->sts_endpoint = s3->endpoint;
-    return finish_own_keys(section, &s3->keys, err) && check_sts(section, s3, err) &&
+    return own_keys_choose(section, s3, err) && check_sts(section, s3, err) &&
            check_static(section, s3, err) && check_own_keys_stay(section, config, s3, err);
 }

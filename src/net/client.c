@@ -153,7 +153,7 @@ static void configure(CURL *handle, const char *ca_file, struct transfer *transf
     curl_easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, STALL_SECONDS);
     curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, on_download);
     curl_easy_setopt(handle, CURLOPT_WRITEDATA, transfer);
-    if (is_loopback(request->url))
+    if (request->direct || is_loopback(request->url))
         curl_easy_setopt(handle, CURLOPT_PROXY, "");
     if (ca_file) {
         curl_easy_setopt(handle, CURLOPT_CAINFO, ca_file);

@@ -10,12 +10,14 @@
 
 #define CHECK_ENDPOINT "check that it is up, and endpoint with its http or https"
 
+static const struct pair key_advice[] = {
+    { "InvalidAccessKeyId", "check access_key" }, { "SignatureDoesNotMatch", "check secret_key" },
+    { "ExpiredToken", "renew session_token" },    { "InvalidToken", "check session_token" },
+    { "InvalidTokenId", "check session_token" },
+};
+
 static const struct pair advice[] = {
-    { "InvalidAccessKeyId", "check access_key" },
-    { "SignatureDoesNotMatch", "check secret_key" },
     { "AccessDenied", "check that the keys may read, write, list and delete there" },
-    { "ExpiredToken", "renew session_token" },
-    { "InvalidToken", "check session_token" },
     { "NoSuchBucket", "create the bucket, or set create_bucket = true" },
     { "NoSuchKey", "check that endpoint does not name the bucket" },
     { "PermanentRedirect", "check region and endpoint" },
@@ -105,12 +107,22 @@ bool s3_answered(struct s3_call *call, const char *code)
     return call->status >= 300 && text_equal(error_code(call), code);
 }
 
-static bool describe_refusal(struct s3_call *call, struct error *err)
+static const char *advise(const struct s3_bucket *bucket, struct arena *arena, const char *code)
+{
+    const char *source = bucket->config->key_source.name;
+    const char *fix = pairs_get(&(struct pairs){ (struct pair *)key_advice, ARRAY_LEN(key_advice) },
+                                code);
+
+    if (!fix)
+        return pairs_get(&(struct pairs){ (struct pair *)advice, ARRAY_LEN(advice) }, code);
+    return source ? arena_printf(arena, "check the keys from %s", source) : fix;
+}
+
+static bool describe_refusal(const struct s3_bucket *bucket, struct s3_call *call,
+                             struct error *err)
 {
     const char *code = error_code(call);
-    const char *fix = code ? pairs_get(&(struct pairs){ (struct pair *)advice, ARRAY_LEN(advice) },
-                                       code)
-                           : CHECK_ENDPOINT;
+    const char *fix = code ? advise(bucket, &call->arena, code) : CHECK_ENDPOINT;
 
     return error_set(err, ERR_UNAVAILABLE, "it answered %ld%s%s%s%s", call->status, code ? " " : "",
                      code ? code : "", fix ? "; " : "", fix ? fix : "");
@@ -144,7 +156,7 @@ bool s3_send(const struct s3_bucket *bucket, struct s3_call *call, struct error 
         if (net_send(bucket->client, &request, &call->status, &call->reply, err)) {
             if (call->status / 100 == 2)
                 return true;
-            describe_refusal(call, err);
+            describe_refusal(bucket, call, err);
         } else if (err->code == ERR_TOO_LARGE) {
             return error_prefix(err, "s3://%s/%s", bucket->name, call->key ? call->key : "");
         } else {

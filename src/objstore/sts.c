@@ -43,22 +43,18 @@ static struct pairs make_headers(const struct sts *sts, struct arena *arena,
 static bool read_keys(struct arena *arena, const char *action, const struct pairs *elements,
                       struct s3_keys *ret, struct error *err)
 {
-    const char *const names[] = { "AccessKeyId", "SecretAccessKey", "SessionToken", "Expiration" };
-    const char *values[ARRAY_LEN(names)];
-    int64_t expires_ms;
+    struct pair fields[AWS_KEY_FIELDS] = {
+        { .name = "AccessKeyId" },
+        { .name = "SecretAccessKey" },
+        { .name = "SessionToken" },
+        { .name = "Expiration" },
+    };
 
-    for (size_t i = 0; i < ARRAY_LEN(names); i++) {
-        values[i] = pairs_get(elements, arena_printf(arena, "%sResponse/%sResult/Credentials/%s",
-                                                     action, action, names[i]));
-        if (!values[i] || !*values[i] || text_has_control(values[i]))
-            return error_set(err, ERR_UNAVAILABLE, "its answer has no %s; check sts_endpoint",
-                             names[i]);
-    }
-    if (!clock_parse(values[3], &expires_ms) || expires_ms <= clock_now_ms())
-        return error_set(err, ERR_UNAVAILABLE,
-                         "its keys have no Expiration in the future; check both clocks");
-    *ret = (struct s3_keys){ values[0], values[1], values[2], expires_ms };
-    return true;
+    for (size_t i = 0; i < ARRAY_LEN(fields); i++)
+        fields[i].value = pairs_get(elements,
+                                    arena_printf(arena, "%sResponse/%sResult/Credentials/%s",
+                                                 action, action, fields[i].name));
+    return aws_read_keys(fields, "sts_endpoint", ret, err);
 }
 
 /* Only the code is ever repeated: the message may quote keys or a token. */
@@ -107,6 +103,7 @@ bool sts_get_keys(const struct sts *sts, struct arena *arena, const struct sts_r
         .body = body,
         .max_reply_bytes = MAX_REPLY_BYTES,
         .deadline = request->deadline,
+        .direct = request->direct,
     };
     bool passing;
 

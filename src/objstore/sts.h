@@ -15,6 +15,7 @@ struct sts_request {
     struct pairs parameters;      /* but for Action and Version */
     const struct s3_keys *signer; /* NULL to send it unsigned */
     struct deadline deadline;
+    bool direct; /* through no proxy */
 };
 
 /* Does no I/O. It lives in `arena`, which `config` must outlive. */

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "bergd/config/key_source.h"
+
 struct s3_keys {
     const char *access_key;
     const char *secret_key;
@@ -31,12 +33,18 @@ struct s3_config {
     const char *public_endpoint;
     const char *sts_endpoint; /* NULL means Amazon's */
     const char *region;
-    struct s3_keys keys; /* bergd's own */
+    struct s3_keys keys; /* bergd's own, if any are fixed; sign with those of the keyring */
     const char *ca_file;
     int flavor; /* an enum flavor */
     bool path_style;
     bool create_bucket;
     bool conditional_put;
+
+    const char *profile;
+    const char *container_endpoint;
+    const char *instance_endpoint;
+    bool instance_role;
+    struct key_source key_source; /* chosen from those four, `keys` and the environment */
 
     int vending; /* an enum vending */
     const char *role_arn;

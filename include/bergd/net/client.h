@@ -14,6 +14,7 @@ struct net_request {
     const struct rope *body; /* NULL for none */
     size_t max_reply_bytes;
     struct deadline deadline;
+    bool direct; /* whatever proxy the environment names; loopback always is */
 };
 
 /* Call once, before any thread starts. */
