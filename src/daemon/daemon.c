@@ -47,23 +47,14 @@ static void warn_of_fixed_settings(const struct server_config *running,
     }
 }
 
-/* Reads all that can be wrong, and changes nothing. There is no certificate for plain HTTP. */
-static bool load(const char *config_path, struct arena *arena, struct generation **ret_generation,
-                 struct certificate **ret_certificate, struct error *err)
+/* Leaves *ret alone if the generation speaks plain HTTP. */
+static bool load_certificate(struct arena *arena, const struct generation *generation,
+                             struct certificate **ret, struct error *err)
 {
-    SCOPED(generation_unref) struct generation *generation = NULL;
-    struct certificate *certificate = NULL;
-
-    if (!generation_load(config_path, &generation, err))
-        return false;
     const struct server_config *server = &generation->service.settings->server;
 
-    if (server->tls_cert &&
-        !certificate_load(arena, server->tls_cert, server->tls_key, &certificate, err))
-        return error_prefix(err, "%s", config_path);
-    *ret_generation = TAKE(generation);
-    *ret_certificate = certificate;
-    return true;
+    return !server->tls_cert ||
+           certificate_load(arena, server->tls_cert, server->tls_key, ret, err);
 }
 
 /* An expired one is still served: refusing it would also hold back a change of principals. */
@@ -80,11 +71,13 @@ static void log_expiry(const struct certificate *certificate)
 static void reload(struct process *process)
 {
     SCOPED_ARENA(scratch);
-    struct generation *next;
-    struct certificate *certificate;
+    SCOPED(generation_unref) struct generation *next = NULL;
+    struct certificate *certificate = NULL;
     struct error err;
 
-    if (!load(process->config_path, &scratch, &next, &certificate, &err)) {
+    /* All that can fail comes before the first change. */
+    if (!generation_load(process->config_path, &next, &err) ||
+        !load_certificate(&scratch, next, &certificate, &err)) {
         log_error("the old settings stay in force: %s", err.message);
         return;
     }
@@ -99,7 +92,7 @@ static void reload(struct process *process)
         log_expiry(certificate);
     }
     generation_open(next, process->catalog);
-    generation_replace(&process->slot, next);
+    generation_replace(&process->slot, TAKE(next));
     log_info("reloaded %s", process->config_path);
 }
 
@@ -176,20 +169,21 @@ enum daemon_outcome daemon_run(const char *config_path, struct error *err)
     SCOPED_ARENA(arena);
     struct process process = { .config_path = config_path,
                                .slot.mutex = PTHREAD_MUTEX_INITIALIZER };
-    struct generation *first;
+    SCOPED(generation_unref) struct generation *loaded = NULL;
     sigset_t signals;
 
     block_signals(&signals);
-    if (!load(config_path, &arena, &first, &process.first_certificate, err))
+    if (!generation_load(config_path, &loaded, err) ||
+        !load_certificate(&arena, loaded, &process.first_certificate, err))
         return DAEMON_BAD_CONFIG;
-    generation_replace(&process.slot, first);
+    generation_replace(&process.slot, TAKE(loaded));
     process.at_start = &generation_borrow(&process.slot, &arena)->settings->server;
     log_set_level(process.at_start->log_level);
 
     bool served = catalog_open(&arena, process.at_start, &process.catalog, err);
 
     if (served) {
-        generation_open(first, process.catalog);
+        generation_open(process.slot.current, process.catalog);
         served = serve(&process, &signals, err);
     }
     generation_replace(&process.slot, NULL);

@@ -22,6 +22,7 @@ struct certificate {
 struct pem_pair {
     gnutls_x509_crt_t *chain;
     unsigned chain_len;
+    int64_t expires_ms;
     gnutls_x509_privkey_t key;
 };
 
@@ -60,6 +61,7 @@ static bool read_chain(const char *path, struct pem_pair *pair, struct error *er
                          "tls_cert: %s is not a list of whole certificates in PEM form", path);
     pair->chain = chain;
     pair->chain_len = len;
+    pair->expires_ms = gnutls_x509_crt_get_expiration_time(chain[0]) * SECOND_MS;
     return true;
 }
 
@@ -103,7 +105,7 @@ bool certificate_load(struct arena *arena, const char *cert_path, const char *ke
     if (status < 0)
         return error_set(err, ERR_INVALID, "tls_cert: cannot use %s: %s", cert_path,
                          gnutls_strerror(status));
-    certificate->expires_ms = gnutls_x509_crt_get_expiration_time(*pair.chain) * SECOND_MS;
+    certificate->expires_ms = pair.expires_ms;
     *ret = certificate;
     return true;
 }

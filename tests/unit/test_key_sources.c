@@ -60,7 +60,7 @@ static void assert_chooses(struct setup setup, enum key_source_kind kind, const 
 
 DEFINE_TEST(sources_are_tried_in_the_order_of_the_manual)
 {
-    const char *const *variables = WORDS(ENVIRONMENT_KEYS, WEB_IDENTITY, RELATIVE_URI "/id");
+    const char *const *variables = WORDS(ENVIRONMENT_KEYS, WEB_IDENTITY, (RELATIVE_URI "/id"));
     struct setup setup = { "access_key = ini\nsecret_key = s", variables,
                            "[default]\n" KEYS("shared") "[own]\n" KEYS("own"),
                            "[default]\n" ROLE "source_profile = default\n" };
