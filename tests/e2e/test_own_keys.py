@@ -271,7 +271,7 @@ def test_a_source_that_hangs_fails_no_request_while_the_keys_last(start, setting
 
 
 def test_a_source_that_is_down_is_tried_again_but_not_stormed(start, settings_for, source):
-    source.seconds = 8
+    source.seconds = 12
     api, store = start(**settings_for("container"))
     source.hook = lambda *_: (500, TOKEN.encode())
     source.sleep_until(0.51)

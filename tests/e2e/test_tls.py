@@ -270,8 +270,12 @@ def test_refusals_arrive_while_the_client_is_still_sending(serve_tls):
     expect_error(api.get("namespaces", parent="x" * 66000), 431, naming="max_header_size")
 
 
-def test_unfinished_handshakes_count_as_connections_and_cost_no_time(serve_tls, connect):
-    daemon = serve_tls(max_connections="4").daemon
+def test_unfinished_handshakes_count_as_connections_and_cost_no_time(
+    make_daemon, make_lake, authority, pair, connect
+):
+    # With no request first, whose connection could give its place up late.
+    server = pair.settings | {"max_connections": "4"}
+    daemon = make_daemon(make_lake("local"), server=server, ca_file=authority.ca_file).start()
 
     def cpu_ticks():
         return sum(map(int, Path(f"/proc/{daemon.process.pid}/stat").read_text().split()[13:15]))
