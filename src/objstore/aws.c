@@ -23,19 +23,22 @@ void aws_sign(struct arena *arena, const struct s3_keys *keys, const char *regio
     pairs_add(arena, &request->headers, "authorization", authorization);
 }
 
-bool aws_read_keys(const struct pair fields[AWS_KEY_FIELDS], const char *setting,
+bool aws_read_keys(const struct pairs *fields, const char *token_field, const char *setting,
                    struct s3_keys *ret, struct error *err)
 {
+    const char *const names[] = { "AccessKeyId", "SecretAccessKey", token_field, "Expiration" };
+    const char *values[ARRAY_LEN(names)];
     int64_t expires_ms;
 
-    for (size_t i = 0; i < AWS_KEY_FIELDS; i++) {
-        if (!fields[i].value || !*fields[i].value || text_has_control(fields[i].value))
-            return error_set(err, ERR_UNAVAILABLE, "its answer has no %s; check %s", fields[i].name,
+    for (size_t i = 0; i < ARRAY_LEN(names); i++) {
+        values[i] = pairs_get(fields, names[i]);
+        if (!values[i] || !*values[i] || text_has_control(values[i]))
+            return error_set(err, ERR_UNAVAILABLE, "its answer has no %s; check %s", names[i],
                              setting);
     }
-    if (!clock_parse(fields[3].value, &expires_ms) || expires_ms <= clock_now_ms())
+    if (!clock_parse(values[3], &expires_ms) || expires_ms <= clock_now_ms())
         return error_set(err, ERR_UNAVAILABLE,
                          "its keys have no Expiration in the future; check both clocks");
-    *ret = (struct s3_keys){ fields[0].value, fields[1].value, fields[2].value, expires_ms };
+    *ret = (struct s3_keys){ values[0], values[1], values[2], expires_ms };
     return true;
 }

@@ -12,11 +12,9 @@ const char *aws_endpoint(struct arena *arena, const char *service, const char *r
 void aws_sign(struct arena *arena, const struct s3_keys *keys, const char *region,
               const char *service, struct sigv4_request *request);
 
-#define AWS_KEY_FIELDS 4
-
 /*
- * Temporary keys from an answer's access key, secret, token and time of expiry, in that order. If
- * a value is NULL or unfit, the error advises checking `setting`. The strings are not copied.
+ * Temporary keys from the fields of an answer, whose name for the session token is `token_field`.
+ * If one is missing or unfit, the error advises checking `setting`. The strings are not copied.
  */
-bool aws_read_keys(const struct pair fields[AWS_KEY_FIELDS], const char *setting,
+bool aws_read_keys(const struct pairs *fields, const char *token_field, const char *setting,
                    struct s3_keys *ret, struct error *err);

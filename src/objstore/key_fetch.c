@@ -1,7 +1,6 @@
 #include "key_fetch.h"
 
 #include "aws.h"
-#include "bergd/base/fields.h"
 #include "bergd/base/file.h"
 #include "bergd/base/json.h"
 
@@ -122,22 +121,19 @@ static bool ask_for_line(const struct key_fetch *fetch, const char *method, cons
 static bool ask_for_keys(const struct key_fetch *fetch, const char *url, struct pair header,
                          struct s3_keys *ret, struct error *err)
 {
-    struct pair fields[AWS_KEY_FIELDS] = {
-        { .name = "AccessKeyId" },
-        { .name = "SecretAccessKey" },
-        { .name = "Token" },
-        { .name = "Expiration" },
-    };
+    struct pairs fields = { 0 };
     SCOPED_BUF(reply);
     json_t *answer;
+    const char *name;
+    const json_t *value;
 
     if (!ask(fetch, "GET", url, header, &reply, err) ||
         !json_parse(buf_slice(&reply), &(struct lease){ 0 }, &answer, err))
         return false;
     json_keep(fetch->arena, answer);
-    for (size_t i = 0; i < ARRAY_LEN(fields); i++)
-        fields[i].value = member_text(answer, fields[i].name);
-    return aws_read_keys(fields, "its address", ret, err);
+    json_object_foreach (answer, name, value)
+        pairs_add(fetch->arena, &fields, name, json_string_value(value));
+    return aws_read_keys(&fields, "Token", "its address", ret, err);
 }
 
 static bool fetch_container(const struct key_fetch *fetch, const struct key_source *source,

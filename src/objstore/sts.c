@@ -43,18 +43,16 @@ static struct pairs make_headers(const struct sts *sts, struct arena *arena,
 static bool read_keys(struct arena *arena, const char *action, const struct pairs *elements,
                       struct s3_keys *ret, struct error *err)
 {
-    struct pair fields[AWS_KEY_FIELDS] = {
-        { .name = "AccessKeyId" },
-        { .name = "SecretAccessKey" },
-        { .name = "SessionToken" },
-        { .name = "Expiration" },
-    };
+    const char *parent = arena_printf(arena, "%sResponse/%sResult/Credentials/", action, action);
+    struct pairs fields = { 0 };
 
-    for (size_t i = 0; i < ARRAY_LEN(fields); i++)
-        fields[i].value = pairs_get(elements,
-                                    arena_printf(arena, "%sResponse/%sResult/Credentials/%s",
-                                                 action, action, fields[i].name));
-    return aws_read_keys(fields, "sts_endpoint", ret, err);
+    for (size_t i = 0; i < elements->count; i++) {
+        const char *name = text_after(elements->items[i].name, parent);
+
+        if (name)
+            pairs_add(arena, &fields, name, elements->items[i].value);
+    }
+    return aws_read_keys(&fields, "SessionToken", "sts_endpoint", ret, err);
 }
 
 /* Only the code is ever repeated: the message may quote keys or a token. */
