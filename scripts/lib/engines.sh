@@ -3,6 +3,7 @@
 
 SPARK_VERSION=4.1.4
 SPARK_ICEBERG_VERSION=1.12.0
+OLDER_ICEBERG_VERSIONS=(1.10.1 1.11.0)
 TRINO_VERSION=476
 TRINO_JAVA='openjdk=24.0.2' # newer than Debian's
 
@@ -45,6 +46,17 @@ suite_duckdb() {
 
 suite_loader() {
     run_engines tests/engines/test_loader.py tests/engines/test_manual.py "$@"
+}
+
+# Spark's jar is used because it has all of the library's dependencies inside.
+suite_older_java() {
+    local version artifacts=(org.slf4j:slf4j-{api,nop}:2.0.17)
+    for version in "${OLDER_ICEBERG_VERSIONS[@]}"; do
+        artifacts+=(org.apache.iceberg:iceberg-{spark-runtime-4.0_2.13,aws-bundle}:"$version")
+    done
+    command -v javac >/dev/null || need_packages default-jdk-headless
+    need_artifacts older-java-jars "${artifacts[@]}"
+    OLDER_JAVA_JARS=$CACHE/older-java-jars run_engines tests/engines/test_older_java.py "$@"
 }
 
 suite_trino() {

@@ -25,17 +25,33 @@ struct bid {
     struct held_claims rivals; /* other rows' claims in the way */
 };
 
+static const char *path_of(const struct metadata *metadata, const struct path_kind *kind)
+{
+    return kind->property ? metadata_property(metadata, kind->property)
+                          : metadata_location(metadata);
+}
+
 /* The table's path of that kind, or NULL if it has none or the base had the same. */
 static const char *new_path(const struct claims_request *request, const struct path_kind *kind)
 {
-    const struct metadata *base = request->base;
-    const char *path = kind->property ? metadata_property(request->next, kind->property)
-                                      : metadata_location(request->next);
+    const char *path = path_of(request->next, kind);
 
-    if (base && text_equal(path, kind->property ? metadata_property(base, kind->property)
-                                                : metadata_location(base)))
-        return NULL;
-    return path;
+    return request->base && text_equal(path, path_of(request->base, kind)) ? NULL : path;
+}
+
+bool claims_in_use(const struct metadata *table, const char *prefix)
+{
+    SCOPED_ARENA(scratch);
+    struct error ignored;
+
+    for (size_t k = 0; k < ARRAY_LEN(path_kinds); k++) {
+        const char *path = path_of(table, &path_kinds[k]);
+
+        if (path && location_prefix(&scratch, path, &path, &ignored) &&
+            location_within(path, prefix))
+            return true;
+    }
+    return false;
 }
 
 static bool covers(const struct claim *held, const struct claim *wanted)

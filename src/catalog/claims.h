@@ -29,3 +29,6 @@ bool claims_reconcile(const struct call *call, struct claim_changes *a, struct c
 /* Makes the local folders that clients expect to find when a table's paths are new. */
 bool claims_make_folders(const struct call *call, const struct claims_request *request,
                          struct error *err);
+
+/* Whether the table's location, or one of its write paths, lies within `prefix` now. */
+bool claims_in_use(const struct metadata *table, const char *prefix);

@@ -214,7 +214,9 @@ static bool stage(const struct call *call, struct step *step, struct error *err)
     /* No receipt could bring back its answer. A repeat stages again, and takes over the claims. */
     author.receipt = NULL;
     step->swap->entry.due_ms = clock_now_ms() + call->warehouse->config->stage_lifetime_ms;
-    step->part->result = (struct entry_info){ .metadata = step->next };
+    step->part->result = (struct entry_info){ .kind = KIND_TABLE,
+                                              .ident = step->part->ident,
+                                              .metadata = step->next };
     return claims_make_folders(call, &request, err) &&
            store_stage(call_store(call), &author, &step->swap->entry, &step->swap->claims, err);
 }
@@ -262,8 +264,10 @@ static void publish(const struct attempt *attempt)
         if (step->next) {
             cache_put(attempt->call->warehouse->catalog->cache,
                       (struct cache_key){ entry->id, entry->version }, step->next);
-            step->part->result = (struct entry_info){ entry->id, entry->version,
-                                                      step->swap->new_location, step->next };
+            step->part->result = (struct entry_info){
+                entry->kind, entry->ident, entry->id, entry->version, step->swap->new_location,
+                step->next
+            };
         } else {
             step->part->result = step->base;
         }

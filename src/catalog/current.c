@@ -38,7 +38,11 @@ bool current_metadata(const struct call *call, const struct entry *entry, struct
         !cache_get(call->warehouse->catalog->cache, key, read_missed, &(struct miss){ call, entry },
                    call->deadline, &metadata, err))
         return explain_absence(call, entry, err);
-    *ret = (struct entry_info){ entry->id, entry->version, entry->metadata_location,
+    *ret = (struct entry_info){ entry->kind,
+                                entry->ident,
+                                entry->id,
+                                entry->version,
+                                entry->metadata_location,
                                 metadata_keep(call->arena, metadata) };
     return true;
 }

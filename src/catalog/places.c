@@ -9,7 +9,7 @@
 #define MAX_FOLDER_NAME_BYTES 100
 #define SUFFIX_BYTES 4
 
-static bool is_inside_warehouse(const struct call *call, const char *prefix)
+bool place_in_warehouse(const struct call *call, const char *prefix)
 {
     const struct strings *roots = &call->warehouse->config->roots;
 
@@ -60,7 +60,7 @@ bool place_admit(const struct call *call, const char *location, enum place_use u
                          "Invalid location \"%s\": it must lie below the warehouse or one of its "
                          "extra_locations, and not be or hold one; list the folder above a table",
                          location);
-    if (!is_inside_warehouse(call, prefix))
+    if (!place_in_warehouse(call, prefix))
         return error_set(err, ERR_INVALID,
                          "Invalid location \"%s\": it must lie below the warehouse, %s, or one of "
                          "its extra_locations",

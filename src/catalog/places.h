@@ -9,6 +9,9 @@ enum place_use {
     PLACE_FOR_FILE, /* one that is to be registered */
 };
 
+/* Whether `prefix` lies within the warehouse's location or an extra one. */
+bool place_in_warehouse(const struct call *call, const char *prefix);
+
 /*
  * The one check of every location, before any claim is looked at: it is well formed, inside the
  * warehouse and clear of bergd's own folders. Sets its prefix, or a file's canonical form.

@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "bergd/access/proof.h"
 #include "bergd/base/crypto.h"
 #include "bergd/base/fields.h"
 #include "bergd/base/file.h"
@@ -63,6 +64,21 @@ static bool prove_root(struct arena *arena, struct objstore *files, const char *
     return objstore_remove(files, &leftovers, deadline, sound ? err : &second_error) && sound;
 }
 
+static void check_vending(struct report *report, const char *subject,
+                          const struct warehouse_config *config, struct objstore *files,
+                          const char *root)
+{
+    const char *folder = arena_printf(report->arena, "%s" RESERVED_FOLDER, root);
+    struct error err;
+
+    if (access_prove_vending(config, files, folder, deadline_in(ROOT_TIMEOUT_MS), &err))
+        add(report, "ok", subject,
+            arena_printf(report->arena, "vended keys work in %s, and a reader's cannot write",
+                         root));
+    else
+        add(report, "failed", subject, err.message);
+}
+
 static void check_warehouse(struct report *report, const struct warehouse_config *config)
 {
     struct arena *arena = report->arena;
@@ -75,15 +91,22 @@ static void check_warehouse(struct report *report, const struct warehouse_config
         struct error err;
 
         /* The daemon's user should be the one to make it, and that may not be us. */
-        if (i == 0 && folder && access(folder, F_OK) != 0 && folder_usable(folder))
+        if (i == 0 && folder && access(folder, F_OK) != 0 && folder_usable(folder)) {
             add(report, "ok", subject,
                 arena_printf(arena, "%s does not exist yet, and can be created", root));
-        else if (prove_root(arena, files, root, &err))
+        } else if (prove_root(arena, files, root, &err)) {
             add(report, "ok", subject,
                 arena_printf(arena, "wrote, read, listed and deleted a file in %s", root));
-        else
+            if (!folder && config->s3.vending != VENDING_NONE)
+                check_vending(report, subject, config, files, root);
+        } else {
             add(report, "failed", subject, err.message);
+        }
     }
+    if (config->s3.vending == VENDING_STS && config->s3.flavor == FLAVOR_GENERIC)
+        add(report, "note", subject,
+            "flavor is generic; on SeaweedFS set flavor = seaweedfs, or uploads in parts will "
+            "fail");
     if (config->maintenance)
         add(report, "note", subject, MAINTENANCE_NOTICE);
 }

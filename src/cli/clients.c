@@ -1,5 +1,6 @@
 #include "clients.h"
 
+#include "bergd/access/settings.h"
 #include "bergd/base/encoding.h"
 #include "bergd/base/json.h"
 
@@ -22,11 +23,58 @@ static const char *token_uri(const struct client_setup *setup)
     return arena_printf(setup->arena, "%s/v1/oauth/tokens", setup->uri);
 }
 
+#define DELEGATION_HEADER "header.X-Iceberg-Access-Delegation"
+
+/* The way into the store that bergd offers and that family can use, or NULL for keys of its own. */
+static const char *delegation(const struct client_setup *setup, enum family family)
+{
+    struct delegation offered = access_offered(setup->warehouse, setup->principal);
+
+    /* Trino takes no keys without a session token, and does not sign remotely. */
+    if (family == TRINO)
+        offered = (struct delegation){ .keys = setup->warehouse->s3.vending == VENDING_STS };
+    return offered.keys ? "vended-credentials" : offered.signing ? "remote-signing" : NULL;
+}
+
+static void choose(struct arena *arena, enum family family, const struct property *rows,
+                   size_t count, struct pairs *chosen)
+{
+    for (const struct property *row = rows; row < rows + count; row++) {
+        const char *key = family == PYTHON ? row->python : family == JAVA ? row->java : row->trino;
+
+        if (key && row->value)
+            pairs_add(arena, chosen, key, row->value);
+    }
+}
+
+static void add_s3_properties(const struct client_setup *setup, enum family family,
+                              struct pairs *chosen)
+{
+    const struct s3_config *s3 = &setup->warehouse->s3;
+    const char *way_in = delegation(setup, family);
+    /* Or a pair that only reads would take the place of the client's own. */
+    const char *asks = !way_in && s3->vending != VENDING_NONE ? "none" : way_in;
+    const struct property all[] = {
+        { DELEGATION_HEADER, DELEGATION_HEADER, NULL, asks },
+        { NULL, NULL, "iceberg.rest-catalog.vended-credentials-enabled", way_in ? "true" : NULL },
+        { NULL, "io-impl", NULL, "org.apache.iceberg.aws.s3.S3FileIO" },
+        { NULL, NULL, "fs.native-s3.enabled", "true" },
+        /* The others learn where the store is from /v1/config. */
+        { NULL, NULL, "s3.endpoint", s3_config_public_endpoint(s3) },
+        { NULL, NULL, "s3.region", s3->region },
+        { NULL, NULL, "s3.path-style-access", s3->path_style ? "true" : NULL },
+        { "s3.access-key-id", "s3.access-key-id", "s3.aws-access-key",
+          way_in ? NULL : ACCESS_KEY_PLACEHOLDER },
+        { "s3.secret-access-key", "s3.secret-access-key", "s3.aws-secret-key",
+          way_in ? NULL : SECRET_KEY_PLACEHOLDER },
+    };
+
+    choose(setup->arena, family, all, ARRAY_LEN(all), chosen);
+}
+
 static struct pairs properties(const struct client_setup *setup, enum family family)
 {
     const struct principal *who = setup->principal;
-    const struct s3_config *s3 = &setup->warehouse->s3;
-    bool on_s3 = setup->warehouse->uses_s3;
     const char *credential = who->client_id ? arena_printf(setup->arena, "%s:%s", who->client_id,
                                                            who->client_secret)
                                             : NULL;
@@ -40,26 +88,13 @@ static struct pairs properties(const struct client_setup *setup, enum family fam
         { "credential", "credential", "iceberg.rest-catalog.oauth2.credential", credential },
         { "oauth2-server-uri", "oauth2-server-uri", NULL, credential ? token_uri(setup) : NULL },
         { "token", "token", "iceberg.rest-catalog.oauth2.token", credential ? NULL : who->token },
-        { NULL, "io-impl", NULL, on_s3 ? "org.apache.iceberg.aws.s3.S3FileIO" : NULL },
-        { NULL, NULL, "fs.native-s3.enabled", on_s3 ? "true" : NULL },
-        { NULL, NULL, "fs.hadoop.enabled", on_s3 ? NULL : "true" },
-        /* The others learn where the store is from /v1/config. */
-        { NULL, NULL, "s3.endpoint", on_s3 ? s3_config_public_endpoint(s3) : NULL },
-        { NULL, NULL, "s3.region", on_s3 ? s3->region : NULL },
-        { NULL, NULL, "s3.path-style-access", on_s3 && s3->path_style ? "true" : NULL },
-        { "s3.access-key-id", "s3.access-key-id", "s3.aws-access-key",
-          on_s3 ? ACCESS_KEY_PLACEHOLDER : NULL },
-        { "s3.secret-access-key", "s3.secret-access-key", "s3.aws-secret-key",
-          on_s3 ? SECRET_KEY_PLACEHOLDER : NULL },
+        { NULL, NULL, "fs.hadoop.enabled", setup->warehouse->uses_s3 ? NULL : "true" },
     };
     struct pairs chosen = { 0 };
 
-    for (const struct property *row = all; row < all + ARRAY_LEN(all); row++) {
-        const char *key = family == PYTHON ? row->python : family == JAVA ? row->java : row->trino;
-
-        if (key && row->value)
-            pairs_add(setup->arena, &chosen, key, row->value);
-    }
+    choose(setup->arena, family, all, ARRAY_LEN(all), &chosen);
+    if (setup->warehouse->uses_s3)
+        add_s3_properties(setup, family, &chosen);
     return chosen;
 }
 
@@ -154,7 +189,7 @@ static void write_duckdb(const struct client_setup *setup, struct buf *out)
     const char *name = catalog_name(setup);
 
     buf_puts(out, "INSTALL iceberg;\nLOAD iceberg;\n");
-    if (setup->warehouse->uses_s3)
+    if (setup->warehouse->uses_s3 && !access_offered(setup->warehouse, who).keys)
         write_duckdb_s3(setup, out);
     /* DuckDB can renew its token only if it is told where. */
     if (who->client_id)
@@ -169,6 +204,9 @@ static void write_duckdb(const struct client_setup *setup, struct buf *out)
     buf_printf(out, "ATTACH '%s' AS \"%s\" (TYPE iceberg, ENDPOINT '%s',\n", setup->warehouse->name,
                name, setup->uri);
     buf_puts(out, "    SUPPORT_NESTED_NAMESPACES true, ");
+    /* Or a pair that only reads would take the place of its own. */
+    if (setup->warehouse->s3.vending != VENDING_NONE && !access_offered(setup->warehouse, who).keys)
+        buf_puts(out, "ACCESS_DELEGATION_MODE 'none', ");
     if (who->client_id || who->token)
         buf_printf(out, "SECRET '%s');\n", name);
     else

@@ -1,20 +1,18 @@
 /* Sends each call to the root that it falls under. No name that could leave a root gets further. */
-#include "backend.h"
 #include "bergd/base/location.h"
+#include "parts.h"
 
 #define EMPTINESS_PAGE_SIZE 8
-
-struct objstore {
-    struct backend **backends;
-    size_t count;
-    struct keyring *keyring;
-};
 
 struct objstore *objstore_open(struct arena *arena, const struct warehouse_config *config)
 {
     struct objstore *store = ARENA_NEW(arena, struct objstore, 1);
 
-    store->keyring = keyring_open(arena, &config->s3);
+    if (config->uses_s3) {
+        store->s3 = &config->s3;
+        store->keyring = keyring_open(arena, store->s3);
+        store->sts = sts_open(arena, store->s3);
+    }
     store->count = config->roots.count;
     store->backends = ARENA_NEW(arena, struct backend *, store->count);
     for (size_t i = 0; i < store->count; i++) {

@@ -4,19 +4,22 @@
 
 #include "bergd/base/crypto.h"
 #include "bergd/base/json.h"
+#include "bergd/base/log.h"
+#include "storage.h"
 
 #define ETAG_BYTES 16
 
-/* The storage settings of a table. Any at all would outrank a DuckDB user's own keys. */
-#define NO_CONFIG ",\"config\":{}"
-
-/* The location tells this database's rows from those of one that it has replaced. */
+/*
+ * The location tells this database's rows from those of one that it has replaced. The storage
+ * members count too, so that no client keeps keys that a new reply would replace.
+ */
 static const char *add_etag(struct arena *arena, struct http_reply *reply,
-                            const struct entry_info *info, enum result_form form)
+                            const struct entry_info *info, enum result_form form,
+                            const char *storage)
 {
-    struct slice identity = slice_of(arena_printf(arena, "%" PRId64 " %" PRId64 " %d %s", info->id,
-                                                  info->version, form == RESULT_REF_SNAPSHOTS,
-                                                  info->metadata_location));
+    struct slice identity = slice_of(
+        arena_printf(arena, "%" PRId64 " %" PRId64 " %d %s%s", info->id, info->version,
+                     form == RESULT_REF_SNAPSHOTS, info->metadata_location, storage));
     struct sha256 digest = sha256_of(ROPE_OF(identity));
     const char *tag = arena_printf(arena, "\"%s\"", hex_encode(arena, digest.bytes, ETAG_BYTES));
 
@@ -26,7 +29,7 @@ static const char *add_etag(struct arena *arena, struct http_reply *reply,
 }
 
 static void add_body(struct arena *arena, struct http_reply *reply, const struct entry_info *info,
-                     enum result_form form)
+                     enum result_form form, const char *storage)
 {
     SCOPED_BUF(opening);
 
@@ -44,29 +47,42 @@ static void add_body(struct arena *arena, struct http_reply *reply, const struct
         metadata_write_ref_snapshots(info->metadata, &reply->body);
     else
         rope_extend(&reply->body, metadata_text(info->metadata));
-    rope_add(&reply->body, slice_of(form == RESULT_COMMITTED ? "}" : NO_CONFIG "}"));
+    if (form != RESULT_COMMITTED)
+        rope_add(&reply->body, slice_of(storage));
+    rope_add(&reply->body, slice_of("}"));
 }
 
 bool result_send(struct request *request, struct http_reply *reply, const struct entry_info *info,
                  enum result_form form)
 {
+    const char *storage = NO_STORAGE;
+    struct error err;
+
+    /* The change is stored, so its reply must not fail. The client's next load will say why. */
+    if (form != RESULT_COMMITTED && !storage_members(request, reply, info, &storage, &err))
+        log_error("%s", err.message);
     if (info->metadata_location)
-        add_etag(request->call.arena, reply, info, form);
-    add_body(request->call.arena, reply, info, form);
+        add_etag(request->call.arena, reply, info, form, storage);
+    add_body(request->call.arena, reply, info, form, storage);
     return true;
 }
 
 bool result_send_if_new(struct request *request, struct http_reply *reply,
-                        const struct entry_info *info, enum result_form form)
+                        const struct entry_info *info, enum result_form form, struct error *err)
 {
     const char *known = pairs_get(&request->http->headers, "if-none-match");
-    const char *tag = add_etag(request->call.arena, reply, info, form);
+    const char *storage;
+
+    if (!storage_members(request, reply, info, &storage, err))
+        return false;
+    const char *tag = add_etag(request->call.arena, reply, info, form, storage);
+    bool has_any = text_equal(known, "*") && text_equal(storage, NO_STORAGE);
 
     /* The header is a list, and a proxy that compresses may have marked the tag as weak. */
-    if (known && (strstr(known, tag) || text_equal(known, "*")))
+    if (has_any || (known && strstr(known, tag)))
         reply->status = 304;
     else
-        add_body(request->call.arena, reply, info, form);
+        add_body(request->call.arena, reply, info, form, storage);
     return true;
 }
 

@@ -14,6 +14,6 @@ enum result_form {
 bool result_send(struct request *request, struct http_reply *reply, const struct entry_info *info,
                  enum result_form form);
 
-/* The same, or 304 if the request's If-None-Match shows that the client has it. */
+/* The same for a load: 304 if the client has it already, and an error if its keys cannot be had. */
 bool result_send_if_new(struct request *request, struct http_reply *reply,
-                        const struct entry_info *info, enum result_form form);
+                        const struct entry_info *info, enum result_form form, struct error *err);

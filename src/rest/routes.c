@@ -10,12 +10,19 @@
     .method = (method_), .path = (path_), .guard = (guard_), .handle = (handle_)
 #define JSON .takes_json = true
 
+static bool signs(const struct warehouse_config *warehouse)
+{
+    return warehouse->s3.remote_signing;
+}
+
 static const struct route routes[] = {
     { ROUTE("GET", TABLE, GUARD_READ, handle_load_table) },
     { ROUTE("POST", TABLE, GUARD_WRITE, handle_commit_table), JSON, .replay = replay_commit },
     { ROUTE("HEAD", TABLE, GUARD_READ, handle_table_exists) },
     { ROUTE("DELETE", TABLE, GUARD_WRITE, handle_drop_table), .replay = replay_empty },
     { ROUTE("POST", TABLE "/metrics", GUARD_READ, handle_report_metrics), JSON },
+    { ROUTE("GET", TABLE "/credentials", GUARD_READ, handle_load_credentials) },
+    { ROUTE("POST", TABLE "/sign", GUARD_READ, handle_sign), JSON, .works_in = signs },
     { ROUTE("POST", TABLE "/unregister", GUARD_WRITE, handle_unregister_table),
       .replay = replay_commit },
     { ROUTE("GET", NAMESPACE "/tables", GUARD_READ_WITHIN, handle_list_tables) },
@@ -128,9 +135,8 @@ json_t *routes_endpoints(const struct warehouse_config *warehouse)
 {
     json_t *endpoints = json_array();
 
-    (void)warehouse;
     for (const struct route *route = routes; route < routes + ARRAY_LEN(routes); route++) {
-        if (strstr(route->path, "{prefix}"))
+        if (strstr(route->path, "{prefix}") && (!route->works_in || route->works_in(warehouse)))
             json_array_append_new(endpoints, json_sprintf("%s %s", route->method, route->path));
     }
     return endpoints;

@@ -21,6 +21,7 @@ struct route {
     bool takes_json;
     handler *handle;
     handler *replay; /* NULL if it changes nothing, and so ignores an Idempotency-Key */
+    bool (*works_in)(const struct warehouse_config *); /* NULL if in every warehouse */
 };
 
 /* A route, and its parameters as they were sent. Those that it lacks are NULL. */
@@ -35,5 +36,5 @@ struct match {
 bool routes_match(struct arena *arena, const char *method, const char *path, struct match *ret,
                   const char **ret_allowed, struct error *err);
 
-/* A new list of the routes that take a prefix, spelled as clients compare them. */
+/* A new list of the routes that work in a warehouse, spelled as clients compare them. */
 json_t *routes_endpoints(const struct warehouse_config *warehouse);

@@ -37,7 +37,7 @@ bool handle_load_table(struct request *request, struct http_reply *reply, struct
         return error_set(err, ERR_INVALID, "snapshots must be all or refs");
     return catalog_load(&request->call, KIND_TABLE, &request->ident, &info, err) &&
            result_send_if_new(request, reply, &info,
-                              refs_only ? RESULT_REF_SNAPSHOTS : RESULT_LOADED);
+                              refs_only ? RESULT_REF_SNAPSHOTS : RESULT_LOADED, err);
 }
 
 bool handle_commit_table(struct request *request, struct http_reply *reply, struct error *err)

@@ -6,6 +6,7 @@
 #define SELECT_HELD_CLAIMS                                                                         \
     "SELECT prefix, data_only, shared, owned AND NOT spared, " ENTRY_COLUMNS                       \
     " FROM claims JOIN entries ON id = entry_id WHERE "
+#define SELECT_NAMED SELECT_HELD_CLAIMS "warehouse = ?1 AND ns = ?2 AND name = ?3 AND "
 
 static void collect(struct txn *txn, struct arena *arena, struct held_claims *claims)
 {
@@ -84,6 +85,22 @@ bool store_claims_of(struct store *store, struct arena *arena, const struct entr
 
     *ret = (struct held_claims){ 0 };
     txn_query(&txn, SELECT_HELD_CLAIMS "entry_id = ?", ARGS(INT(entry->id)));
+    collect(&txn, arena, ret);
+    return txn_end(&txn);
+}
+
+bool store_claims_named(struct store *store, struct arena *arena, const char *warehouse,
+                        const struct ident *ident, int64_t since_ms, struct held_claims *ret,
+                        struct error *err)
+{
+    struct txn txn = txn_begin_read(store, err);
+
+    *ret = (struct held_claims){ 0 };
+    /* One statement, so that a table whose state changes meanwhile is seen in one of the two. */
+    txn_query(&txn,
+              SELECT_NAMED IS_LIVE " UNION ALL " SELECT_NAMED
+                                   "state != 1 AND (dropped_ms IS NULL OR dropped_ms >= ?4)",
+              ARGS(TEXT(warehouse), TEXT(ident->ns), TEXT(ident->name), INT(since_ms)));
     collect(&txn, arena, ret);
     return txn_end(&txn);
 }

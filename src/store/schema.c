@@ -83,6 +83,8 @@ static const char *const migrations[] = {
     "  entry_id INTEGER NOT NULL,"
     "  text TEXT) STRICT, WITHOUT ROWID;"
     "CREATE INDEX receipts_by_time ON receipts (time_ms);",
+
+    "CREATE INDEX remains_by_name ON entries (warehouse, ns, name, dropped_ms) WHERE state != 1;",
 };
 
 #define CURRENT_VERSION ((int64_t)ARRAY_LEN(migrations))

@@ -46,10 +46,12 @@ def one_commit(api):
         ("anonymous", {}),
     ],
 )
-def test_the_connection_test_passes_and_leaves_nothing(serve, name, secrets):
+@pytest.mark.parametrize("vending", ["none", "sts"])
+def test_the_connection_test_passes_and_leaves_nothing(serve, name, secrets, vending):
     principal = {f"principal {name}": secrets | {"write": "analytics"}}
-    api = serve("minio", warehouse={"purge_delay": "0"}, sections=principal)
+    api = serve("minio", warehouse={"purge_delay": "0", "vending": vending}, sections=principal)
     catalog = clients.printed_pyiceberg(api.daemon, "--principal", name)
+    assert ("s3.access-key-id" in catalog.properties) == (vending == "none")
 
     assert loader.check_connection(catalog) == [{"ok": True}]
 

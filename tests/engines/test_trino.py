@@ -3,7 +3,7 @@
 import pytest
 
 from engines.trino_server import QueryError, Trino
-from harness import clients
+from harness import clients, storage
 from harness.support import wait_for
 
 
@@ -72,3 +72,17 @@ def test_a_local_warehouse_and_other_principals(serve, tmp_path):
             with pytest.raises(QueryError, match=f"Principal {name} has no write grant"):
                 trino.run(f"INSERT INTO {name}.db.t VALUES (2)")
             assert trino.rows(f"SELECT * FROM {name}.db.t") == [(1,)]
+
+
+def test_vended_keys(serve, tmp_path):
+    daemon = serve("minio", warehouse=storage.sts("minio"), sections=storage.TEAM).daemon
+    catalogs = {
+        name: settings(daemon, "--principal", principal)
+        for name, principal in [("analytics", "db-writer"), ("reader", "db-reader")]
+    }
+    assert "access-key" not in "".join(catalogs.values())
+
+    with Trino(tmp_path / "trino", catalogs) as trino:
+        trino.run("CREATE TABLE t AS SELECT 1 AS id; INSERT INTO t VALUES (2)")
+
+        assert trino.rows("SELECT * FROM reader.db.t") == [(1,), (2,)]

@@ -11,8 +11,10 @@
 #include "bergd/catalog/catalog.h"
 #include "bergd/iceberg/metadata.h"
 
-/* For a staged table, only `metadata` is set. */
+/* A staged table has no id, version or metadata location. */
 struct entry_info {
+    enum kind kind;
+    struct ident ident;
     int64_t id;
     int64_t version;
     const char *metadata_location;

@@ -122,6 +122,11 @@ bool store_claims_holding(struct store *store, struct arena *arena, const char *
 bool store_claims_of(struct store *store, struct arena *arena, const struct entry *entry,
                      struct held_claims *ret, struct error *err);
 
+/* The claims of all rows with that name: live, staged, or dropped at `since_ms` or later. */
+bool store_claims_named(struct store *store, struct arena *arena, const char *warehouse,
+                        const struct ident *ident, int64_t since_ms, struct held_claims *ret,
+                        struct error *err);
+
 /*
  * Moves every pointer or none. ERR_STALE if a row or a yielding holder has changed, a new table's
  * name is taken or its namespace gone, or an added claim overlaps another table's or has a

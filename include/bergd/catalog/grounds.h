@@ -1,0 +1,26 @@
+/* The prefixes on S3 where a caller may be let in for the sake of one table. */
+#pragma once
+
+#include "bergd/catalog/entries.h"
+#include "bergd/objstore/delegation.h"
+
+struct ground {
+    const char *prefix;
+    enum file_use use; /* the most that the caller may do there */
+};
+
+struct grounds {
+    struct ground *items;
+    size_t count;
+};
+
+/*
+ * Those of a table that was loaded or staged, with the ones that it writes to now first. Given no
+ * id, it is the table staged under that name, or ERR_NO_TABLE. The metadata may be NULL.
+ */
+bool catalog_grounds_of(const struct call *call, const struct entry_info *table,
+                        struct grounds *ret, struct error *err);
+
+/* Those of whatever has that name: a live table, a staged one, or one that was just dropped. */
+bool catalog_grounds_named(const struct call *call, const struct ident *ident, struct grounds *ret,
+                           struct error *err);

@@ -1,0 +1,121 @@
+#include "bergd/access/proof.h"
+
+#include "bergd/base/crypto.h"
+#include "policy.h"
+
+struct trial {
+    struct arena *arena;
+    const struct warehouse_config *warehouse;
+    struct objstore *files; /* with bergd's own keys */
+    struct deadline deadline;
+    const char *prefix;
+    const char *sample;  /* a file there that bergd wrote */
+    const char *attempt; /* one that the keys try to write */
+    const char *sibling; /* one that bergd wrote beside the prefix */
+};
+
+static bool put(const struct trial *trial, struct objstore *files, const char *uri,
+                struct error *err)
+{
+    return objstore_put(files, uri, ROPE_OF(slice_of(uri)), trial->deadline, err);
+}
+
+static bool get(const struct trial *trial, struct objstore *files, const char *uri,
+                struct error *err)
+{
+    SCOPED_BUF(contents);
+
+    return objstore_get(files, uri, 65536, trial->deadline, &contents, err);
+}
+
+static bool get_keys(const struct trial *trial, enum file_use use, struct s3_keys *ret,
+                     struct error *err)
+{
+    const struct s3_config *s3 = &trial->warehouse->s3;
+    struct grounds grounds = { &(struct ground){ trial->prefix, use }, 1 };
+    struct policy policy;
+
+    if (s3->vending == VENDING_STATIC) {
+        *ret = use == USE_WRITE ? s3->write_keys : s3->read_keys;
+        return objstore_check_not_own(trial->files, ret, trial->deadline, err);
+    }
+    if (!policy_write(trial->arena, s3, &grounds, &policy, err))
+        return false;
+    return objstore_assume_role(trial->files, trial->arena, "bergd-check", policy.text,
+                                trial->deadline, ret, err) ||
+           error_set(
+               err, err->code,
+               "%s; check role_arn, sts_endpoint, flavor and vended_lifetime, or if the store "
+               "has no STS, use remote_signing or vending = static",
+               err->message);
+}
+
+/* The store as a client with those keys sees it. */
+static struct objstore *open_as(const struct trial *trial, const struct s3_keys *keys)
+{
+    struct warehouse_config *view = ARENA_NEW(trial->arena, struct warehouse_config, 1);
+
+    *view = *trial->warehouse;
+    view->s3.keys = *keys;
+    view->s3.create_bucket = false;
+    view->roots = (struct strings){ 0 };
+    strings_add(trial->arena, &view->roots, trial->prefix);
+    strings_add(trial->arena, &view->roots,
+                arena_strndup(trial->arena, trial->sibling,
+                              (size_t)(basename(trial->sibling) - trial->sibling)));
+    return objstore_open(trial->arena, view);
+}
+
+static bool try_keys(const struct trial *trial, enum file_use use, struct error *err)
+{
+    struct s3_keys keys;
+    struct error refusal;
+
+    if (!get_keys(trial, use, &keys, err))
+        return false;
+    if (!keys.access_key)
+        return true;
+    struct objstore *files = open_as(trial, &keys);
+
+    if (!objstore_probe(files, trial->prefix, trial->deadline, err) ||
+        !get(trial, files, trial->sample, err))
+        return false;
+    if (keys.session_token && get(trial, files, trial->sibling, &refusal))
+        return error_set(err, ERR_INVALID,
+                         "they open other tables too, so the store ignores their policy; use "
+                         "remote_signing instead");
+    if (use == USE_READ)
+        return !put(trial, files, trial->attempt, &refusal) ||
+               error_set(err, ERR_INVALID,
+                         "they can write; take that right from them in the store");
+    return put(trial, files, trial->attempt, err) &&
+           objstore_remove(files, &(struct strings){ (const char *[]){ trial->attempt }, 1 },
+                           trial->deadline, err);
+}
+
+bool access_prove_vending(const struct warehouse_config *warehouse, struct objstore *files,
+                          const char *folder, struct deadline deadline, struct error *err)
+{
+    SCOPED_ARENA(arena);
+    const char *stem = arena_printf(&arena, "%scheck-%s", folder, random_uuid(&arena));
+    struct trial trial = {
+        .arena = &arena,
+        .warehouse = warehouse,
+        .files = files,
+        .deadline = deadline,
+        .prefix = arena_printf(&arena, "%s/", stem),
+        .sample = arena_printf(&arena, "%s/sample", stem),
+        .attempt = arena_printf(&arena, "%s/attempt", stem),
+        .sibling = arena_printf(&arena, "%s-sibling/sample", stem),
+    };
+    const char *leftovers[] = { trial.sample, trial.attempt, trial.sibling };
+    struct error second_error;
+    bool sound = put(&trial, files, trial.sample, err) && put(&trial, files, trial.sibling, err) &&
+                 (try_keys(&trial, USE_WRITE, err) ||
+                  error_prefix(err, "a writer's vended keys")) &&
+                 (try_keys(&trial, USE_READ, err) || error_prefix(err, "a reader's vended keys"));
+
+    return objstore_remove(files, &(struct strings){ leftovers, ARRAY_LEN(leftovers) }, deadline,
+                           sound ? err : &second_error) &&
+           sound;
+}

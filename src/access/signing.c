@@ -1,0 +1,111 @@
+#include "bergd/access/signing.h"
+
+#include "bergd/base/fields.h"
+#include "bergd/base/json.h"
+#include "bergd/base/location.h"
+#include "bergd/catalog/grounds.h"
+
+static const char *const use_verbs[] = {
+    [USE_READ] = "read",
+    [USE_DELETE] = "delete",
+    [USE_WRITE] = "write",
+};
+
+static bool read_headers(struct arena *arena, json_t *headers, struct pairs *ret, struct error *err)
+{
+    const char *name;
+    const json_t *values;
+
+    json_object_foreach (headers, name, values) {
+        if (!json_is_array(values))
+            return error_set(err, ERR_INVALID, "Each of \"headers\" must be a list of strings");
+        for (size_t i = 0; i < json_array_size(values); i++) {
+            const char *value = json_string_value(json_array_get(values, i));
+
+            if (!value)
+                return error_set(err, ERR_INVALID, "Each of \"headers\" must be a list of strings");
+            pairs_add(arena, ret, name, value);
+        }
+    }
+    return true;
+}
+
+/* The region is not read: a signature is always for the warehouse's. */
+static bool read_request(struct arena *arena, json_t *body, struct client_request *ret,
+                         struct error *err)
+{
+    if (!fields_check(body,
+                      FIELDS(REQUIRED("method", STRING), REQUIRED("uri", STRING),
+                             REQUIRED("headers", OBJECT), OPTIONAL("body", STRING),
+                             OPTIONAL("provider", STRING)),
+                      err))
+        return false;
+    if (member_exists(body, "provider") && !text_equal_nocase(member_text(body, "provider"), "s3"))
+        return error_set(err, ERR_INVALID, "\"provider\" must be s3");
+    *ret = (struct client_request){ .method = member_text(body, "method"),
+                                    .url = member_text(body, "uri"),
+                                    .body = member_text(body, "body") };
+    return read_headers(arena, json_object_get(body, "headers"), &ret->headers, err);
+}
+
+static bool is_allowed(const struct grounds *grounds, const struct touch *touch)
+{
+    for (size_t i = 0; i < grounds->count; i++) {
+        if (location_within(touch->uri, grounds->items[i].prefix) &&
+            touch->use <= grounds->items[i].use)
+            return true;
+    }
+    return false;
+}
+
+static bool check_touches(const struct call *call, const struct ident *table,
+                          const struct understood_request *request, struct error *err)
+{
+    struct grounds grounds;
+
+    if (!catalog_grounds_named(call, table, &grounds, err))
+        return false;
+    for (size_t i = 0; i < request->touch_count; i++) {
+        const struct touch *touch = &request->touches[i];
+
+        if (!is_allowed(&grounds, touch))
+            return error_set(err, ERR_FORBIDDEN, "Principal %s may not %s %s through table %s",
+                             call->caller->name, use_verbs[touch->use], touch->uri,
+                             ident_show(call->arena, table));
+    }
+    return true;
+}
+
+static json_t *write_reply(const char *url, const struct pairs *headers)
+{
+    json_t *lists = json_object();
+
+    for (size_t i = 0; i < headers->count; i++)
+        json_object_set_new(lists, headers->items[i].name,
+                            json_pack("[s]", headers->items[i].value));
+    return json_pack("{s:s, s:o}", "uri", url, "headers", lists);
+}
+
+bool access_sign(const struct call *call, const struct ident *table, json_t *request,
+                 struct signature *ret, struct error *err)
+{
+    struct objstore *files = call->warehouse->files;
+    struct client_request wanted;
+    struct understood_request understood;
+    struct pairs headers;
+    const char *url;
+
+    if (!call->warehouse->config->s3.remote_signing)
+        return error_set(err, ERR_FORBIDDEN, "Warehouse %s does not have remote_signing on",
+                         call->warehouse->config->name);
+    if (!read_request(call->arena, request, &wanted, err))
+        return false;
+    if (!objstore_understand(files, call->arena, &wanted, &understood, err))
+        return error_prefix(err, "Cannot sign the request");
+    if (!check_touches(call, table, &understood, err) ||
+        !objstore_sign(files, call->arena, &understood, call->deadline, &url, &headers, err))
+        return false;
+    *ret = (struct signature){ json_keep(call->arena, write_reply(url, &headers)),
+                               understood.repeatable };
+    return true;
+}

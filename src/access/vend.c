@@ -1,0 +1,101 @@
+#include "vend.h"
+
+#include <ctype.h>
+#include <sys/param.h>
+
+#include "bergd/auth/grants.h"
+#include "bergd/base/crypto.h"
+#include "bergd/base/log.h"
+#include "policy.h"
+
+#define STS_TIMEOUT_MS (5 * SECOND_MS)
+#define MAX_SESSION_NAME_BYTES 64
+
+struct order {
+    const struct call *call;
+    const struct entry_info *table;
+    const struct grounds *grounds;
+};
+
+/* It shows in the store's audit log. */
+static const char *session_name(const struct call *call)
+{
+    char *name = arena_printf(call->arena, "bergd-%s", call->caller->name);
+
+    name[MIN(strlen(name), MAX_SESSION_NAME_BYTES)] = '\0';
+    for (char *p = name; *p; p++) {
+        if (!isalnum((unsigned char)*p) && !strchr("+=,.@-", *p))
+            *p = '_';
+    }
+    return name;
+}
+
+static bool assume_role(void *context, struct s3_keys *ret, struct error *err)
+{
+    const struct order *order = context;
+    const struct call *call = order->call;
+    struct deadline deadline = deadline_in(MIN(STS_TIMEOUT_MS, deadline_left_ms(call->deadline)));
+    struct policy policy;
+
+    if (!policy_write(call->arena, &call->warehouse->config->s3, order->grounds, &policy, err))
+        return false;
+    if (policy.ground_count < order->grounds->count)
+        log_warning("table %s has had more locations than fit in a policy: its keys do not open "
+                    "%zu of them, such as %s",
+                    ident_show(call->arena, &order->table->ident),
+                    order->grounds->count - policy.ground_count,
+                    order->grounds->items[policy.ground_count].prefix);
+    return objstore_assume_role(call->warehouse->files, call->arena, session_name(call),
+                                policy.text, deadline, ret, err);
+}
+
+/* All that the keys depend on, so that a table that moves or a grant that changes gets new ones. */
+static const char *cache_name(const struct call *call, const struct grounds *grounds)
+{
+    SCOPED_BUF(text);
+
+    buf_printf(&text, "%s\n%s", call->warehouse->config->name, call->caller->name);
+    for (size_t i = 0; i < grounds->count; i++)
+        buf_printf(&text, "\n%d %s", grounds->items[i].use, grounds->items[i].prefix);
+    struct sha256 digest = sha256_of(ROPE_OF(buf_slice(&text)));
+
+    return hex_encode(call->arena, &digest, sizeof(digest));
+}
+
+const struct s3_keys *vend_fixed_pair(const struct warehouse_config *warehouse,
+                                      const struct principal *principal)
+{
+    const struct s3_config *s3 = &warehouse->s3;
+
+    if (s3->write_keys.access_key && grants_cover(principal, RIGHT_WRITE, warehouse->name))
+        return &s3->write_keys;
+    if (s3->read_keys.access_key && grants_cover(principal, RIGHT_READ, warehouse->name))
+        return &s3->read_keys;
+    return NULL;
+}
+
+static bool choose_pair(const struct call *call, struct s3_keys *ret, struct error *err)
+{
+    const struct s3_keys *pair = vend_fixed_pair(call->warehouse->config, call->caller);
+
+    if (!pair)
+        return true;
+    *ret = *pair;
+    return objstore_check_not_own(call->warehouse->files, pair, call->deadline, err);
+}
+
+bool vend_keys(const struct call *call, struct keycache *cache, const struct entry_info *table,
+               const struct grounds *grounds, struct s3_keys *ret, struct error *err)
+{
+    enum vending vending = call->warehouse->config->s3.vending;
+
+    *ret = (struct s3_keys){ 0 };
+    if (vending == VENDING_NONE ||
+        (vending == VENDING_STATIC
+             ? choose_pair(call, ret, err)
+             : keycache_get(cache, call->arena, cache_name(call, grounds), assume_role,
+                            &(struct order){ call, table, grounds }, call->deadline, ret, err)))
+        return true;
+    return error_prefix(err, "Cannot vend storage keys for %s",
+                        ident_show(call->arena, &table->ident));
+}

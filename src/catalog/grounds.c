@@ -1,0 +1,101 @@
+#include "bergd/catalog/grounds.h"
+
+#include "bergd/base/location.h"
+#include "claims.h"
+#include "places.h"
+
+/* Spark drops a table first, and then reads its manifests and deletes its files. */
+#define JUST_DROPPED_MS HOUR_MS
+
+/* Other tables' files lie in a shared prefix, so it takes a grant on all of them. */
+static bool has_right(const struct call *call, enum right right, const struct held_claim *held)
+{
+    return held->claim.shared ? grants_cover(call->caller, right, held->holder.warehouse)
+                              : call_has_right(call, right, &held->holder);
+}
+
+static void add_ground(const struct call *call, const struct held_claim *held,
+                       struct grounds *grounds)
+{
+    const struct entry *holder = &held->holder;
+    struct ground ground = { held->claim.prefix, USE_READ };
+
+    if (!location_within(ground.prefix, S3_SCHEME) || !place_in_warehouse(call, ground.prefix) ||
+        !has_right(call, RIGHT_READ, held))
+        return;
+    if (has_right(call, RIGHT_WRITE, held))
+        ground.use = holder->state != ENTRY_DROPPED ? USE_WRITE
+                     : holder->spared               ? USE_READ
+                                                    : USE_DELETE;
+    ARENA_PUSH(call->arena, grounds->items, grounds->count, ground);
+}
+
+/* A table that is only staged does not exist for a reader. */
+static bool is_visible(const struct call *call, const struct entry *holder)
+{
+    return holder->kind == KIND_TABLE &&
+           (holder->state != ENTRY_STAGED || call_has_right(call, RIGHT_WRITE, holder));
+}
+
+static bool find_named(const struct call *call, const struct ident *ident, int64_t dropped_since_ms,
+                       struct held_claims *ret, struct error *err)
+{
+    struct held_claims all;
+    bool has_live = false;
+
+    if (!store_claims_named(call_store(call), call->arena, call->warehouse->config->name, ident,
+                            dropped_since_ms, &all, err))
+        return false;
+    for (size_t i = 0; i < all.count; i++)
+        has_live |= all.items[i].holder.state == ENTRY_LIVE;
+    *ret = (struct held_claims){ all.items, 0 };
+    for (size_t i = 0; i < all.count; i++) {
+        const struct entry *holder = &all.items[i].holder;
+
+        /* Once the name is in use again, a grant on it is meant for the new table. */
+        if (is_visible(call, holder) && !(has_live && holder->state == ENTRY_DROPPED))
+            ret->items[ret->count++] = all.items[i];
+    }
+    return ret->count > 0 ||
+           error_set(err, ERR_NO_TABLE, "Table does not exist: %s", ident_show(call->arena, ident));
+}
+
+bool catalog_grounds_of(const struct call *call, const struct entry_info *table,
+                        struct grounds *ret, struct error *err)
+{
+    struct held_claims claims;
+    struct held_claims former = { 0 };
+
+    if (table->id ? !store_claims_of(call_store(call), call->arena,
+                                     &(struct entry){ .id = table->id }, &claims, err)
+                  : !find_named(call, &table->ident, INT64_MAX, &claims, err))
+        return false;
+    *ret = (struct grounds){ 0 };
+    for (size_t i = 0; i < claims.count; i++) {
+        const struct held_claim *held = &claims.items[i];
+
+        if (held->holder.state == ENTRY_DROPPED)
+            continue;
+        if (claims.count == 1 || !table->metadata ||
+            claims_in_use(table->metadata, held->claim.prefix))
+            add_ground(call, held, ret);
+        else
+            ARENA_PUSH(call->arena, former.items, former.count, *held);
+    }
+    for (size_t i = 0; i < former.count; i++)
+        add_ground(call, &former.items[i], ret);
+    return true;
+}
+
+bool catalog_grounds_named(const struct call *call, const struct ident *ident, struct grounds *ret,
+                           struct error *err)
+{
+    struct held_claims claims;
+
+    if (!find_named(call, ident, clock_now_ms() - JUST_DROPPED_MS, &claims, err))
+        return false;
+    *ret = (struct grounds){ 0 };
+    for (size_t i = 0; i < claims.count; i++)
+        add_ground(call, &claims.items[i], ret);
+    return true;
+}

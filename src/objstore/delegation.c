@@ -1,0 +1,60 @@
+/* The uses of bergd's own keys on a client's behalf. */
+#include "bergd/objstore/delegation.h"
+
+#include <inttypes.h>
+
+#include "aws.h"
+#include "parts.h"
+
+bool objstore_assume_role(struct objstore *store, struct arena *arena, const char *session_name,
+                          const char *policy, struct deadline deadline, struct s3_keys *ret,
+                          struct error *err)
+{
+    struct s3_keys own;
+    struct sts_request request = { .action = "AssumeRole", .signer = &own, .deadline = deadline };
+
+    if (store->s3->role_arn)
+        pairs_add(arena, &request.parameters, "RoleArn", store->s3->role_arn);
+    pairs_add(arena, &request.parameters, "RoleSessionName", session_name);
+    pairs_add(arena, &request.parameters, "Policy", policy);
+    pairs_add(arena, &request.parameters, "DurationSeconds",
+              arena_printf(arena, "%" PRId64, store->s3->vended_lifetime_ms / SECOND_MS));
+    return keyring_get(store->keyring, arena, deadline, &own, err) &&
+           sts_get_keys(&store->sts, arena, &request, ret, err) &&
+           objstore_check_not_own(store, ret, deadline, err);
+}
+
+bool objstore_check_not_own(struct objstore *store, const struct s3_keys *keys,
+                            struct deadline deadline, struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    struct s3_keys own;
+
+    if (!keyring_get(store->keyring, &scratch, deadline, &own, err))
+        return false;
+    return !s3_keys_overlap(keys, &own) ||
+           error_set(err, ERR_UNAVAILABLE,
+                     "the keys for clients are bergd's own, and those never leave it");
+}
+
+bool objstore_sign(struct objstore *store, struct arena *arena,
+                   const struct understood_request *request, struct deadline deadline,
+                   const char **ret_url, struct pairs *ret_headers, struct error *err)
+{
+    struct sigv4_request outgoing = {
+        .method = request->method,
+        .path = request->path,
+        .query = request->query,
+        .headers = request->headers,
+        .payload_hash = pairs_get(&request->headers, "x-amz-content-sha256"),
+    };
+    struct s3_keys own;
+
+    if (!keyring_get(store->keyring, arena, deadline, &own, err))
+        return false;
+    aws_sign(arena, &own, store->s3->region, "s3", &outgoing);
+    *ret_url = arena_printf(arena, "%s%s%s%s", request->origin, request->path,
+                            *request->query ? "?" : "", request->query);
+    *ret_headers = outgoing.headers;
+    return true;
+}

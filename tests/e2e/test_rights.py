@@ -1,0 +1,53 @@
+"""Every route of the route table, tried by each kind of caller."""
+
+import pytest
+
+from harness import storage
+from harness.daemon import CLIENT_ID, CLIENT_SECRET
+from harness.routes import furnish, route_table
+
+CALLERS = ["nobody", "stranger", "reader", "writer", "admin"]
+
+
+def least_caller(route):
+    """By what a route does, and not by the guard that its row has."""
+    method, path = route.split()
+    if path in ("/healthz", "/readyz", "/v1/oauth/tokens"):
+        return "nobody"
+    reads = method in ("GET", "HEAD") or path.endswith(("/metrics", "/sign"))
+    return "reader" if reads else "writer"
+
+
+@pytest.mark.parametrize("route", route_table())
+def test_each_caller_gets_what_its_grant_allows(serve, route):
+    grants = {
+        "stranger": {},
+        "reader": {"read": "analytics"},
+        "writer": {"write": "analytics"},
+        "admin": {"admin": "analytics"},
+    }
+    api = serve(
+        "minio",
+        warehouse=storage.sts("minio") | {"remote_signing": "true"},
+        sections={f"principal {n}": {"token": f"{n}-token"} | g for n, g in grants.items()},
+    )
+    form = {"grant_type": "client_credentials", "client_id": CLIENT_ID}
+    signs_in = route.endswith("/oauth/tokens")
+    login = {"json": None, "data": form | {"client_secret": CLIENT_SECRET}} if signs_in else {}
+
+    for rank, name in enumerate(CALLERS):
+        caller = api.daemon.api(None if name == "nobody" else f"{name}-token")
+        request = furnish(api, f"of-{name}")
+        before = api.state()
+
+        response = caller.request(**request(route) | login, headers=storage.KEYS)
+
+        if rank >= CALLERS.index(least_caller(route)):
+            assert response.status_code in (200, 204), (name, response.text)
+            continue
+        assert response.status_code == (401 if name == "nobody" else 403), (name, response.text)
+        assert api.state() == before
+        # Nor does the refusal tell whether the name exists.
+        absent = caller.request(**request(route, table="t0", view="v0"))
+        assert absent.status_code == response.status_code
+        assert absent.text.replace("/t0", "/t").replace("/v0", "/v") == response.text

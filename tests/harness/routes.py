@@ -1,0 +1,57 @@
+"""Every route of the table in the source, with a request that would succeed on it."""
+
+import re
+import subprocess
+
+from .api import SCHEMA, ident, ok, view_version
+from .support import ROOT
+
+
+def route_table():
+    """As "METHOD PATH", read through the preprocessor, which joins the paths' parts."""
+    source = (ROOT / "src/rest/routes.c").read_text()
+    text = subprocess.run(
+        ["cc", "-E", "-P", "-x", "c", "-"],
+        input=re.sub("#include.*", "", source),
+        capture_output=True,
+        text=True,
+        check=True,
+    ).stdout
+    rows = re.findall(r'\.method = \("(\w+)"\), \.path = \(([^)]*)\)', text)
+    assert len(rows) == source.count("{ ROUTE(")
+    return [method + " " + re.sub('[" ]', "", path) for method, path in rows]
+
+
+def furnish(api, ns):
+    """Makes the namespace `ns` with all that the requests need. Returns request(route)."""
+    api.create_namespace([ns, "empty"])
+    location = api.create("t", ns)["location"]
+    api.create("spare-table", ns)
+    for name in ("v", "spare-view"):
+        api.create_view(name, ns)
+    table_file = ok(api.try_unregister("spare-table", ns))["metadata-location"]
+    view_file = ok(api.try_load_view("spare-view", ns))["metadata-location"]
+    api.drop_view("spare-view", ns)
+    file_url = f"{api.lake.server.endpoint}/{location.removeprefix('s3://')}/file"
+
+    def request(route, **names):
+        """The arguments of Api.request. `names` replace those in the path."""
+        method, template = route.split()
+        renamed = ident("v" if "/views" in route else "t", ns)
+        bodies = {
+            "namespaces": {"namespace": [ns, "new"]},
+            "tables": {"name": "new", "schema": SCHEMA},
+            "views": {"name": "new", "schema": SCHEMA, "view-version": view_version()},
+            "register": {"name": "new", "metadata-location": table_file},
+            "register-view": {"name": "new", "metadata-location": view_file},
+            "metrics": {"report-type": "scan-report"},
+            "rename": {"source": renamed, "destination": ident("new", ns)},
+            "commit": {"table-changes": [{"identifier": ident("t", ns)}]},
+            "sign": {"method": "GET", "uri": file_url, "region": "us-east-1", "headers": {}},
+        }
+        namespace = ns + "%1Fempty" * template.endswith("{namespace}")
+        usual = {"prefix": "analytics", "namespace": namespace, "table": "t", "view": "v"}
+        body = bodies.get(template.rsplit("/", 1)[1], {}) if method == "POST" else None
+        return {"method": method, "path": template.format(**usual | names), "json": body}
+
+    return request
