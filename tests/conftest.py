@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from harness import clients, stores
+from harness import clients, storage, stores
 from harness.certificates import Authority
 from harness.daemon import Daemon
 from harness.nginx import Nginx
@@ -138,5 +138,17 @@ def serve_through_proxy(serve, make_proxy, minio):
         proxy = make_proxy(minio.endpoint)
         warehouse = {"endpoint": proxy.url, "public_endpoint": minio.endpoint, **(warehouse or {})}
         return serve("minio", warehouse=warehouse, **settings), proxy
+
+    return start
+
+
+@pytest.fixture
+def serve_with_sts(serve, make_proxy, minio):
+    """As `serve` on MinIO with TEAM and vending, and a proxy between bergd and STS."""
+
+    def start(server=None, **warehouse):
+        proxy = make_proxy(minio.endpoint)
+        warehouse = storage.sts("minio") | {"sts_endpoint": proxy.url} | warehouse
+        return serve("minio", server=server, warehouse=warehouse, sections=storage.TEAM), proxy
 
     return start

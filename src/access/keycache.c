@@ -94,13 +94,6 @@ static struct slot *find_or_add(struct keycache *cache, const char *name)
     return slot;
 }
 
-static struct s3_keys copy_keys(struct arena *arena, const struct s3_keys *keys)
-{
-    return (struct s3_keys){ arena_strdup(arena, keys->access_key),
-                             arena_strdup(arena, keys->secret_key),
-                             arena_strdup(arena, keys->session_token), keys->expires_ms };
-}
-
 static bool is_useful(const struct slot *slot)
 {
     return slot->keys.expires_ms - clock_now_ms() >= MIN_USEFUL_MS;
@@ -123,7 +116,7 @@ static bool look_up(struct keycache *cache, struct arena *arena, const char *nam
             return true;
         }
         if (is_useful(slot)) {
-            *ret = copy_keys(arena, &slot->keys);
+            *ret = s3_keys_copy(arena, &slot->keys);
             return true;
         }
         if (!slot->renewing) {
@@ -146,7 +139,7 @@ static bool settle(struct keycache *cache, struct arena *arena, struct slot *slo
     pthread_cond_broadcast(&cache->renewed);
     if (made) {
         arena_release(&slot->arena);
-        slot->keys = copy_keys(&slot->arena, made);
+        slot->keys = s3_keys_copy(&slot->arena, made);
         /* PyIceberg never renews, so nobody gets keys with less than half of their life left. */
         slot->renew_ms = made->expires_ms - MAX((made->expires_ms - now_ms) / 2, MIN_FRESH_MS);
     } else {
@@ -157,7 +150,7 @@ static bool settle(struct keycache *cache, struct arena *arena, struct slot *slo
         log_warning("vending older keys, which expire at %s: %s",
                     clock_format(slot->keys.expires_ms).text, err->message);
     }
-    *ret = copy_keys(arena, &slot->keys);
+    *ret = s3_keys_copy(arena, &slot->keys);
     return true;
 }
 

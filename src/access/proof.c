@@ -57,6 +57,7 @@ static struct objstore *open_as(const struct trial *trial, const struct s3_keys 
 
     *view = *trial->warehouse;
     view->s3.keys = *keys;
+    view->s3.key_source = (struct key_source){ .kind = KEYS_FIXED };
     view->s3.create_bucket = false;
     view->roots = (struct strings){ 0 };
     strings_add(trial->arena, &view->roots, trial->prefix);

@@ -10,6 +10,7 @@
 #include "bergd/base/location.h"
 #include "bergd/catalog/audit.h"
 #include "bergd/catalog/catalog.h"
+#include "bergd/http/certificate.h"
 #include "command.h"
 
 #define ROOT_TIMEOUT_MS (20 * SECOND_MS)
@@ -111,6 +112,23 @@ static void check_warehouse(struct report *report, const struct warehouse_config
         add(report, "note", subject, MAINTENANCE_NOTICE);
 }
 
+static void check_certificate(struct report *report, const struct server_config *server)
+{
+    struct certificate *certificate;
+    struct error err;
+
+    if (!certificate_load(report->arena, server->tls_cert, server->tls_key, &certificate, &err)) {
+        add(report, "failed", "tls", err.message);
+        return;
+    }
+    int64_t expires_ms = certificate_expires_ms(certificate);
+    bool valid = expires_ms > clock_now_ms();
+
+    add(report, valid ? "ok" : "failed", "tls",
+        arena_printf(report->arena, "the certificate %s %s",
+                     valid ? "is valid until" : "expired at", clock_format(expires_ms).text));
+}
+
 static void check_settings(struct report *report, const char *path, const struct config *config)
 {
     const char *host = config->server.listen.host;
@@ -125,9 +143,11 @@ static void check_settings(struct report *report, const char *path, const struct
     if (geteuid() == 0 && (status.st_uid != 0 || status.st_gid != 0))
         add(report, "note", "settings",
             "root may write anywhere; run this as the daemon's user to prove its rights");
-    if (!text_after(host, "127.") && words_find(WORDS("localhost", "::1"), host) < 0)
+    if (config->server.tls_cert)
+        check_certificate(report, &config->server);
+    else if (!text_after(host, "127.") && words_find(WORDS("localhost", "::1"), host) < 0)
         add(report, "note", "settings",
-            "bergd speaks plain HTTP, so put a TLS proxy between it and the network");
+            "bergd speaks plain HTTP; set tls_cert and tls_key, or put a TLS proxy in front of it");
     for (size_t i = 0; i < config->warehouse_count; i++) {
         if (location_within(state_prefix, config->warehouses[i].roots.items[0]))
             add(report, "note", "settings",

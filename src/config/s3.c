@@ -8,6 +8,16 @@ const char *s3_config_public_endpoint(const struct s3_config *s3)
     return s3->public_endpoint ? s3->public_endpoint : s3->endpoint;
 }
 
+struct s3_keys s3_keys_copy(struct arena *arena, const struct s3_keys *keys)
+{
+    return (struct s3_keys){
+        .access_key = arena_strdup(arena, keys->access_key),
+        .secret_key = arena_strdup(arena, keys->secret_key),
+        .session_token = arena_strdup(arena, keys->session_token),
+        .expires_ms = keys->expires_ms,
+    };
+}
+
 bool s3_keys_overlap(const struct s3_keys *a, const struct s3_keys *b)
 {
     return secret_equal(a->access_key, b->access_key) || secret_equal(a->secret_key, b->secret_key);

@@ -20,7 +20,7 @@ void aws_sign(struct arena *arena, const struct s3_keys *keys, const char *regio
         pairs_add(arena, &request->headers, "x-amz-security-token", keys->session_token);
     const char *authorization = sigv4_authorization(arena, &key, request);
 
-    pairs_add(arena, &request->headers, "authorization", authorization);
+    pairs_add(arena, &request->headers, "Authorization", authorization);
 }
 
 bool aws_read_keys(const struct pairs *fields, const char *token_field, const char *setting,

@@ -50,16 +50,6 @@ struct keyring *keyring_open(struct arena *arena, const struct s3_config *config
     return arena_defer(arena, forget_keys, keyring);
 }
 
-static struct s3_keys copy_keys(struct arena *arena, const struct s3_keys *keys)
-{
-    return (struct s3_keys){
-        .access_key = arena_strdup(arena, keys->access_key),
-        .secret_key = arena_strdup(arena, keys->secret_key),
-        .session_token = arena_strdup(arena, keys->session_token),
-        .expires_ms = keys->expires_ms,
-    };
-}
-
 static int64_t usable_ms(const struct keyring *keyring)
 {
     return keyring->retire_at_ms - clock_now_ms();
@@ -89,7 +79,7 @@ static void keep_keys(struct keyring *keyring, const struct s3_keys *keys)
     int64_t life_ms = keys->expires_ms - clock_now_ms();
 
     arena_release(&keyring->memory);
-    keyring->keys = copy_keys(&keyring->memory, keys);
+    keyring->keys = s3_keys_copy(&keyring->memory, keys);
     keyring->renew_at_ms = keys->expires_ms - MIN(RENEW_BEFORE_MS, life_ms / 2);
     keyring->retire_at_ms = keys->expires_ms - MIN(RETIRE_BEFORE_MS, life_ms / 10);
     log_at(LOG_LEVEL_DEBUG, "the keys from %s last until %s", keyring->config->key_source.name,
@@ -133,7 +123,7 @@ static bool await_keys(struct keyring *keyring, struct arena *arena, struct dead
            deadline_wait(deadline, &keyring->renewal_ended, &keyring->mutex))
         continue;
     if (usable_ms(keyring) > 0) {
-        *ret = copy_keys(arena, &keyring->keys);
+        *ret = s3_keys_copy(arena, &keyring->keys);
         return true;
     }
     if (deadline_left_ms(keyring->pause) > 0)

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import stores
+from harness import storage, stores
 from harness.api import expect_error, ok
 from harness.daemon import bergd
 from harness.key_source import INSTANCE_ROLES, ROLE_ARN, KeySource, form_of
@@ -359,3 +359,22 @@ def test_a_token_file_that_comes_late(serve, settings_for, token_file):
     token_file.write_text(TOKEN)
     time.sleep(1.1)
     api.create("t")
+
+
+def test_temporary_keys_of_its_own_sign_for_clients_and_are_never_vended(
+    serve, settings_for, source
+):
+    settings = settings_for("container")
+    api = serve(
+        "minio", warehouse=settings["warehouse"] | {"remote_signing": "on"}, env=settings["env"]
+    )
+    signer, file = storage.Signer(api, "t"), f"{api.create('t')['location']}/file"
+
+    assert signer.send("PUT", signer.url(file), data=b"signed").status == 200
+
+    (own,) = source.issued
+    source.issue = lambda: own
+    pair = {"read_access_key": own["AccessKeyId"], "read_secret_key": own["SecretAccessKey"]}
+    api.daemon.sections["warehouse analytics"] |= {"vending": "static"} | pair
+    api.daemon.reload()
+    expect_error(api.get("namespaces/db/tables/t/credentials"), 503, naming="never leave")

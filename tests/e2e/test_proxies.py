@@ -6,7 +6,7 @@ import re
 import pyarrow as pa
 import pytest
 
-from harness import clients
+from harness import clients, storage
 from harness.api import expect_error, ok, table_path
 from harness.nginx import PREFIX
 
@@ -80,6 +80,27 @@ def test_no_reply_holds_an_address_of_bergd_and_nothing_redirects(api):
         assert set(addresses) <= {api.lake.server.endpoint}
     for path in ("/", "/v1", "/v1/", "/iceberg"):
         expect_error(api.get(path), 404)
+
+
+def test_the_routes_for_keys_and_signatures_lead_through_the_proxy(serve, make_nginx, monkeypatch):
+    direct = serve("minio", warehouse=storage.sts("minio") | {"remote_signing": "true"})
+    api = make_nginx(direct.uri).front(direct)
+    api.create_namespace(NESTED)
+    api.create("x/y", NESTED)
+    rows = pa.table({"id": [1]})
+    # PyIceberg's signer does not read the catalog's `ssl`.
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(api.ca_file))
+    keyless = {"s3.access-key-id": None, "s3.secret-access-key": None}
+    signing = {f"header.{name}": value for name, value in storage.SIGNING.items()}
+
+    config = storage.load_config(api, "x/y", NESTED)
+    catalog = clients.pyiceberg(api.uri, **keyless, **signing)
+    catalog.create_table((*NESTED, "a+b c"), rows.schema).append(rows)
+
+    for name in ("client.refresh-credentials-endpoint", "credentials.uri"):
+        assert ok(api.get(f"/{config[name]}"))["storage-credentials"][0]["config"] == config
+    assert catalog.load_table((*NESTED, "a+b c")).scan().to_arrow() == rows
+    assert "/sign by analyst" in api.daemon.log()
 
 
 def test_the_limits_are_those_of_bergd(api):

@@ -238,6 +238,18 @@ def test_an_expired_certificate_is_warned_of(serve_tls, authority, connect):
         connect(daemon)
 
 
+def test_check_judges_the_certificate(make_daemon, make_lake, authority, pair):
+    mismatched = pair.settings | {"tls_key": authority.issue().settings["tls_key"]}
+
+    for settings, status, message in [
+        (pair.settings, 0, "tls: the certificate is valid until"),
+        (authority.issue(days=-1).settings, 1, "tls: the certificate expired at"),
+        (mismatched, 1, "is not the key of the first certificate"),
+    ]:
+        result = make_daemon(make_lake("local"), server=settings).run("check")
+        assert (result.returncode, message in result.stdout) == (status, True), result.stdout
+
+
 @pytest.mark.parametrize("was_on", [True, False])
 def test_turning_tls_on_or_off_needs_a_restart(serve, serve_tls, pair, was_on):
     api = serve_tls() if was_on else serve()

@@ -14,8 +14,6 @@ from harness.storage import KEYS, READS, WRITES, Keys, load_config, member, sts_
 from harness.stores import SECRET_KEY
 from harness.support import wait_for
 
-serve_with_sts = storage.serve_with_sts
-
 
 @pytest.fixture(params=["minio", "seaweedfs"])
 def api(request, serve):

@@ -8,8 +8,6 @@ from py4j.protocol import Py4JJavaError
 
 from harness import clients, storage
 
-serve_with_sts = storage.serve_with_sts
-
 ROWS = pa.table({"id": [1, 2]})
 WAYS_IN = [
     ("minio", storage.sts("minio")),

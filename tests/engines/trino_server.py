@@ -61,6 +61,18 @@ class Trino:
 
     def rows(self, query):
         """Sorted, as tuples."""
+        return wait_for(lambda: self._once_scheduled(query), "a node with the catalog")[0]
+
+    def _once_scheduled(self, query):
+        """For some seconds after its start, Trino does not know which catalogs its node has."""
+        try:
+            return [self._ask(query)]
+        except QueryError as error:
+            if "No nodes available" not in str(error):
+                raise
+            return None
+
+    def _ask(self, query):
         headers = {"X-Trino-User": "test", "X-Trino-Catalog": "analytics", "X-Trino-Schema": "db"}
         reply = requests.post(f"{self.uri}/v1/statement", query, headers=headers, timeout=120)
         found = []

@@ -5,7 +5,6 @@ from datetime import UTC, datetime, timedelta
 from urllib.parse import parse_qs
 
 import boto3
-import pytest
 import urllib3
 from botocore.config import Config
 from botocore.exceptions import ClientError
@@ -137,15 +136,3 @@ def expire_in(seconds):
         return status, re.sub(b"<Expiration>[^<]*", f"<Expiration>{when}".encode(), body)
 
     return shorten
-
-
-@pytest.fixture
-def serve_with_sts(serve, make_proxy, minio):
-    """As `serve` on MinIO with TEAM and vending, and a proxy between bergd and STS."""
-
-    def start(server=None, **warehouse):
-        proxy = make_proxy(minio.endpoint)
-        warehouse = sts("minio") | {"sts_endpoint": proxy.url} | warehouse
-        return serve("minio", server=server, warehouse=warehouse, sections=TEAM), proxy
-
-    return start

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "bergd/base/arena.h"
 #include "bergd/config/key_source.h"
 
 struct s3_keys {
@@ -56,6 +57,9 @@ struct s3_config {
 
 /* The address where clients reach the store, or NULL for Amazon's. */
 const char *s3_config_public_endpoint(const struct s3_config *s3);
+
+/* A copy whose strings live in `arena`. */
+struct s3_keys s3_keys_copy(struct arena *arena, const struct s3_keys *keys);
 
 /* Whether the two have an access key or a secret in common. Either may be empty. */
 bool s3_keys_overlap(const struct s3_keys *a, const struct s3_keys *b);
