@@ -71,6 +71,15 @@ bool base64_decode(struct arena *arena, const char *text, struct slice *ret)
     return true;
 }
 
+bool base64url_decode(struct arena *arena, const char *text, struct slice *ret)
+{
+    char *standard = arena_strdup(arena, text);
+
+    for (char *p = strpbrk(standard, "-_"); p; p = strpbrk(p, "-_"))
+        *p = *p == '-' ? '+' : '/';
+    return text_is_alnum_or(text, "-_") && base64_decode(arena, standard, ret);
+}
+
 char *percent_encode(struct arena *arena, const char *text, const char *keep)
 {
     struct buf out = { 0 };

@@ -134,6 +134,15 @@ void strings_add(struct arena *arena, struct strings *list, const char *text)
     ARENA_PUSH(arena, list->items, list->count, text);
 }
 
+bool strings_contain(const struct strings *list, const char *text)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        if (text_equal(list->items[i], text))
+            return true;
+    }
+    return false;
+}
+
 struct strings text_split(struct arena *arena, const char *text, char separator)
 {
     struct strings pieces = { 0 };

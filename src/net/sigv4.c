@@ -4,9 +4,9 @@
 
 #include "bergd/base/clock.h"
 #include "bergd/base/crypto.h"
+#include "bergd/base/text.h"
 
-#define ALGORITHM "AWS4-HMAC-SHA256"
-#define TERMINATOR "aws4_request"
+#define TIME_FORMAT "%Y%m%dT%H%M%SZ"
 
 static int compare_pairs(const void *left, const void *right)
 {
@@ -23,8 +23,18 @@ char *sigv4_time(struct arena *arena, int64_t time_ms)
     struct tm utc;
     char text[32];
 
-    strftime(text, sizeof(text), "%Y%m%dT%H%M%SZ", gmtime_r(&seconds, &utc));
+    strftime(text, sizeof(text), TIME_FORMAT, gmtime_r(&seconds, &utc));
     return arena_strdup(arena, text);
+}
+
+bool sigv4_parse_time(const char *text, int64_t *ret_ms)
+{
+    struct tm utc = { 0 };
+
+    if (!text_fits(text, "99999999T999999Z") || !strptime(text, TIME_FORMAT, &utc))
+        return false;
+    *ret_ms = timegm(&utc) * SECOND_MS;
+    return true;
 }
 
 char *sigv4_query(struct arena *arena, const struct pairs *parameters)
@@ -68,17 +78,17 @@ char *sigv4_authorization(struct arena *arena, const struct sigv4_key *key,
     canonicalize(arena, request, &canonical, &signed_headers);
     struct sha256 digest = sha256_of(ROPE_OF(buf_slice(&canonical)));
     const char *date = arena_strndup(arena, request->time, strlen("20260131"));
-    const char *scope = arena_printf(arena, "%s/%s/%s/" TERMINATOR, date, key->region,
+    const char *scope = arena_printf(arena, "%s/%s/%s/" SIGV4_TERMINATOR, date, key->region,
                                      key->service);
-    const char *to_sign = arena_printf(arena, ALGORITHM "\n%s\n%s\n%s", request->time, scope,
+    const char *to_sign = arena_printf(arena, SIGV4_ALGORITHM "\n%s\n%s\n%s", request->time, scope,
                                        hex_encode(arena, &digest, sizeof(digest)));
     const char *seed = arena_printf(arena, "AWS4%s", key->secret_key);
-    const char *chain[] = { key->region, key->service, TERMINATOR, to_sign };
+    const char *chain[] = { key->region, key->service, SIGV4_TERMINATOR, to_sign };
     struct sha256 mac = hmac_sha256(seed, strlen(seed), slice_of(date));
 
     for (size_t i = 0; i < ARRAY_LEN(chain); i++)
         mac = hmac_sha256(&mac, sizeof(mac), slice_of(chain[i]));
-    return arena_printf(arena, ALGORITHM " Credential=%s/%s, SignedHeaders=%s, Signature=%s",
+    return arena_printf(arena, SIGV4_ALGORITHM " Credential=%s/%s, SignedHeaders=%s, Signature=%s",
                         key->access_key, scope, signed_headers.data,
                         hex_encode(arena, &mac, sizeof(mac)));
 }

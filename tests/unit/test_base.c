@@ -58,6 +58,10 @@ DEFINE_TEST(malformed_encodings_are_refused)
         assert_null(percent_decode(test_arena, *text));
     for (const char *const *text = WORDS("a", "ab=", "a b=", "=abc", "ab==cd==", "ab-_"); *text; text++)
         assert_false(base64_decode(test_arena, *text, &decoded));
+    for (const char *const *text = WORDS("a", "ab==", "ab+/", "ab c"); *text; text++)
+        assert_false(base64url_decode(test_arena, *text, &decoded));
+    assert_true(base64url_decode(test_arena, "Pj4-Pz8_YQ", &decoded));
+    assert_string_equal(decoded.data, ">>>???a");
     assert_null(hex_decode(test_arena, "616"));
     assert_string_equal(percent_decode(test_arena, "a+%2B%2541"), "a++%41");
     assert_string_equal(form_decode(test_arena, "a+%2B"), "a +");

@@ -17,6 +17,9 @@ char *base64_encode(struct arena *arena, const void *data, size_t len);
 /* Accepts the standard alphabet, padded or not. The result is also NUL-terminated. */
 bool base64_decode(struct arena *arena, const char *text, struct slice *ret);
 
+/* Likewise for the URL-safe alphabet, which is never padded. */
+bool base64url_decode(struct arena *arena, const char *text, struct slice *ret);
+
 /* Escapes every byte but the unreserved ones of RFC 3986 and those in `keep`. */
 char *percent_encode(struct arena *arena, const char *text, const char *keep);
 

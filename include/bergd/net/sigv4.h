@@ -5,6 +5,9 @@
 
 #include "bergd/base/encoding.h"
 
+#define SIGV4_ALGORITHM "AWS4-HMAC-SHA256"
+#define SIGV4_TERMINATOR "aws4_request"
+
 struct sigv4_key {
     const char *access_key;
     const char *secret_key;
@@ -23,6 +26,9 @@ struct sigv4_request {
 
 /* As in 20260131T235959Z. */
 char *sigv4_time(struct arena *arena, int64_t time_ms);
+
+/* Reads exactly what sigv4_time() writes. */
+bool sigv4_parse_time(const char *text, int64_t *ret_ms);
 
 /* The parameters encoded and sorted. Send exactly this, so that what is signed is what arrives. */
 char *sigv4_query(struct arena *arena, const struct pairs *parameters);
