@@ -1,132 +1,91 @@
-#include "bergd/base/clock.h"
-#include "bergd/base/crypto.h"
+/* Tells the ways of signing in apart. A request that tries one never falls back to another. */
+#include <sys/param.h>
+
+#include "bergd/net/sigv4.h"
+#include "oidc.h"
+#include "signature.h"
 #include "token.h"
 
-#define TOKEN_EXCHANGE "urn:ietf:params:oauth:grant-type:token-exchange"
+/* Of max_connections, for those who wait at the brake, and again for those who wait for keys. */
+#define WAITING_SHARE 16
+/* Of memory_budget, for the uploads under one access key that are yet to be proven. */
+#define UNPROVEN_SHARE 4
 
-/* What follows the scheme in an Authorization header, or NULL if it has another. */
-static const char *credentials_of(const char *authorization, const char *scheme)
+struct auth *auth_new(struct arena *arena, const struct config *config, struct slice token_key)
 {
-    const char *rest = authorization ? text_after_nocase(authorization, scheme) : NULL;
+    const struct limits *limits = &config->server.limits;
+    size_t max_waiting = (size_t)limits->connections / WAITING_SHARE;
+    struct auth *auth = ARENA_NEW(arena, struct auth, 1);
 
-    return rest && *rest == ' ' ? rest + strspn(rest, " ") : NULL;
+    auth->config = config;
+    auth->token_key = token_key;
+    brake_init(&auth->brake, max_waiting);
+    uploads_init(&auth->uploads, MIN(limits->body_bytes, limits->memory_budget / UNPROVEN_SHARE));
+    auth->keystores = ARENA_NEW(arena, struct keystore, config->issuer_count);
+    for (size_t i = 0; i < config->issuer_count; i++)
+        keystore_init(&auth->keystores[i], arena, &config->issuers[i],
+                      config->server.request_timeout_ms, max_waiting);
+    return auth;
 }
 
-bool auth_identify(const struct auth *auth, const char *authorization, const struct principal **ret,
-                   struct error *err)
+static bool identify_anonymous(struct attempt *attempt, struct error *err)
 {
-    const char *token = credentials_of(authorization, "Bearer");
-    /* PyIceberg without credentials sends the word None. */
-    bool is_anonymous = !authorization || !*authorization || text_equal(token, "None");
-    bool expired = false;
-
-    if (!is_anonymous && !token)
+    if (strstr(attempt->request->query, "X-Amz-Signature="))
         return error_set(err, ERR_UNAUTHENTICATED,
-                         "The Authorization header must be \"Bearer <token>\"");
-    const struct principal *caller = is_anonymous ? principal_named(auth, ANONYMOUS_PRINCIPAL)
-                                                  : token_owner(auth, token, &expired);
-
-    if (!caller || expired)
-        return error_set(err, ERR_UNAUTHENTICATED, "%s",
-                         is_anonymous ? "This catalog needs a credential or a token"
-                         : expired    ? "The token has expired"
-                                      : "The token is not valid");
-    *ret = caller;
-    return true;
+                         "A signature must be in the Authorization header, not in the query");
+    attempt->caller = principal_named(attempt->auth, ANONYMOUS_PRINCIPAL);
+    return attempt->caller ||
+           error_set(err, ERR_UNAUTHENTICATED, "This catalog needs a credential or a token");
 }
 
-static const struct principal *match_client(const struct auth *auth, const char *id,
-                                            const char *secret)
-{
-    for (size_t i = 0; i < auth->config->principal_count; i++) {
-        const struct principal *principal = &auth->config->principals[i];
-
-        if (secret_equal(principal->client_id, id) &&
-            secret_equal(principal->client_secret, secret))
-            return principal;
-    }
-    return NULL;
-}
-
-static const struct principal *match_basic(const struct auth *auth, struct arena *arena,
-                                           const char *encoded)
-{
-    struct slice decoded;
-
-    if (!base64_decode(arena, encoded, &decoded) || strlen(decoded.data) != decoded.len)
-        return NULL;
-    char *secret = arena_strdup(arena, decoded.data);
-    const char *id = strsep(&secret, ":");
-
-    if (!secret)
-        return NULL;
-    const struct principal *client = match_client(auth, id, secret);
-
-    /* The standard has both parts form-encoded first. DuckDB and others do not. */
-    return client ? client : match_client(auth, form_decode(arena, id), form_decode(arena, secret));
-}
-
-/* Sets NULL if the request names no client. The form wins, since a stale header may come along. */
-static bool identify_client(const struct auth *auth, struct arena *arena, const struct pairs *form,
-                            const char *authorization, const struct principal **ret,
-                            struct error *err)
-{
-    const char *id = pairs_get(form, "client_id");
-    const char *secret = pairs_get(form, "client_secret");
-    const char *basic = credentials_of(authorization, "Basic");
-
-    if (secret && !id)
-        return error_set(err, ERR_UNAUTHENTICATED,
-                         "client_id is missing; write the credential as id:secret");
-    *ret = secret ? match_client(auth, id, secret) : basic ? match_basic(auth, arena, basic) : NULL;
-    return *ret || (!secret && !basic) ||
-           error_set(err, ERR_UNAUTHENTICATED, "The client id or secret is wrong");
-}
-
-static bool exchange(const struct auth *auth, const char *subject_token,
-                     const struct principal *client, struct oauth_outcome *outcome,
-                     struct error *err)
+static bool identify_bearer(struct attempt *attempt, const char *token, struct error *err)
 {
     bool expired;
-    const struct principal *subject = token_owner(auth, subject_token, &expired);
 
-    outcome->error = "invalid_grant";
-    if (!subject)
-        return error_set(err, ERR_INVALID, "The subject token is not valid");
-    /* When its renewal fails, Java tries again with the client's secret and the expired token. */
-    if (expired && subject != client)
-        return error_set(err, ERR_INVALID, "The subject token has expired");
-    outcome->principal = subject;
-    return true;
+    attempt->caller = token_owner(attempt->auth, token, &expired);
+    /* That is no guess: it is how some clients learn to renew. */
+    if (attempt->caller)
+        return !expired || error_set(err, ERR_UNAUTHENTICATED, "The token has expired");
+    if (jwt_has_shape(token))
+        return oidc_identify(attempt, token, err);
+    attempt->guessed = true;
+    return error_set(err, ERR_UNAUTHENTICATED, "The token is not valid");
 }
 
-bool auth_grant_token(const struct auth *auth, struct arena *arena, const struct pairs *form,
-                      const char *authorization, struct oauth_outcome *outcome, struct error *err)
+static bool identify(struct attempt *attempt, struct error *err)
 {
-    const char *grant_type = pairs_get(form, "grant_type");
-    const char *subject_token = pairs_get(form, "subject_token");
-    bool is_exchange = text_equal(grant_type, TOKEN_EXCHANGE);
-    const struct principal *client = NULL;
+    const char *authorization = pairs_get(attempt->request->headers, "authorization");
+    const char *token = credentials_of(attempt->request, "Bearer");
 
-    outcome->error = "invalid_request";
-    if (!grant_type || (is_exchange && !subject_token))
-        return error_set(err, ERR_INVALID, "The body must be a URL-encoded form with %s",
-                         grant_type ? "subject_token" : "grant_type");
-    outcome->error = "unsupported_grant_type";
-    if (!is_exchange && !text_equal(grant_type, "client_credentials"))
-        return error_set(err, ERR_INVALID,
-                         "grant_type must be client_credentials or " TOKEN_EXCHANGE);
-    outcome->error = "invalid_client";
-    if (!identify_client(auth, arena, form, authorization, &client, err))
-        return false;
-    if (!is_exchange && !client)
-        return error_set(
-            err, ERR_UNAUTHENTICATED,
-            "Send client_id and client_secret, in the form or by Basic authentication");
-    outcome->principal = client;
-    if (is_exchange && !exchange(auth, subject_token, client, outcome, err))
-        return false;
-    outcome->token = token_issue(auth, arena, outcome->principal,
-                                 clock_now_ms() + auth->config->server.token_lifetime_ms);
-    return true;
+    /* PyIceberg without credentials sends the word None. */
+    if (!authorization || !*authorization || text_equal(token, "None"))
+        return identify_anonymous(attempt, err);
+    if (token)
+        return identify_bearer(attempt, token, err);
+    if (credentials_of(attempt->request, SIGV4_ALGORITHM))
+        return signature_identify(attempt, err);
+    return error_set(err, ERR_UNAUTHENTICATED,
+                     "The Authorization header must be \"Bearer <token>\" or an " SIGV4_ALGORITHM
+                     " signature");
+}
+
+bool auth_identify(struct auth *auth, const struct auth_request *request,
+                   const struct principal **ret, struct error *err)
+{
+    struct attempt attempt = { .auth = auth, .request = request };
+    bool identified = identify(&attempt, err);
+
+    if (identified)
+        *ret = attempt.caller;
+    else if (attempt.guessed)
+        brake_apply(&auth->brake, request->deadline);
+    return identified;
+}
+
+bool auth_screen(struct auth *auth, const struct auth_request *request, struct error *err)
+{
+    struct attempt attempt = { .auth = auth, .request = request };
+
+    return credentials_of(request, SIGV4_ALGORITHM) ? signature_screen(&attempt, err)
+                                                    : identify(&attempt, err);
 }

@@ -1,7 +1,7 @@
 /* Bearer tokens: the static ones of the INI file, and signed ones, of which nothing is stored. */
 #pragma once
 
-#include "bergd/auth/auth.h"
+#include "state.h"
 
 /* It is valid until `expires_ms`, or until one of the principal's secrets changes. */
 char *token_issue(const struct auth *auth, struct arena *arena, const struct principal *principal,

@@ -6,6 +6,7 @@
 /* Each ends with a row that has no key. */
 extern const struct setting server_settings[];
 extern const struct setting warehouse_settings[];
+extern const struct setting issuer_settings[];
 extern const struct setting principal_settings[];
 
 /* Adds the section to `config`, which already has those of the kinds listed before its own. */
@@ -14,4 +15,5 @@ typedef bool section_reader(const struct section *section, struct config *config
 
 section_reader read_server;
 section_reader read_warehouse;
+section_reader read_issuer;
 section_reader read_principal;

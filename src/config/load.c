@@ -5,16 +5,17 @@
 #define MAX_FILE_BYTES (16 << 20)
 #define MAX_SECTION_NAME_BYTES 128
 
-/* Read in this order, wherever they stand, so that grants find their warehouses. */
+/* Read in this order, wherever they stand, so that principals find what they name. */
 static const struct section_kind {
     const char *word;
     bool named;
     const struct setting *settings;
     section_reader *read;
-    const char *when_absent; /* NULL if the defaults will do */
+    const char *when_absent; /* NULL if it is optional */
 } kinds[] = {
     { "server", false, server_settings, read_server, NULL },
     { "warehouse", true, warehouse_settings, read_warehouse, "add one with a location" },
+    { "issuer", true, issuer_settings, read_issuer, NULL },
     { "principal", true, principal_settings, read_principal,
       "add one with credentials and a grant, or nobody can use the catalog" },
 };
@@ -29,10 +30,10 @@ static bool check_header(const struct ini_file *file, const struct ini_section *
             kind = &kinds[i];
     }
     if (!kind)
-        return error_set(
-            err, ERR_INVALID,
-            "unknown section [%s]; write [server], [warehouse NAME] or [principal NAME]",
-            header->kind);
+        return error_set(err, ERR_INVALID,
+                         "unknown section [%s]; write [server], [warehouse NAME], [issuer NAME] or "
+                         "[principal NAME]",
+                         header->kind);
     if (kind->named != (header->name && *header->name))
         return error_set(err, ERR_INVALID, "write this header as [%s%s]", kind->word,
                          kind->named ? " NAME" : "");
@@ -66,8 +67,9 @@ static bool read_kind(const struct section_kind *kind, const struct ini_file *fi
     if (kind->when_absent)
         return error_set(err, ERR_INVALID, "%s: there is no [%s NAME] section; %s", section.path,
                          kind->word, kind->when_absent);
+    /* The one section that has no name stands for its defaults. */
     section.lines = &(struct ini_section){ .kind = kind->word };
-    return kind->read(&section, config, err);
+    return kind->named || kind->read(&section, config, err);
 }
 
 bool config_parse(struct arena *arena, const char *path, struct slice text,

@@ -1,4 +1,6 @@
 /* Questions about settings that have been read. */
+#include <arpa/inet.h>
+
 #include "bergd/base/location.h"
 #include "bergd/config/config.h"
 
@@ -44,6 +46,26 @@ const struct warehouse_config *config_resolve_warehouse(const struct config *con
         }
     }
     return found ? found : config_warehouse(config, embedded_name(&scratch, spelling));
+}
+
+bool config_url_is_secure(const char *url)
+{
+    SCOPED_ARENA(scratch);
+    const char *secure = text_after(url, "https://");
+    const char *rest = secure ? secure : text_after(url, "http://");
+
+    if (!rest || !text_is_alnum_or(rest, "-._~:/?[]@!$&'()*+,;=%"))
+        return false;
+    const char *authority = arena_strndup(&scratch, rest, strcspn(rest, "/?"));
+    const char *host = text_split(&scratch, authority, ':').items[0];
+    struct in_addr address;
+
+    /* With a user name, what looks like the host is not. */
+    if (!*host || strchr(authority, '@'))
+        return false;
+    return secure || text_equal(host, "localhost") || text_equal(authority, "[::1]") ||
+           text_after(authority, "[::1]:") ||
+           (inet_pton(AF_INET, host, &address) == 1 && text_after(host, "127."));
 }
 
 char *server_url(struct arena *arena, const struct server_config *server,

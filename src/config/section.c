@@ -56,6 +56,7 @@ static bool explain_unknown_key(const struct section *section, const char *key, 
 {
     const char *home = find_setting(server_settings, key)      ? "[server]"
                        : find_setting(warehouse_settings, key) ? "[warehouse NAME]"
+                       : find_setting(issuer_settings, key)    ? "[issuer NAME]"
                        : find_setting(principal_settings, key) ? "[principal NAME]"
                                                                : NULL;
     const char *nearest = NULL;

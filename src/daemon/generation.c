@@ -47,6 +47,8 @@ void generation_open(struct generation *generation, struct catalog *catalog)
 {
     struct service *service = &generation->service;
 
+    service->auth = auth_new(&generation->arena, service->settings,
+                             store_token_key(catalog->store));
     service->catalog = catalog;
     service->vended = keycache_new(&generation->arena);
     service->warehouses = warehouses_open(&generation->arena, catalog, service->settings);

@@ -3,16 +3,15 @@
 
 #include <jansson.h>
 
-#include "bergd/auth/auth.h"
 #include "bergd/base/names.h"
 #include "bergd/rest/rest.h"
 
 struct request {
     const struct service *service;
     const struct http_request *http;
-    struct auth auth;
-    struct call call;   /* with a warehouse if the route has a prefix */
-    struct ident ident; /* as much of it as the route has */
+    struct auth_request sender; /* what tells who is calling */
+    struct call call;           /* with a warehouse if the route has a prefix */
+    struct ident ident;         /* as much of it as the route has */
     struct pairs query;
     json_t *body; /* an object, if the route takes one */
 };

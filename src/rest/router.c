@@ -1,4 +1,4 @@
-/* Takes a request to its handler: route, caller, names, grant, body. Then logs what came of it. */
+/* Takes a request to its handler: origin, route, caller, names, grant, body. Then logs it. */
 #include <inttypes.h>
 #include <sys/param.h>
 
@@ -6,6 +6,7 @@
 #include "bergd/base/json.h"
 #include "bergd/base/log.h"
 #include "bergd/catalog/naming.h"
+#include "origin.h"
 #include "repeats.h"
 #include "reply.h"
 
@@ -75,8 +76,7 @@ static bool admit(struct request *request, const struct match *match, struct err
     enum guard guard = match->route->guard;
 
     if (guard != GUARD_OPEN &&
-        !auth_identify(&request->auth, pairs_get(&http->headers, "authorization"),
-                       &request->call.caller, err))
+        !auth_identify(request->service->auth, &request->sender, &request->call.caller, err))
         return false;
     if (!form_parse(http->arena, http->query, &request->query))
         return error_set(err, ERR_INVALID, "The query has a malformed percent-escape or a NUL");
@@ -86,16 +86,27 @@ static bool admit(struct request *request, const struct match *match, struct err
            (!match->route->takes_json || read_body(request, err));
 }
 
+static bool repeat_refusal(const struct request *request, struct error *err)
+{
+    const struct principal *ignored;
+
+    /* A guess is slowed here and not by the screen, where the timing would tell which ids exist. */
+    if (request->http->refusal->code == ERR_UNAUTHENTICATED)
+        auth_identify(request->service->auth, &request->sender, &ignored, err);
+    *err = *request->http->refusal;
+    return false;
+}
+
 static bool dispatch(struct request *request, struct http_reply *reply, struct error *err)
 {
     const struct http_request *http = request->http;
     const char *allowed = NULL;
     struct match match;
 
-    if (http->refusal) {
-        *err = *http->refusal;
+    if (http->refusal)
+        return repeat_refusal(request, err);
+    if (!origin_check(http, err))
         return false;
-    }
     if (!routes_match(http->arena, http->method, http->path, &match, &allowed, err)) {
         if (allowed)
             pairs_add(http->arena, &reply->headers, "Allow", allowed);
@@ -120,22 +131,36 @@ static void log_outcome(const struct request *request, unsigned status, const ch
            problem ? ": " : "", problem ? problem : "");
 }
 
-static struct auth auth_of(const struct service *service)
+/* Work stops a little early, so that the answer is out in time. */
+static int64_t work_ms(const struct service *service)
 {
-    return (struct auth){ service->settings, store_token_key(service->catalog->store) };
+    int64_t timeout_ms = service->settings->server.request_timeout_ms;
+
+    return timeout_ms - MIN(timeout_ms / 10, SECOND_MS);
+}
+
+static struct auth_request sender_of(const struct service *service, const struct http_request *http)
+{
+    return (struct auth_request){
+        .arena = http->arena,
+        .deadline = deadline_in(work_ms(service) - http->waited_ms),
+        .method = http->method,
+        .path = http->path,
+        .query = http->query,
+        .headers = &http->headers,
+        .body = http->body,
+    };
 }
 
 void rest_handle(const struct service *service, const struct http_request *http,
                  struct http_reply *reply)
 {
-    int64_t timeout_ms = service->settings->server.request_timeout_ms;
-    /* Work stops a little early, so that the answer is out in time. */
-    int64_t work_ms = timeout_ms - MIN(timeout_ms / 10, SECOND_MS);
+    struct auth_request sender = sender_of(service, http);
     struct request request = {
         .service = service,
         .http = http,
-        .auth = auth_of(service),
-        .call = { .arena = http->arena, .deadline = deadline_in(work_ms - http->waited_ms) },
+        .sender = sender,
+        .call = { .arena = http->arena, .deadline = sender.deadline },
     };
     struct error err = { 0 };
     bool worked = dispatch(&request, reply, &err);
@@ -147,14 +172,13 @@ void rest_handle(const struct service *service, const struct http_request *http,
     if (reply->body.len > 0)
         pairs_add(http->arena, &reply->headers, "Content-Type", "application/json");
     log_outcome(&request, reply->status, worked ? NULL : err.message,
-                work_ms - deadline_left_ms(request.call.deadline));
+                work_ms(service) - deadline_left_ms(request.call.deadline));
     json_decref(request.body);
 }
 
 bool rest_screen(const struct service *service, const struct http_request *http, struct error *err)
 {
-    struct auth auth = auth_of(service);
-    const struct principal *caller;
+    struct auth_request sender = sender_of(service, http);
 
-    return auth_identify(&auth, pairs_get(&http->headers, "authorization"), &caller, err);
+    return origin_check(http, err) && auth_screen(service->auth, &sender, err);
 }

@@ -18,8 +18,7 @@ static bool grant_token(struct request *request, struct oauth_outcome *outcome, 
         !form_parse(http->arena, http->query, &form))
         return error_set(err, ERR_INVALID,
                          "The body must be a short application/x-www-form-urlencoded form");
-    return auth_grant_token(&request->auth, http->arena, &form,
-                            pairs_get(&http->headers, "authorization"), outcome, err);
+    return auth_grant_token(request->service->auth, &request->sender, &form, outcome, err);
 }
 
 bool handle_token(struct request *request, struct http_reply *reply, struct error *err)
@@ -41,7 +40,8 @@ bool handle_token(struct request *request, struct http_reply *reply, struct erro
     request->call.caller = outcome.principal;
     member_set_text(body, "access_token", outcome.token);
     member_set_text(body, "token_type", "bearer");
-    member_set_int(body, "expires_in", request->auth.config->server.token_lifetime_ms / SECOND_MS);
+    member_set_int(body, "expires_in",
+                   request->service->settings->server.token_lifetime_ms / SECOND_MS);
     member_set_text(body, "issued_token_type", "urn:ietf:params:oauth:token-type:access_token");
     return reply_json(arena, reply, body);
 }

@@ -1,17 +1,44 @@
-/* Who is calling. */
+/*
+ * Who is calling: by a fixed token, one of bergd's, one of an issuer's, or a signature. All of it
+ * is thread-safe. A call may block: to slow down guessing, or to fetch an issuer's keys.
+ */
 #pragma once
 
+#include "bergd/base/clock.h"
 #include "bergd/base/encoding.h"
 #include "bergd/config/config.h"
 
-struct auth {
-    const struct config *config;
-    struct slice token_key; /* secret, and the same after a restart */
+struct auth;
+
+/* It lives in `arena`, which the others must outlive. The key is secret, and outlasts a restart. */
+struct auth *auth_new(struct arena *arena, const struct config *config, struct slice token_key);
+
+/* A request as it arrived, with nothing decoded. */
+struct auth_request {
+    struct arena *arena; /* ends before the `auth` does */
+    struct deadline deadline;
+    const char *method;
+    const char *path;
+    const char *query;
+    const struct pairs *headers; /* names in lower case */
+    struct slice body;
 };
 
-/* The principal behind an Authorization header, which may be NULL. Else ERR_UNAUTHENTICATED. */
-bool auth_identify(const struct auth *auth, const char *authorization, const struct principal **ret,
-                   struct error *err);
+/*
+ * The caller, who lasts as long as the request's arena: an issuer's user is a principal made for
+ * the occasion, named ISSUER:SUBJECT. Otherwise ERR_UNAUTHENTICATED; or, for an issuer's token,
+ * ERR_FORBIDDEN if no principal lists its user and ERR_UNAVAILABLE if there are no keys to judge
+ * by.
+ */
+bool auth_identify(struct auth *auth, const struct auth_request *request,
+                   const struct principal **ret, struct error *err);
+
+/*
+ * Fails as auth_identify() will, as far as that can be told before the body has arrived. Where it
+ * cannot, the sender gets a bounded share of memory, and past that ERR_BUSY or ERR_TOO_LARGE.
+ * It does not slow a guess: before answering ERR_UNAUTHENTICATED, call auth_identify(), which does.
+ */
+bool auth_screen(struct auth *auth, const struct auth_request *request, struct error *err);
 
 struct oauth_outcome {
     const struct principal *principal; /* on success */
@@ -20,5 +47,5 @@ struct oauth_outcome {
 };
 
 /* Serves a request for a token: client credentials, or the exchange of a token for a newer one. */
-bool auth_grant_token(const struct auth *auth, struct arena *arena, const struct pairs *form,
-                      const char *authorization, struct oauth_outcome *outcome, struct error *err);
+bool auth_grant_token(struct auth *auth, const struct auth_request *request,
+                      const struct pairs *form, struct oauth_outcome *outcome, struct error *err);

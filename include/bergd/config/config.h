@@ -34,6 +34,7 @@ struct server_config {
     const char *tls_cert; /* NULL for plain HTTP */
     const char *tls_key;
     int64_t token_lifetime_ms;
+    int64_t max_clock_skew_ms;
     int64_t request_timeout_ms;
     int64_t cache_bytes;
     int log_level; /* an enum log_level */
@@ -56,6 +57,19 @@ struct warehouse_config {
     int64_t compact_quiet_ms;
 };
 
+/* An OpenID Connect provider whose tokens are accepted. */
+struct issuer_config {
+    const char *name;
+    const char *url;      /* exactly as its tokens spell it */
+    const char *jwks_url; /* NULL to discover it */
+    const char *ca_file;
+    struct strings audiences;
+    const char *subject_claim;
+    const char *groups_claim;
+    int64_t key_refresh_ms;
+    int64_t key_grace_ms;
+};
+
 /* Each right includes those before it. */
 enum right {
     RIGHT_READ,
@@ -72,6 +86,9 @@ struct principal {
     const char *client_id;
     const char *client_secret;
     const char *token;
+    const char *issuer; /* the name of the one whose users the next two list, or NULL */
+    struct strings subjects;
+    struct strings groups;
     struct strings grants[RIGHT_COUNT]; /* paths as in base/names.h; "" stands for `*` */
 };
 
@@ -79,6 +96,8 @@ struct config {
     struct server_config server;
     struct warehouse_config *warehouses;
     size_t warehouse_count;
+    struct issuer_config *issuers;
+    size_t issuer_count;
     struct principal *principals;
     size_t principal_count;
 };
@@ -100,6 +119,9 @@ const struct warehouse_config *config_warehouse(const struct config *config, con
 /* The warehouse that a client means by any spelling of `?warehouse=`, or NULL. */
 const struct warehouse_config *config_resolve_warehouse(const struct config *config,
                                                         const char *spelling);
+
+/* Whether keys may be fetched from `url`: by https, or by http from this machine. */
+bool config_url_is_secure(const char *url);
 
 /* The server's URL if it is reached at `address`, as in https://[::1]:8181. */
 char *server_url(struct arena *arena, const struct server_config *server,

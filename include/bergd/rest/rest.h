@@ -2,12 +2,14 @@
 #pragma once
 
 #include "bergd/access/keycache.h"
+#include "bergd/auth/auth.h"
 #include "bergd/catalog/catalog.h"
 #include "bergd/http/server.h"
 
 /* All that a request is served from, under one reading of the settings. */
 struct service {
     const struct config *settings;
+    struct auth *auth;
     struct catalog *catalog;
     const struct warehouse *warehouses; /* as in the settings */
     struct keycache *vended;
@@ -17,5 +19,5 @@ struct service {
 void rest_handle(const struct service *service, const struct http_request *http,
                  struct http_reply *reply);
 
-/* ERR_UNAUTHENTICATED unless the request's headers identify a principal. */
+/* Whether a large body is worth keeping, by the headers alone. `service` must last as above. */
 bool rest_screen(const struct service *service, const struct http_request *http, struct error *err);

@@ -1,0 +1,114 @@
+#include "oidc.h"
+
+#include "bergd/base/fields.h"
+
+#define MAX_SUBJECT_BYTES 255
+
+static struct keystore *find_keystore(const struct auth *auth, const char *url)
+{
+    for (size_t i = 0; i < auth->config->issuer_count; i++) {
+        if (text_equal(auth->config->issuers[i].url, url))
+            return &auth->keystores[i];
+    }
+    return NULL;
+}
+
+/* Turns the reason why a token is not genuine into the answer. */
+static bool refuse(struct attempt *attempt, struct error *err)
+{
+    if (err->code == ERR_UNAVAILABLE)
+        return false;
+    attempt->guessed = true;
+    return error_wrap(err, ERR_UNAUTHENTICATED, "The token is not valid");
+}
+
+static bool have_one_in_common(const struct strings *a, const struct strings *b)
+{
+    for (size_t i = 0; i < a->count; i++) {
+        if (strings_contain(b, a->items[i]))
+            return true;
+    }
+    return false;
+}
+
+static bool lists_user(const struct principal *principal, const char *subject,
+                       const struct strings *groups)
+{
+    return strings_contain(&principal->subjects, subject) ||
+           strings_contain(&principal->subjects, "*") ||
+           have_one_in_common(&principal->groups, groups);
+}
+
+static void add_grants(struct arena *arena, struct principal *user, const struct principal *from)
+{
+    for (size_t right = 0; right < RIGHT_COUNT; right++) {
+        for (size_t i = 0; i < from->grants[right].count; i++)
+            strings_add(arena, &user->grants[right], from->grants[right].items[i]);
+    }
+}
+
+/* A user holds the grants of every principal that lists them, under a name of their own. */
+static bool make_user(struct arena *arena, const struct config *config,
+                      const struct issuer_config *issuer, const struct jwt *jwt,
+                      const struct principal **ret, struct error *err)
+{
+    struct strings subjects = jwt_strings(arena, jwt, issuer->subject_claim);
+    struct strings groups = jwt_strings(arena, jwt, issuer->groups_claim);
+    const char *subject = subjects.count == 1 ? subjects.items[0] : "";
+    struct principal *user = ARENA_NEW(arena, struct principal, 1);
+    bool listed = false;
+
+    if (!*subject || strlen(subject) > MAX_SUBJECT_BYTES || text_has_control(subject))
+        return error_set(err, ERR_UNAUTHENTICATED,
+                         "The token's \"%s\" must be a name of at most %d bytes",
+                         issuer->subject_claim, MAX_SUBJECT_BYTES);
+    user->name = arena_printf(arena, "%s:%s", issuer->name, subject);
+    for (size_t i = 0; i < config->principal_count; i++) {
+        const struct principal *principal = &config->principals[i];
+
+        if (text_equal(principal->issuer, issuer->name) &&
+            lists_user(principal, subject, &groups)) {
+            add_grants(arena, user, principal);
+            listed = true;
+        }
+    }
+    if (!listed)
+        return error_set(err, ERR_FORBIDDEN,
+                         "No principal lists %s, by subject or by a group in the token's \"%s\"",
+                         user->name, issuer->groups_claim);
+    *ret = user;
+    return true;
+}
+
+static bool check_audience(struct arena *arena, const struct issuer_config *issuer,
+                           const struct jwt *jwt, struct error *err)
+{
+    struct strings audiences = jwt_strings(arena, jwt, "aud");
+
+    return have_one_in_common(&audiences, &issuer->audiences) ||
+           error_set(err, ERR_UNAUTHENTICATED,
+                     "The token is meant for another service: its \"aud\" lacks the audience of "
+                     "issuer %s",
+                     issuer->name);
+}
+
+bool oidc_identify(struct attempt *attempt, const char *token, struct error *err)
+{
+    const struct config *config = attempt->auth->config;
+    struct arena *arena = attempt->request->arena;
+    struct jwt jwt;
+
+    if (!jwt_parse(arena, token, &jwt, err))
+        return refuse(attempt, err);
+    struct keystore *keys = find_keystore(attempt->auth, member_text(jwt.claims, "iss"));
+
+    if (!keys) {
+        error_set(err, ERR_UNAUTHENTICATED, "no [issuer] section has its \"iss\" as url");
+        return refuse(attempt, err);
+    }
+    if (!keystore_verify(keys, &jwt, attempt->request->deadline, err))
+        return refuse(attempt, err);
+    return check_audience(arena, keys->issuer, &jwt, err) &&
+           jwt_check_times(&jwt, config->server.max_clock_skew_ms, err) &&
+           make_user(arena, config, keys->issuer, &jwt, &attempt->caller, err);
+}

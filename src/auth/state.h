@@ -1,0 +1,32 @@
+/* What the ways of signing in share. */
+#pragma once
+
+#include "bergd/auth/auth.h"
+#include "brake.h"
+#include "keystore.h"
+#include "uploads.h"
+
+struct auth {
+    const struct config *config;
+    struct slice token_key;
+    struct brake brake;
+    struct uploads uploads;
+    struct keystore *keystores; /* one for each issuer, as in the settings */
+};
+
+/* One try at telling who sent a request. */
+struct attempt {
+    struct auth *auth;
+    const struct auth_request *request;
+    const struct principal *caller; /* on success */
+    bool guessed; /* on failure: whether a secret, a token or a signature was wrong */
+};
+
+/* What follows `scheme` in the Authorization header, or NULL if there is another or none. */
+static inline const char *credentials_of(const struct auth_request *request, const char *scheme)
+{
+    const char *authorization = pairs_get(request->headers, "authorization");
+    const char *rest = authorization ? text_after_nocase(authorization, scheme) : NULL;
+
+    return rest && *rest == ' ' ? rest + strspn(rest, " ") : NULL;
+}
