@@ -6,14 +6,13 @@
  * 3. While one caller fetches keys that are due, the others go on with the old ones, unless those
  *    are long overdue. While the provider is down they serve for key_grace, and only the one
  *    caller who tries it again waits.
- * 4. borrow_keys() takes the mutex for all that it calls.
+ * 4. find_keys() takes the mutex for all that it calls. Signatures are verified outside it.
  */
 #include "keystore.h"
 
 #include <sys/param.h>
 
 #include "bergd/base/fields.h"
-#include "bergd/base/json.h"
 #include "bergd/base/lock.h"
 #include "bergd/base/log.h"
 #include "discovery.h"
@@ -89,8 +88,7 @@ static bool await_turn(struct keystore *store, struct deadline deadline)
     return deadline_left_ms(deadline) > 0;
 }
 
-/* Whether the keys come from the fetch with that number or a later one, which it may have to make.
- */
+/* Whether the keys come from that fetch or a later one, which it may have to make itself. */
 static bool catch_up(struct keystore *store, uint64_t number, struct deadline deadline)
 {
     while (store->fetches_ended < number) {
@@ -114,53 +112,52 @@ static bool refresh(struct keystore *store, struct deadline deadline)
            (store->keys && store->failing && overdue_ms < issuer->key_grace_ms);
 }
 
-/* The token's key, if it names one, must be among them. Without a name, any of them may be it. */
-static bool may_have_signed(const json_t *jwk, const struct jwt *jwt)
+/* Adds copies of the keys with that id, or of all if it is NULL. False if there is none. */
+static bool copy_keys(const struct keystore *store, const char *id, json_t *copies)
 {
-    return !jwt->key_id || text_equal(member_text(jwk, "kid"), jwt->key_id);
-}
+    for (size_t i = 0; i < json_array_size(store->keys); i++) {
+        const json_t *jwk = json_array_get(store->keys, i);
 
-static bool has_key_for(const json_t *keys, const struct jwt *jwt)
-{
-    for (size_t i = 0; i < json_array_size(keys); i++) {
-        if (may_have_signed(json_array_get(keys, i), jwt))
-            return true;
+        if (!id || text_equal(member_text(jwk, "kid"), id))
+            json_array_append_new(copies, json_deep_copy(jwk));
     }
-    return false;
+    return json_array_size(copies) > 0;
 }
 
-/* A new reference to the keys by which to judge `jwt`, or NULL. */
-static json_t *borrow_keys(struct keystore *store, const struct jwt *jwt, struct deadline deadline)
+/* As copy_keys(), with any fetch that it takes. False only if it cannot be told what there is. */
+static bool find_keys(struct keystore *store, const char *id, struct deadline deadline,
+                      json_t *copies)
 {
     SCOPED_LOCK(&store->mutex);
     uint64_t next_fetch = store->fetches_begun + 1;
 
-    if (refresh(store, deadline) &&
-        (has_key_for(store->keys, jwt) || catch_up(store, next_fetch, deadline)))
-        return json_incref(store->keys);
-    return NULL;
+    if (!refresh(store, deadline))
+        return false;
+    if (copy_keys(store, id, copies))
+        return true;
+    if (!catch_up(store, next_fetch, deadline))
+        return false;
+    copy_keys(store, id, copies);
+    return true;
 }
 
 bool keystore_verify(struct keystore *store, const struct jwt *jwt, struct deadline deadline,
                      struct error *err)
 {
     const char *name = store->issuer->name;
+    json_auto_t *keys = json_array();
 
     if (!jwk_knows_algorithm(jwt->algorithm))
         return error_set(err, ERR_UNAUTHENTICATED, "it must be signed by " JWK_ALGORITHMS);
-    json_auto_t *keys = borrow_keys(store, jwt, deadline);
-
-    if (!keys)
+    if (!find_keys(store, jwt->key_id, deadline, keys))
         return error_set(err, ERR_UNAVAILABLE,
                          "bergd cannot get the keys of issuer %s just now; try again", name);
+    if (json_array_size(keys) == 0)
+        return error_set(err, ERR_UNAUTHENTICATED, "issuer %s has no usable key with its \"kid\"",
+                         name);
     for (size_t i = 0; i < json_array_size(keys); i++) {
-        const json_t *jwk = json_array_get(keys, i);
-
-        if (may_have_signed(jwk, jwt) && jwk_verifies(jwk, jwt))
+        if (jwk_verifies(json_array_get(keys, i), jwt))
             return true;
     }
-    return has_key_for(keys, jwt)
-               ? error_set(err, ERR_UNAUTHENTICATED, "its signature is not that of issuer %s", name)
-               : error_set(err, ERR_UNAUTHENTICATED, "issuer %s has no usable key with its \"kid\"",
-                           name);
+    return error_set(err, ERR_UNAUTHENTICATED, "its signature is not that of issuer %s", name);
 }

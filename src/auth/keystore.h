@@ -10,7 +10,7 @@ struct keystore {
     size_t max_waiting;
     pthread_mutex_t mutex; /* guards what follows, and is never held across a fetch */
     pthread_cond_t fetch_ended;
-    json_t *keys;           /* a list that is never changed, only replaced; NULL at first */
+    json_t *keys;           /* a list of JWKs; NULL at first */
     struct deadline due;    /* when they should be fetched again */
     struct deadline rested; /* when the provider may be asked again */
     uint64_t fetches_begun;

@@ -1,5 +1,4 @@
-/* Requests signed by AWS Signature Version 4, with a principal's client id and secret as the keys.
- */
+/* Requests signed by AWS Signature Version 4, whose keys are a client's id and secret. */
 #pragma once
 
 #include "state.h"

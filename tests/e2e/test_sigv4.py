@@ -130,6 +130,14 @@ def test_every_signing_name_path_and_query(serve_signed):
     assert api.daemon.log().count("by loader") == 16
 
 
+def test_a_query_may_be_signed_as_it_is_sent(serve_signed):
+    """As DuckDB does, which makes a difference only with several parameters."""
+    api, query = serve_signed(), "pageToken=&pageSize=5"
+
+    with mock.patch.object(SigV4Auth, "canonical_query_string", return_value=query):
+        ok(send(api, "GET", f"{NAMESPACES}?{query}"))
+
+
 def test_a_signature_has_the_rights_of_its_principal(serve):
     odd = {"client_id": "a/b, c=d", "client_secret": KEY_SECRET, "read": "*"}
     api = serve(sections={"principal reader": odd})

@@ -27,8 +27,7 @@ struct auth_request {
 /*
  * The caller, who lasts as long as the request's arena: an issuer's user is a principal made for
  * the occasion, named ISSUER:SUBJECT. Otherwise ERR_UNAUTHENTICATED; or, for an issuer's token,
- * ERR_FORBIDDEN if no principal lists its user and ERR_UNAVAILABLE if there are no keys to judge
- * by.
+ * ERR_FORBIDDEN if no principal lists its user and ERR_UNAVAILABLE if its keys are not to be had.
  */
 bool auth_identify(struct auth *auth, const struct auth_request *request,
                    const struct principal **ret, struct error *err);
