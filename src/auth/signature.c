@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "bergd/base/crypto.h"
+#include "bergd/base/location.h"
 #include "bergd/net/sigv4.h"
 #include "canonical.h"
 
@@ -107,11 +108,19 @@ static const struct principal *find_client(const struct config *config, const ch
     return found;
 }
 
+/* With the prefix that a proxy says it took off. */
+static const char *path_as_sent(struct arena *arena, const struct auth_request *request)
+{
+    const char *prefix = pairs_get(request->headers, "x-forwarded-prefix");
+
+    return arena_printf(arena, "%s%s", location_trim(arena, prefix ? prefix : ""), request->path);
+}
+
 static bool is_signed_with(const char *secret, const struct auth_request *request,
                            struct claim claim)
 {
     SCOPED_ARENA(scratch);
-    struct strings paths = canonical_paths(&scratch, request->path);
+    struct strings paths = canonical_paths(&scratch, path_as_sent(&scratch, request));
     struct strings queries = canonical_queries(&scratch, request->query);
 
     claim.key.secret_key = secret;

@@ -138,6 +138,15 @@ def test_a_query_may_be_signed_as_it_is_sent(serve_signed):
         ok(send(api, "GET", f"{NAMESPACES}?{query}"))
 
 
+def test_a_proxy_names_the_prefix_that_it_strips(serve_signed):
+    api = serve_signed()
+    headers = sign(api, "GET", f"/catalog{NAMESPACES}")
+
+    for prefix, status in (("/catalog", 200), ("/catalog/", 200), ("/other", 401), ("", 401)):
+        response = api.request("GET", NAMESPACES, headers | {"X-Forwarded-Prefix": prefix})
+        assert response.status_code == status
+
+
 def test_a_signature_has_the_rights_of_its_principal(serve):
     odd = {"client_id": "a/b, c=d", "client_secret": KEY_SECRET, "read": "*"}
     api = serve(sections={"principal reader": odd})
