@@ -57,7 +57,7 @@ static bool find_jwks_url(const struct visit *visit, const struct issuer_config 
                          own_name);
     /* A provider elsewhere has no business with this machine's own ports. */
     if (!config_url_is_secure(jwks_url) ||
-        (text_after(issuer->url, "https:") && !text_after(jwks_url, "https:")))
+        (text_after_nocase(issuer->url, "https:") && !text_after_nocase(jwks_url, "https:")))
         return error_set(err, ERR_UNAVAILABLE,
                          "the provider has its keys at \"%s\", which is not https; set jwks_url",
                          jwks_url);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "bergd/access/proof.h"
+#include "bergd/auth/issuer.h"
 #include "bergd/base/crypto.h"
 #include "bergd/base/fields.h"
 #include "bergd/base/file.h"
@@ -155,6 +156,19 @@ static void check_settings(struct report *report, const char *path, const struct
     }
 }
 
+static void check_issuer(struct report *report, const struct issuer_config *issuer)
+{
+    const char *subject = arena_printf(report->arena, "issuer %s", issuer->name);
+    size_t key_count;
+    struct error err;
+
+    if (issuer_prove(issuer, &key_count, &err))
+        add(report, "ok", subject,
+            arena_printf(report->arena, "bergd can use %zu of its keys", key_count));
+    else
+        add(report, "failed", subject, err.message);
+}
+
 static void check_database(struct report *report, const struct config *config)
 {
     static const struct {
@@ -214,13 +228,15 @@ static enum exit_status check(const struct invocation *invocation, struct error 
     check_database(&report, config);
     for (size_t i = 0; i < config->warehouse_count; i++)
         check_warehouse(&report, &config->warehouses[i]);
+    for (size_t i = 0; i < config->issuer_count; i++)
+        check_issuer(&report, &config->issuers[i]);
     print_report(&report, as_json);
     return report.failed ? EXIT_FAILED : EXIT_DONE;
 }
 
 const struct command check_command = {
     .name = "check",
-    .summary = "Validate the file, then prove the database and each warehouse's store",
+    .summary = "Validate the file, then prove the database, the stores, vending and the issuers",
     .flags = FLAGS({ "json", NULL, "report as JSON" }),
     .run = check,
 };

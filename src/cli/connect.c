@@ -45,13 +45,24 @@ static bool choose_principal(const struct invocation *invocation, const struct c
                              struct client_setup *setup, struct error *err)
 {
     const char *given = pairs_get(&invocation->flags, "principal");
+    bool is_issuers = false;
 
     for (size_t i = 0; i < config->principal_count; i++) {
-        setup->principal = &config->principals[i];
-        if ((!given || text_equal(given, setup->principal->name)) &&
-            grants_reach(setup->principal, RIGHT_READ, setup->warehouse->name))
+        const struct principal *who = &config->principals[i];
+
+        if ((given && !text_equal(given, who->name)) ||
+            !grants_reach(who, RIGHT_READ, setup->warehouse->name))
+            continue;
+        is_issuers = who->issuer && !who->client_id && !who->token;
+        setup->principal = who;
+        if (!is_issuers)
             return true;
     }
+    if (is_issuers)
+        return error_set(err, ERR_INVALID,
+                         "principal %s signs in at issuer %s, so bergd has no secret to print; "
+                         "docs/signing-in.md gives each client's settings",
+                         setup->principal->name, setup->principal->issuer);
     return error_set(err, ERR_INVALID, "%s has no principal %s%swith a grant in warehouse %s",
                      invocation->config_path, given ? given : "", given ? " " : "",
                      setup->warehouse->name);

@@ -1,8 +1,7 @@
 #include "environment.h"
 
-#include <arpa/inet.h>
-
 #include "bergd/base/location.h"
+#include "bergd/base/url.h"
 
 #define CONTAINER_ENDPOINT "http://169.254.170.2"
 #define INSTANCE_ENDPOINT "http://169.254.169.254"
@@ -67,40 +66,20 @@ bool find_web_identity(struct arena *arena, struct s3_config *s3, struct key_sou
     return true;
 }
 
-/* NULL unless `url` is an address of http or https in which every reader finds the same host. */
-static const char *host_of(struct arena *arena, const char *url)
+static bool parse_endpoint(struct arena *arena, const char *url, struct url *ret)
 {
-    const char *rest = text_after(url, "https://") ? text_after(url, "https://")
-                                                   : text_after(url, "http://");
-
-    if (!rest || !text_is_alnum_or(rest, "-._~:/[]?&=%+,"))
-        return NULL;
-    size_t len = *rest == '[' ? strcspn(rest, "]") + !!strchr(rest, ']') : strcspn(rest, ":/?");
-    const char *after = rest + len;
-
-    if (*after == ':')
-        after += 1 + strspn(after + 1, "0123456789");
-    return len > 0 && (!*after || strchr("/?", *after)) ? arena_strndup(arena, rest, len) : NULL;
-}
-
-static bool is_on_this_host(const char *host)
-{
-    struct in_addr address;
-
-    if (inet_pton(AF_INET, host, &address) == 1 && ntohl(address.s_addr) >> 24 == IN_LOOPBACKNET)
-        return true;
-    return words_find(WORDS("localhost", "[::1]"), host) >= 0 || words_find(agent_hosts, host) >= 0;
+    return text_is_alnum_or(url, "-._~:/[]?&=%+,") && url_parse(arena, url, ret);
 }
 
 /* The address is not repeated, since on ECS knowing it is enough to get the keys. */
 static bool check_container_url(struct arena *arena, const char *url, struct error *err)
 {
-    const char *host = host_of(arena, url);
+    struct url parts;
 
-    if (!host)
+    if (!parse_endpoint(arena, url, &parts))
         return error_set(err, ERR_INVALID,
                          "write an address such as http://127.0.0.1:8080/keys, with no user name");
-    return text_after(url, "https:") || is_on_this_host(host) ||
+    return parts.secure || url_is_loopback(&parts) || words_find(agent_hosts, parts.host) >= 0 ||
            error_set(err, ERR_INVALID,
                      "keys may come over plain http only from loopback or %s; use https",
                      words_join(arena, agent_hosts));
@@ -149,7 +128,7 @@ bool find_instance(struct arena *arena, struct s3_config *s3, struct key_source 
     if (text_equal_nocase(getenv("AWS_EC2_METADATA_DISABLED"), "true"))
         return error_set(err, ERR_INVALID,
                          "instance_role is on, but AWS_EC2_METADATA_DISABLED forbids it");
-    if (endpoint && !host_of(arena, endpoint))
+    if (endpoint && !parse_endpoint(arena, endpoint, &(struct url){ 0 }))
         return error_set(err, ERR_INVALID,
                          "write instance_endpoint or AWS_EC2_METADATA_SERVICE_ENDPOINT as an "
                          "address such as http://[fd00:ec2::254]");

@@ -1,7 +1,6 @@
 /* Questions about settings that have been read. */
-#include <arpa/inet.h>
-
 #include "bergd/base/location.h"
+#include "bergd/base/url.h"
 #include "bergd/config/config.h"
 
 const struct warehouse_config *config_warehouse(const struct config *config, const char *name)
@@ -51,21 +50,10 @@ const struct warehouse_config *config_resolve_warehouse(const struct config *con
 bool config_url_is_secure(const char *url)
 {
     SCOPED_ARENA(scratch);
-    const char *secure = text_after(url, "https://");
-    const char *rest = secure ? secure : text_after(url, "http://");
+    struct url parts;
 
-    if (!rest || !text_is_alnum_or(rest, "-._~:/?[]@!$&'()*+,;=%"))
-        return false;
-    const char *authority = arena_strndup(&scratch, rest, strcspn(rest, "/?"));
-    const char *host = text_split(&scratch, authority, ':').items[0];
-    struct in_addr address;
-
-    /* With a user name, what looks like the host is not. */
-    if (!*host || strchr(authority, '@'))
-        return false;
-    return secure || text_equal(host, "localhost") || text_equal(authority, "[::1]") ||
-           text_after(authority, "[::1]:") ||
-           (inet_pton(AF_INET, host, &address) == 1 && text_after(host, "127."));
+    return text_is_alnum_or(url, "-._~:/?[]@!$&'()*+,;=%") && url_parse(&scratch, url, &parts) &&
+           (parts.secure || url_is_loopback(&parts));
 }
 
 char *server_url(struct arena *arena, const struct server_config *server,

@@ -5,6 +5,7 @@
 
 #include "bergd/base/lock.h"
 #include "bergd/base/text.h"
+#include "bergd/base/url.h"
 
 #define MAX_IDLE_HANDLES 64
 #define CONNECT_TIMEOUT_MS 5000L
@@ -115,12 +116,10 @@ static size_t on_download(char *data, size_t size, size_t count, void *context)
 static bool is_loopback(const char *url)
 {
     SCOPED_ARENA(scratch);
-    const char *authority = strstr(url, "//") + 2;
-    const char *host = arena_strndup(&scratch, authority, strcspn(authority, ":/"));
+    struct url parts;
 
-    return text_after(authority, "[::1]") || text_equal(host, "localhost") ||
-           text_ends_with(host, ".localhost") ||
-           (text_after(host, "127.") && host[strspn(host, "0123456789.")] == '\0');
+    return url_parse(&scratch, url, &parts) &&
+           (url_is_loopback(&parts) || text_ends_with(parts.host, ".localhost"));
 }
 
 static struct curl_slist *build_headers(const struct pairs *headers)

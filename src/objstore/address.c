@@ -1,31 +1,7 @@
 #include "address.h"
 
 #include "aws.h"
-
-struct url {
-    const char *scheme;
-    const char *host; /* with the port, unless that is the scheme's own */
-    const char *path;
-    const char *query;
-};
-
-static bool split_url(struct arena *arena, const char *text, struct url *ret)
-{
-    const char *secure = text_after_nocase(text, "https://");
-    const char *rest = secure ? secure : text_after_nocase(text, "http://");
-
-    if (!rest)
-        return false;
-    char *query = arena_strdup(arena, rest);
-    const char *target = strsep(&query, "?");
-    const char *path = target + strcspn(target, "/");
-    char *host = text_lower(arena, arena_strndup(arena, target, (size_t)(path - target)));
-
-    if (text_ends_with(host, secure ? ":443" : ":80"))
-        *strrchr(host, ':') = '\0';
-    *ret = (struct url){ secure ? "https" : "http", host, path, query ? query : "" };
-    return true;
-}
+#include "bergd/base/url.h"
 
 /* The bucket's name if `host` is one followed by `suffix`, else NULL. */
 static const char *bucket_in_host(struct arena *arena, const char *host, const char *suffix)
@@ -40,14 +16,14 @@ static bool read_at(struct arena *arena, const struct s3_config *config, const c
 {
     struct url base;
 
-    if (!endpoint || !split_url(arena, endpoint, &base) || !text_equal(url->scheme, base.scheme))
+    if (!endpoint || !url_parse(arena, endpoint, &base) || url->secure != base.secure)
         return false;
     const char *below = text_after(url->path, base.path);
 
     if (!below || (*below && *below != '/'))
         return false;
     char *key = percent_decode(arena, below + (*below == '/'));
-    bool in_path = text_equal(url->host, base.host);
+    bool in_path = text_equal(url->authority, base.authority);
 
     if (!key)
         return false;
@@ -55,7 +31,7 @@ static bool read_at(struct arena *arena, const struct s3_config *config, const c
     /* A store that knows no virtual hosts would take the key's first folder for the bucket. */
     address->bucket = in_path              ? strsep(&key, "/")
                       : config->path_style ? NULL
-                                           : bucket_in_host(arena, url->host, base.host);
+                                           : bucket_in_host(arena, url->authority, base.authority);
     address->key = key ? key : "";
     return address->bucket && *address->bucket && text_is_alnum_or(address->bucket, ".-_");
 }
@@ -68,12 +44,13 @@ bool s3_address_read(struct arena *arena, const struct s3_config *config, const 
     const char *const endpoints[] = { config->public_endpoint, usual,
                                       config->endpoint ? NULL : "https://s3.amazonaws.com" };
     struct url parts;
-    bool is_url = split_url(arena, url, &parts);
+    bool is_url = url_parse(arena, url, &parts);
 
     for (size_t i = 0; is_url && i < ARRAY_LEN(endpoints); i++) {
         *ret = (struct s3_address){
-            .origin = arena_printf(arena, "%s://%s", parts.scheme, parts.host),
-            .host = parts.host,
+            .origin = arena_printf(arena, "%s://%s", parts.secure ? "https" : "http",
+                                   parts.authority),
+            .host = parts.authority,
         };
         if (read_at(arena, config, endpoints[i], &parts, ret))
             return form_parse(arena, parts.query, &ret->query) ||

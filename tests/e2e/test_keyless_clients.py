@@ -7,7 +7,7 @@ import duckdb
 import pyarrow as pa
 import pytest
 
-from harness import clients, storage
+from harness import amazon, clients, storage
 
 ROWS = pa.table({"id": [1, 2]})
 
@@ -64,3 +64,16 @@ def test_the_pyiceberg_before_reads_its_keys_from_config(api):
     )
 
     assert result.stdout == "2\n", result.stderr
+
+
+@pytest.mark.parametrize("setup", amazon.SETUPS)
+def test_a_setup_for_amazon_needs_only_a_principals_keys(serve, duckdb_extensions, setup):
+    api = serve("minio", warehouse=storage.sts("minio") | amazon.ALIAS, sections=amazon.PRINCIPAL)
+    catalog = amazon.pyiceberg(api.daemon, setup, own_keys=False)
+
+    catalog.create_table("db.t", ROWS.schema).append(ROWS)
+    with amazon.duck(api.daemon, duckdb_extensions, setup, own_keys=False) as db:
+        db.sql("INSERT INTO analytics.db.t VALUES (3)")
+        db.sql("CREATE TABLE analytics.db.u AS SELECT sum(id)::INT AS total FROM analytics.db.t")
+
+    assert catalog.load_table("db.u").scan().to_arrow().to_pylist() == [{"total": 6}]

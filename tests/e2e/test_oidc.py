@@ -362,3 +362,15 @@ def test_https_needs_a_trusted_certificate_all_the_way(serve, provider, make_pro
     api.daemon.reload()
     expect_error(call(api, secure.token()), 503)
     assert provider.seen == []
+
+
+def test_check_proves_the_issuer_and_connect_has_no_secret_for_its_users(make_daemon, make_lake):
+    users = {"principal users": {"issuer": "corp", "subjects": "*", "read": "*"}}
+    with Provider() as provider:
+        daemon = make_daemon(make_lake("local"), sections=provider.section() | users)
+        up = daemon.run("check")
+    down, connect = daemon.run("check"), daemon.run("connect", "spark", "--principal", "users")
+
+    assert (up.returncode, "issuer corp: bergd can use" in up.stdout) == (0, True), up.stdout
+    assert (down.returncode, "failed  issuer corp: cannot read" in down.stdout) == (1, True)
+    assert (connect.returncode, "signs in at issuer corp" in connect.stderr) == (2, True)

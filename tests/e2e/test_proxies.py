@@ -6,7 +6,7 @@ import re
 import pyarrow as pa
 import pytest
 
-from harness import clients, storage
+from harness import amazon, clients, storage
 from harness.api import expect_error, ok, table_path
 from harness.nginx import PREFIX
 
@@ -101,6 +101,16 @@ def test_the_routes_for_keys_and_signatures_lead_through_the_proxy(serve, make_n
         assert ok(api.get(f"/{config[name]}"))["storage-credentials"][0]["config"] == config
     assert catalog.load_table((*NESTED, "a+b c")).scan().to_arrow() == rows
     assert "/sign by analyst" in api.daemon.log()
+
+
+def test_a_signature_holds_although_the_prefix_is_stripped(serve, make_nginx):
+    direct = serve("minio", sections=amazon.PRINCIPAL)
+    api = make_nginx(direct.uri).front(direct)
+    through = {"uri": f"{api.uri}/iceberg", "ssl": {"cabundle": api.ca_file}}
+
+    amazon.pyiceberg(api.daemon, "s3tables", **through).create_namespace(tuple(NESTED))
+
+    assert api.namespaces(parent=NESTED[0]) == [NESTED]
 
 
 def test_the_limits_are_those_of_bergd(api):

@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import hashlib
+import random
 import re
 import sqlite3
 from urllib.parse import quote, urlsplit
@@ -128,6 +129,38 @@ def test_nothing_outside_the_table_is_signed(api, signer, at):
     ]:
         for method in ("GET", "PUT", "DELETE"):
             refused(signer.ask(method, url))
+
+
+@on_both_stores
+def test_whatever_key_is_signed_lands_inside_the_table(api, signer, at):
+    """Seeded: keys are put together from pieces that some reader could take for a way out."""
+    dice = random.Random(4)
+    pieces = [
+        "/",
+        "/",
+        ".",
+        "..",
+        "%2e",
+        "%2F",
+        "%252F",
+        "%5C",
+        "+",
+        "%20",
+        ";",
+        "#",
+        "t",
+        "t2",
+        "é",
+    ]
+    before, signed = set(api.lake.files()), 0
+
+    for _ in range(300):
+        url = f"{at.url}/t/" + "".join(dice.choices(pieces, k=dice.randint(1, 6)))
+        if signer.ask("PUT", url).status_code != 403:
+            signed += signer.send("PUT", url, data=b"new").status == 200
+
+    assert signed > 50
+    assert all(name.startswith(f"{at.home}/t/") for name in set(api.lake.files()) - before)
 
 
 def test_only_plain_operations_are_signed(signer, at):

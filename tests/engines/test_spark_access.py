@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 from py4j.protocol import Py4JJavaError
 
-from harness import clients, storage
+from harness import amazon, clients, storage
 
 ROWS = pa.table({"id": [1, 2]})
 WAYS_IN = [
@@ -92,3 +92,12 @@ def test_a_loaded_table_outlives_its_token_and_its_keys(serve_with_sts, start_sp
     assert "200 GET /v1/analytics/namespaces/db/tables/t/credentials" in api.daemon.log()
     spark.run("INSERT INTO t VALUES (2, 'b')")
     assert spark.column("SELECT id FROM t") == [2]
+
+
+def test_a_setup_for_amazon_needs_only_a_principals_keys(serve, spark_jvm):
+    api = serve("minio", warehouse=storage.sts("minio"), sections=amazon.PRINCIPAL)
+
+    with spark_jvm.session(amazon.spark_defaults(api.daemon, "s3tables", own_keys=False)) as spark:
+        spark.run("CREATE TABLE t USING iceberg AS SELECT 1 id; INSERT INTO t VALUES (2)")
+
+        assert spark.column("SELECT * FROM t") == [1, 2]

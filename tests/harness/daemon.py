@@ -12,7 +12,14 @@ from .support import free_port, wait_for
 CLIENT_ID = "tutorialkey"
 CLIENT_SECRET = "tutorialsecret"
 ADMIN_TOKEN = "admin-static-token"
-SECRET_KEYS = ("client_secret", "token", "secret_key", "session_token")
+SECRET_KEYS = (
+    "client_secret",
+    "token",
+    "secret_key",
+    "session_token",
+    "read_secret_key",
+    "write_secret_key",
+)
 
 
 def bergd(*args, env=None, cwd=None):

@@ -1,3 +1,4 @@
+#include "bergd/base/clock.h"
 #include "bergd/base/crypto.h"
 #include "bergd/base/encoding.h"
 #include "bergd/base/file.h"
@@ -5,6 +6,7 @@
 #include "bergd/base/idmap.h"
 #include "bergd/base/location.h"
 #include "bergd/base/names.h"
+#include "bergd/base/url.h"
 #include "support.h"
 
 DEFINE_TEST(utf8_is_checked_strictly)
@@ -185,6 +187,41 @@ DEFINE_TEST(the_measured_cost_covers_what_jansson_allocates)
     }
 }
 
+DEFINE_TEST(a_url_has_one_host_for_every_reader)
+{
+    struct url url;
+
+    assert_true(url_parse(test_arena, "HTTPS://S3.Example.com:443/a%2Fb?x=/y?", &url));
+    assert_true(url.secure);
+    assert_string_equal(url.authority, "s3.example.com");
+    assert_string_equal(url.path, "/a%2Fb");
+    assert_string_equal(url.query, "x=/y?");
+    for (const char *const *text = WORDS("http://", "http://:80", "ftp://a", "http://a@b", "http://a:80@b",
+                                         "http://a#b", "http://a\\b", "http://[::1", "http://[::1]x", "http://a/\n");
+         *text; text++)
+        assert_false(url_parse(test_arena, *text, &url));
+    for (const char *const *text = WORDS("http://127.9.0.1:1", "http://[::1]:1/a", "http://LocalHost?a"); *text; text++)
+        assert_true(url_parse(test_arena, *text, &url) && url_is_loopback(&url));
+    for (const char *const *text = WORDS("http://127.0.0.1.example.com", "http://128.0.0.1", "http://[::11]"); *text;
+         text++)
+        assert_true(url_parse(test_arena, *text, &url) && !url_is_loopback(&url));
+}
+
+DEFINE_TEST(times_are_read_with_any_fraction_and_offset)
+{
+    int64_t time_ms;
+
+    for (const char *const *text = WORDS("2001-09-09T01:46:40.25Z", "2001-09-09T01:46:40.250999999Z",
+                                         "2001-09-09T03:16:40.250+01:30", "2001-09-08T23:46:40.250-02:00");
+         *text; text++) {
+        assert_true(clock_parse(*text, &time_ms));
+        assert_int_equal(time_ms, INT64_C(1000000000250));
+    }
+    for (const char *const *text = WORDS("", "2001-09-09", "2001-09-09T01:46:40", "2001-09-09T01:46:40Zx"); *text;
+         text++)
+        assert_false(clock_parse(*text, &time_ms));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -193,6 +230,8 @@ int main(void)
         TEST(encodings_round_trip),
         TEST(malformed_encodings_are_refused),
         TEST(every_spelling_of_a_location_has_one_prefix),
+        TEST(a_url_has_one_host_for_every_reader),
+        TEST(times_are_read_with_any_fraction_and_offset),
         TEST(names_nest_by_whole_levels),
         TEST(paths_resolve_without_the_disk),
         TEST(an_idmap_agrees_with_an_array),
