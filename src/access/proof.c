@@ -43,21 +43,27 @@ static bool get_keys(const struct trial *trial, enum file_use use, struct s3_key
         return false;
     return objstore_assume_role(trial->files, trial->arena, "bergd-check", policy.text,
                                 trial->deadline, ret, err) ||
-           error_set(
-               err, err->code,
-               "%s; check role_arn, sts_endpoint, flavor and vended_lifetime, or if the store "
-               "has no STS, use remote_signing or vending = static",
-               err->message);
+           error_set(err, err->code,
+                     "%s; check role_arn, sts_endpoint and vended_lifetime. MinIO refuses if "
+                     "bergd's own keys are temporary. If the store has no STS, use remote_signing "
+                     "or vending = static",
+                     err->message);
 }
 
 /* The store as a client with those keys sees it. */
-static struct objstore *open_as(const struct trial *trial, const struct s3_keys *keys)
+static struct objstore *open_as(const struct trial *trial, const struct s3_keys *keys,
+                                enum file_use use)
 {
     struct warehouse_config *view = ARENA_NEW(trial->arena, struct warehouse_config, 1);
 
     *view = *trial->warehouse;
     view->s3.keys = *keys;
-    view->s3.key_source = (struct key_source){ .kind = KEYS_FIXED };
+    view->s3.key_source = (struct key_source){
+        .kind = KEYS_FIXED,
+        .name = keys->session_token ? "STS"
+                : use == USE_WRITE  ? "write_access_key and write_secret_key"
+                                    : "read_access_key and read_secret_key",
+    };
     view->s3.create_bucket = false;
     view->roots = (struct strings){ 0 };
     strings_add(trial->arena, &view->roots, trial->prefix);
@@ -76,11 +82,12 @@ static bool try_keys(const struct trial *trial, enum file_use use, struct error 
         return false;
     if (!keys.access_key)
         return true;
-    struct objstore *files = open_as(trial, &keys);
+    struct objstore *files = open_as(trial, &keys, use);
 
     if (!objstore_probe(files, trial->prefix, trial->deadline, err) ||
         !get(trial, files, trial->sample, err))
-        return false;
+        return keys.session_token &&
+               error_set(err, err->code, "%s; check that flavor names this store", err->message);
     if (keys.session_token && get(trial, files, trial->sibling, &refusal))
         return error_set(err, ERR_INVALID,
                          "they open other tables too, so the store ignores their policy; use "

@@ -84,6 +84,9 @@ static json_t *signing_settings(const struct call *call, const struct ident *ide
     member_set_text(settings, "signer.endpoint", route);    /* Java from 1.11 */
     member_set_text(settings, "s3.signer", "S3V4RestSigner");
     member_set_text(settings, "py-io-impl", "pyiceberg.io.fsspec.FsspecFileIO");
+    /* s3fs shares one client, and so one signer, among all tables whose settings are equal. */
+    member_set_text(settings, "client.session-token",
+                    arena_printf(call->arena, "unused: %s at %s", call->caller->name, route));
     return settings;
 }
 

@@ -1,7 +1,5 @@
 #include "canonical.h"
 
-#include <ctype.h>
-
 #include "bergd/net/sigv4.h"
 
 #define MAX_SIGNED_HEADERS 64
@@ -67,17 +65,6 @@ struct strings canonical_queries(struct arena *arena, const char *query)
     return forms;
 }
 
-/* Appends `value` trimmed, with one space for each run of blanks. */
-static void append_tidily(struct buf *out, const char *value)
-{
-    for (const char *p = value + strspn(value, " \t"); *p; p++) {
-        if (!isblank((unsigned char)*p))
-            buf_putc(out, *p);
-        else if (p[1] && !isblank((unsigned char)p[1]))
-            buf_putc(out, ' ');
-    }
-}
-
 /* The values of every header of that name, with commas between them, or NULL. */
 static const char *joined_values(struct arena *arena, const struct pairs *headers, const char *name)
 {
@@ -87,7 +74,7 @@ static const char *joined_values(struct arena *arena, const struct pairs *header
     for (size_t i = 0; i < headers->count; i++) {
         if (text_equal(headers->items[i].name, name)) {
             buf_puts(&joined, count++ > 0 ? "," : "");
-            append_tidily(&joined, headers->items[i].value);
+            buf_puts(&joined, sigv4_header_value(arena, headers->items[i].value));
         }
     }
     return count > 0 ? buf_finish(&joined, arena) : NULL;

@@ -72,10 +72,13 @@ static bool make_user(struct arena *arena, const struct config *config,
             listed = true;
         }
     }
-    if (!listed)
-        return error_set(err, ERR_FORBIDDEN,
-                         "No principal lists %s, by subject or by a group in the token's \"%s\"",
-                         user->name, issuer->groups_claim);
+    if (!listed) {
+        strings_add(arena, &groups, NULL);
+        return error_set(
+            err, ERR_FORBIDDEN,
+            "No principal lists %s, by subject or by a group in the token's \"%s\", which has [%s]",
+            user->name, issuer->groups_claim, words_join(arena, groups.items));
+    }
     *ret = user;
     return true;
 }
@@ -83,13 +86,13 @@ static bool make_user(struct arena *arena, const struct config *config,
 static bool check_audience(struct arena *arena, const struct issuer_config *issuer,
                            const struct jwt *jwt, struct error *err)
 {
-    struct strings audiences = jwt_strings(arena, jwt, "aud");
+    struct strings audiences = jwt_strings(arena, jwt, issuer->audience_claim);
 
     return have_one_in_common(&audiences, &issuer->audiences) ||
            error_set(err, ERR_UNAUTHENTICATED,
-                     "The token is meant for another service: its \"aud\" lacks the audience of "
+                     "The token is meant for another service: its \"%s\" lacks the audience of "
                      "issuer %s",
-                     issuer->name);
+                     issuer->audience_claim, issuer->name);
 }
 
 bool oidc_identify(struct attempt *attempt, const char *token, struct error *err)

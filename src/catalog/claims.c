@@ -3,6 +3,9 @@
 #include "bergd/base/location.h"
 #include "places.h"
 
+/* A request has no time to look through more. It takes such a prefix for one with files. */
+#define MAX_FOLDERS 500
+
 /* The location comes first, so that write paths inside it need no claim of their own. */
 static const struct path_kind {
     const char *property; /* NULL for the location */
@@ -39,19 +42,22 @@ static const char *new_path(const struct claims_request *request, const struct p
     return request->base && text_equal(path, path_of(request->base, kind)) ? NULL : path;
 }
 
-bool claims_in_use(const struct metadata *table, const char *prefix)
+enum claim_rank claims_rank(const struct claim *claim, const struct metadata *table)
 {
     SCOPED_ARENA(scratch);
     struct error ignored;
 
-    for (size_t k = 0; k < ARRAY_LEN(path_kinds); k++) {
-        const char *path = path_of(table, &path_kinds[k]);
+    if (!table)
+        return claim->data_only ? RANK_WRITE_PATH : RANK_LOCATION;
+    for (const struct path_kind *kind = path_kinds; kind < path_kinds + ARRAY_LEN(path_kinds);
+         kind++) {
+        const char *path = path_of(table, kind);
 
         if (path && location_prefix(&scratch, path, &path, &ignored) &&
-            location_within(path, prefix))
-            return true;
+            location_within(path, claim->prefix))
+            return kind->property ? RANK_WRITE_PATH : RANK_LOCATION;
     }
-    return false;
+    return RANK_FORMER;
 }
 
 static bool covers(const struct claim *held, const struct claim *wanted)
@@ -59,10 +65,13 @@ static bool covers(const struct claim *held, const struct claim *wanted)
     return location_within(wanted->prefix, held->prefix) && (!held->data_only || wanted->data_only);
 }
 
-static bool may_share(const struct call *call, const struct claim *a, const struct claim *b)
+/* The caller's claim `a` with `b`, which a table of `warehouse` has. */
+static bool may_share(const struct call *call, const struct claim *a, const struct claim *b,
+                      const char *warehouse)
 {
     return a->data_only && b->data_only &&
-           grants_cover(call->caller, RIGHT_WRITE, naming_path(call, NULL, NULL));
+           grants_cover(call->caller, RIGHT_WRITE, call->warehouse->config->name) &&
+           grants_cover(call->caller, RIGHT_WRITE, warehouse);
 }
 
 static bool is_own_stage(const struct entry *holder, const struct entry *entry)
@@ -162,7 +171,7 @@ static bool settle_rivals(const struct call *call, const struct entry *entry, st
             bid->claim.owned |= !has_expired(holder) && rival->claim.owned &&
                                 covers(&rival->claim, &bid->claim);
             ARENA_PUSH(call->arena, plan->yielded.items, plan->yielded.count, *rival);
-        } else if (may_share(call, &bid->claim, &rival->claim)) {
+        } else if (may_share(call, &bid->claim, &rival->claim, holder->warehouse)) {
             bid->claim.shared = true;
         } else if (holder->state != ENTRY_DROPPED) {
             return refuse_for(call, bid, holder, err);
@@ -187,7 +196,8 @@ static bool survey_files(const struct call *call, struct bid *bid, struct claim_
         const struct held_claim *dropped = &bid->rivals.items[i];
         bool ours = text_equal(dropped->holder.warehouse, call->warehouse->config->name);
 
-        if (ours && !objstore_is_empty(files, dropped->claim.prefix, call->deadline, &empty, err))
+        if (ours && !objstore_is_empty(files, dropped->claim.prefix, MAX_FOLDERS, call->deadline,
+                                       &empty, err))
             return false;
         if (!ours || !empty)
             return refuse_for(call, bid, &dropped->holder, err);
@@ -197,7 +207,8 @@ static bool survey_files(const struct call *call, struct bid *bid, struct claim_
         bid->claim.owned &= !bid->claim.shared;
         return true;
     }
-    if (!objstore_is_empty(files, bid->claim.prefix, call->deadline, &bid->claim.owned, err))
+    if (!objstore_is_empty(files, bid->claim.prefix, MAX_FOLDERS, call->deadline, &bid->claim.owned,
+                           err))
         return false;
     return bid->claim.owned || !bid->is_default || refuse(bid, "it holds files", err);
 }
@@ -271,7 +282,7 @@ bool claims_reconcile(const struct call *call, struct claim_changes *a, struct c
 
             if (!location_overlap(left->prefix, right->prefix))
                 continue;
-            if (!may_share(call, left, right))
+            if (!may_share(call, left, right, call->warehouse->config->name))
                 return error_set(
                     err, ERR_INVALID,
                     "Invalid location \"%s\": two tables of the transaction overlap there",
@@ -281,6 +292,39 @@ bool claims_reconcile(const struct call *call, struct claim_changes *a, struct c
         }
     }
     return true;
+}
+
+bool claims_for_metadata(const struct call *call, const struct swap *swap, struct strings *ret,
+                         struct error *err)
+{
+    struct held_claims held;
+
+    if (!store_claims_of(call_store(call), call->arena, &swap->entry, &held, err))
+        return false;
+    *ret = (struct strings){ 0 };
+    for (size_t i = 0; i < held.count + swap->claims.added_count; i++) {
+        const struct claim *claim = i < held.count ? &held.items[i].claim
+                                                   : &swap->claims.added[i - held.count];
+
+        if (!claim->data_only)
+            strings_add(call->arena, ret, claim->prefix);
+    }
+    return true;
+}
+
+const char *claims_admit_file(struct arena *arena, const struct strings *prefixes,
+                              const char *location)
+{
+    struct error not_canonical;
+    const char *file;
+
+    if (!location_file(arena, location, &file, &not_canonical))
+        return NULL;
+    for (size_t i = 0; i < prefixes->count; i++) {
+        if (location_within(file, prefixes->items[i]))
+            return file;
+    }
+    return NULL;
 }
 
 static bool make_folders(const struct call *call, const char *location, const char *const *children,

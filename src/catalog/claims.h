@@ -26,9 +26,25 @@ bool claims_plan(const struct call *call, const struct claims_request *request,
 bool claims_reconcile(const struct call *call, struct claim_changes *a, struct claim_changes *b,
                       struct error *err);
 
+/* The prefixes where the table may have metadata files, once `swap` is stored. None is shared. */
+bool claims_for_metadata(const struct call *call, const struct swap *swap, struct strings *ret,
+                         struct error *err);
+
+/* The canonical form of `location` if it is a file within one of `prefixes`, else NULL. */
+const char *claims_admit_file(struct arena *arena, const struct strings *prefixes,
+                              const char *location);
+
 /* Makes the local folders that clients expect to find when a table's paths are new. */
 bool claims_make_folders(const struct call *call, const struct claims_request *request,
                          struct error *err);
 
-/* Whether the table's location, or one of its write paths, lies within `prefix` now. */
-bool claims_in_use(const struct metadata *table, const char *prefix);
+/* What a table uses a claim for now, the most important first. */
+enum claim_rank {
+    RANK_LOCATION,
+    RANK_WRITE_PATH,
+    RANK_FORMER,
+    RANK_COUNT,
+};
+
+/* `table` is NULL for a staged table, whose metadata is not kept. */
+enum claim_rank claims_rank(const struct claim *claim, const struct metadata *table);

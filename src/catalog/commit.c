@@ -9,12 +9,13 @@
  *    can fail after the swap, and a repeat of a commit that landed is a success.
  * 5. A new file is deleted only when it is certain that no pointer names it. An old one is deleted
  *    only after the swap has recorded that, which bars it from being registered.
+ * 6. Files are written and deleted only inside the table's claims, whatever its metadata says: a
+ *    client that may write the table can also rewrite that file.
  */
 #include "commit.h"
 
 #include <sys/param.h>
 
-#include "bergd/base/location.h"
 #include "bergd/catalog/files.h"
 #include "cache.h"
 #include "claims.h"
@@ -101,20 +102,6 @@ static bool check_requirements(struct attempt *attempt, struct step *step, struc
            change_check_requirements(step->part->change, step->base.metadata, err);
 }
 
-/* bergd wrote every file in the log of a table that is not spared, inside the table's claims. */
-static bool plan_discards(const struct call *call, struct step *step, struct error *err)
-{
-    struct strings *files = &step->swap->discarded;
-
-    if (step->base.metadata && !step->swap->entry.spared)
-        *files = metadata_unwanted_files(step->base.metadata, step->next, call->arena);
-    for (size_t i = 0; i < files->count; i++) {
-        if (!location_file(call->arena, files->items[i], &files->items[i], err))
-            return false;
-    }
-    return true;
-}
-
 static bool apply_updates(struct attempt *attempt, struct step *step, struct error *err)
 {
     const struct call *call = attempt->call;
@@ -136,7 +123,7 @@ static bool apply_updates(struct attempt *attempt, struct step *step, struct err
     metadata_keep(call->arena, step->next);
     step->swap->new_location = metadata_new_file(step->next, call->arena, context.base_file);
     step->swap->new_bytes = (int64_t)metadata_text(step->next)->len;
-    return plan_discards(call, step, err);
+    return true;
 }
 
 static bool build_next(struct attempt *attempt, struct step *step, struct error *err)
@@ -181,6 +168,34 @@ static bool plan_claims(struct attempt *attempt, struct step *step, struct error
     return true;
 }
 
+/* Checks where the new file goes, and chooses the old ones that go. */
+static bool plan_files(struct attempt *attempt, struct step *step, struct error *err)
+{
+    const struct call *call = attempt->call;
+    struct swap *swap = step->swap;
+    struct strings unwanted = { 0 };
+    struct strings homes;
+
+    if (!step->next || step->part->foreign_file || !step->base.metadata)
+        return true;
+    if (!claims_for_metadata(call, swap, &homes, err))
+        return false;
+    if (!claims_admit_file(call->arena, &homes, swap->new_location))
+        return error_set(err, ERR_INVALID,
+                         "The metadata file of %s was changed outside the catalog, and names a "
+                         "place that is not its own; set its location or write.metadata.path anew",
+                         ident_show(call->arena, &swap->entry.ident));
+    if (!swap->entry.spared)
+        unwanted = metadata_unwanted_files(step->base.metadata, step->next, call->arena);
+    for (size_t i = 0; i < unwanted.count; i++) {
+        const char *file = claims_admit_file(call->arena, &homes, unwanted.items[i]);
+
+        if (file)
+            strings_add(call->arena, &swap->discarded, file);
+    }
+    return true;
+}
+
 /* Takes every table through one phase, for as long as there is time. */
 static bool run_phase(struct attempt *attempt,
                       bool (*phase)(struct attempt *, struct step *, struct error *),
@@ -203,7 +218,7 @@ static bool prepare(struct attempt *attempt, struct error *err)
         return false;
     return is_repeat(attempt) ||
            (run_phase(attempt, check_requirements, err) && run_phase(attempt, build_next, err) &&
-            run_phase(attempt, plan_claims, err));
+            run_phase(attempt, plan_claims, err) && run_phase(attempt, plan_files, err));
 }
 
 static bool stage(const struct call *call, struct step *step, struct error *err)

@@ -8,6 +8,7 @@
 
 struct search {
     const struct call *call;
+    const char *ns;       /* of the new table */
     json_t *folders_seen; /* a set */
     struct idmap lender_ids;
     struct registration *registration;
@@ -42,12 +43,29 @@ static bool add_lender(struct search *search, const struct entry *entry, const c
     return true;
 }
 
+/*
+ * In the warehouse, the caller chooses a file as it would a location, unless it may write a table
+ * that holds it. Outside its own ground, the refusal is the same whether a table is there or not.
+ */
+static bool check_choice(const struct search *search, const char *file,
+                         const struct held_claims *holders, struct error *err)
+{
+    const struct call *call = search->call;
+
+    for (size_t i = 0; i < holders->count; i++) {
+        if (call_has_right(call, RIGHT_WRITE, &holders->items[i].holder))
+            return true;
+    }
+    return !place_in_warehouse(call, file) || place_check_choice(call, search->ns, file, err);
+}
+
 static bool find_holders(void *context, const char *path, struct error *err)
 {
     struct search *search = context;
     const struct call *call = search->call;
     SCOPED_ARENA(scratch);
-    char *folder = location_approximate(&scratch, path);
+    const char *file = location_approximate(&scratch, path);
+    char *folder = arena_strdup(&scratch, file);
     struct held_claims above;
 
     if (!folder)
@@ -58,7 +76,8 @@ static bool find_holders(void *context, const char *path, struct error *err)
     json_object_set_new(search->folders_seen, folder, json_true());
     if (deadline_left_ms(call->deadline) <= 0)
         return error_set(err, ERR_UNAVAILABLE, "time ran out while the table's paths were checked");
-    if (!store_claims_holding(call_store(call), &scratch, folder, &above, err))
+    if (!store_claims_holding(call_store(call), &scratch, folder, &above, err) ||
+        !check_choice(search, file, &above, err))
         return false;
     for (size_t i = 0; i < above.count; i++) {
         if (!add_lender(search, &above.items[i].holder, path, err))
@@ -82,18 +101,6 @@ static bool find_originals(struct search *search, const char *uuid, struct error
     return true;
 }
 
-/* The caller chooses the file as it would a location, unless it may write a table that holds it. */
-static bool admit_file(struct search *search, const char *ns, const char *location,
-                       struct error *err)
-{
-    struct registration *registration = search->registration;
-
-    return place_admit(search->call, location, PLACE_FOR_FILE, &registration->file, err) &&
-           find_holders(search, location, err) &&
-           (registration->lender_count > 0 ||
-            place_check_choice(search->call, ns, registration->file, err));
-}
-
 /* A fault in this file is the request's, and not the catalog's. Returns false. */
 static bool blame_request(const char *location, struct error *err)
 {
@@ -112,11 +119,15 @@ static bool blame_request(const char *location, struct error *err)
 bool foreign_read(const struct call *call, const char *location, struct swap *swap,
                   struct metadata **ret, struct error *err)
 {
-    SCOPED(search_free) struct search search = { call, json_object(), { 0 }, &swap->registration };
+    SCOPED(search_free)
+    struct search search = {
+        call, swap->entry.ident.ns, json_object(), { 0 }, &swap->registration
+    };
     struct metadata_file file = { swap->entry.kind, location, 0 };
 
     /* The file's holder is read first, so that the swap fails if that deletes it from here on. */
-    if (!admit_file(&search, swap->entry.ident.ns, location, err))
+    if (!place_admit(call, location, PLACE_FOR_FILE, &swap->registration.file, err) ||
+        !find_holders(&search, location, err))
         return false;
     if (!files_read(call->warehouse, &file, call->deadline, ret, err))
         return blame_request(location, err);

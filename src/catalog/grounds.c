@@ -64,26 +64,21 @@ bool catalog_grounds_of(const struct call *call, const struct entry_info *table,
                         struct grounds *ret, struct error *err)
 {
     struct held_claims claims;
-    struct held_claims former = { 0 };
 
     if (table->id ? !store_claims_of(call_store(call), call->arena,
                                      &(struct entry){ .id = table->id }, &claims, err)
                   : !find_named(call, &table->ident, INT64_MAX, &claims, err))
         return false;
     *ret = (struct grounds){ 0 };
-    for (size_t i = 0; i < claims.count; i++) {
-        const struct held_claim *held = &claims.items[i];
+    for (enum claim_rank rank = 0; rank < RANK_COUNT; rank++) {
+        for (size_t i = 0; i < claims.count; i++) {
+            const struct held_claim *held = &claims.items[i];
 
-        if (held->holder.state == ENTRY_DROPPED)
-            continue;
-        if (claims.count == 1 || !table->metadata ||
-            claims_in_use(table->metadata, held->claim.prefix))
-            add_ground(call, held, ret);
-        else
-            ARENA_PUSH(call->arena, former.items, former.count, *held);
+            if (held->holder.state != ENTRY_DROPPED &&
+                claims_rank(&held->claim, table->metadata) == rank)
+                add_ground(call, held, ret);
+        }
     }
-    for (size_t i = 0; i < former.count; i++)
-        add_ground(call, &former.items[i], ret);
     return true;
 }
 

@@ -41,7 +41,7 @@ static bool probe_file(struct objstore *files, const char *folder, const char *u
     bool empty;
 
     if (!objstore_get(files, uri, 65536, deadline, &read_back, err) ||
-        !objstore_is_empty(files, folder, deadline, &empty, err))
+        !objstore_is_empty(files, folder, SIZE_MAX, deadline, &empty, err))
         return false;
     return (text_equal(read_back.data, uri) && !empty) ||
            error_set(err, ERR_UNAVAILABLE, "the store does not give back %s as it was written",
@@ -109,6 +109,9 @@ static void check_warehouse(struct report *report, const struct warehouse_config
         add(report, "note", subject,
             "flavor is generic; on SeaweedFS set flavor = seaweedfs, or uploads in parts will "
             "fail");
+    if (config->s3.public_endpoint)
+        add(report, "note", subject,
+            "public_endpoint was not tried; make sure that clients reach the same store there");
     if (config->maintenance)
         add(report, "note", subject, MAINTENANCE_NOTICE);
 }

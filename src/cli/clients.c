@@ -154,8 +154,13 @@ static const char *catalog_name(const struct client_setup *setup)
 static void write_pyiceberg(const struct client_setup *setup, struct buf *out)
 {
     struct pairs list = properties(setup, PYTHON);
+    bool signs = text_equal(pairs_get(&list, DELEGATION_HEADER), "remote-signing");
 
-    buf_puts(out, "from pyiceberg.catalog import load_catalog\n\n");
+    buf_printf(out, "%sfrom pyiceberg.catalog import load_catalog\n\n",
+               signs ? "import s3fs\n" : "");
+    if (signs)
+        buf_puts(out, "# Or PyIceberg's threads share a client, and some requests go unsigned.\n"
+                      "s3fs.S3FileSystem.cachable = False\n\n");
     buf_puts(out, "settings = {\n    \"type\": \"rest\",\n");
     for (size_t i = 0; i < list.count; i++)
         buf_printf(out, "    \"%s\": %s,\n", list.items[i].name,

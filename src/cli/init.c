@@ -11,8 +11,9 @@
 
 /* Flags that become a key of the warehouse as they are. */
 static const struct pair s3_keys[] = {
-    { "endpoint", "endpoint" },     { "region", "region" },   { "access-key", "access_key" },
-    { "secret-key", "secret_key" }, { "profile", "profile" },
+    { "endpoint", "endpoint" },     { "region", "region" },     { "access-key", "access_key" },
+    { "secret-key", "secret_key" }, { "profile", "profile" },   { "flavor", "flavor" },
+    { "vending", "vending" },       { "role-arn", "role_arn" },
 };
 
 static const char *flag_or(const struct invocation *invocation, const char *name,
@@ -144,6 +145,9 @@ const struct command init_command = {
               { "secret-key", "KEY", "its secret" },
               { "profile", "NAME", "take the keys from this AWS profile" },
               { "instance-role", NULL, "let the keys come from this EC2 instance's role" },
+              { "flavor", "NAME", "the kind of store: aws, minio, seaweedfs, ceph or generic" },
+              { "vending", "sts", "give clients short-lived keys to one table" },
+              { "role-arn", "ARN", "the role whose keys they get, which Amazon and Ceph need" },
               { "create-bucket", NULL, "have bergd create the bucket if it is missing" },
               { "listen", "HOST:PORT", "where to serve (default: 127.0.0.1:8181)" },
               { "state-dir", "DIR", "where to keep the database (default: DIR/state)" },

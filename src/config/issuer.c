@@ -6,6 +6,7 @@
 const struct setting issuer_settings[] = {
     { ISSUER("url", TEXT, url) },
     { ISSUER("audience", LIST, audiences) },
+    { ISSUER("audience_claim", TEXT, audience_claim), .fallback = "aud" },
     { ISSUER("subject_claim", TEXT, subject_claim), .fallback = "sub" },
     { ISSUER("groups_claim", TEXT, groups_claim), .fallback = "groups" },
     { ISSUER("jwks_url", TEXT, jwks_url) },

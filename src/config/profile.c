@@ -217,7 +217,7 @@ static bool find(struct arena *arena, struct s3_config *s3, bool only_role, stru
                    &profiles.files[CREDENTIALS_FILE], err) ||
         !read_file(arena, "AWS_CONFIG_FILE", "config", &profiles.files[CONFIG_FILE], err))
         return false;
-    if (!look_up(&profiles, name ? name : "default", &profile, err))
+    if (!look_up(&profiles, name ? name : "default", &profile, name ? err : &(struct error){ 0 }))
         return !name;
     if (only_role && !value_of(&profile, "role_arn"))
         return true;

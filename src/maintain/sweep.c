@@ -55,8 +55,8 @@ static bool find_released(const struct purge *job, struct remains_change *change
         bool empty = false;
 
         /* A prefix that we may no longer open stays claimed. */
-        if (!objstore_is_empty(job->warehouse->files, claim->prefix, deadline_in(STEP_TIMEOUT_MS),
-                               &empty, err) &&
+        if (!objstore_is_empty(job->warehouse->files, claim->prefix, SIZE_MAX,
+                               deadline_in(STEP_TIMEOUT_MS), &empty, err) &&
             err->code != ERR_INVALID)
             return false;
         if (empty)

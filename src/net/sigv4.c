@@ -1,5 +1,6 @@
 #include "bergd/net/sigv4.h"
 
+#include <ctype.h>
 #include <time.h>
 
 #include "bergd/base/clock.h"
@@ -50,6 +51,19 @@ char *sigv4_query(struct arena *arena, const struct pairs *parameters)
     for (size_t i = 0; i < parameters->count; i++)
         buf_printf(&query, "%s%s=%s", i > 0 ? "&" : "", sorted[i].name, sorted[i].value);
     return buf_finish(&query, arena);
+}
+
+char *sigv4_header_value(struct arena *arena, const char *value)
+{
+    struct buf out = { 0 };
+
+    for (const char *p = value + strspn(value, " \t"); *p; p++) {
+        if (!isblank((unsigned char)*p))
+            buf_putc(&out, *p);
+        else if (p[1] && !isblank((unsigned char)p[1]))
+            buf_putc(&out, ' ');
+    }
+    return buf_finish(&out, arena);
 }
 
 /* Appends the canonical request to `text`, and the list of signed headers to `names`. */

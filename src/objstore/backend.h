@@ -13,6 +13,7 @@ struct backend {
 struct listing {
     const char *prefix;
     size_t first_page_size;
+    size_t max_folders; /* where each costs a request; past these, ERR_NOT_EMPTY */
     struct deadline deadline;
     objstore_visitor *visit;
     void *context;

@@ -98,7 +98,8 @@ static bool list(struct objstore *store, const struct listing *listing, struct e
 bool objstore_list(struct objstore *store, const char *prefix, struct deadline deadline,
                    objstore_visitor *visit, void *context, struct error *err)
 {
-    return list(store, &(struct listing){ prefix, OBJSTORE_PAGE_SIZE, deadline, visit, context },
+    return list(store,
+                &(struct listing){ prefix, OBJSTORE_PAGE_SIZE, SIZE_MAX, deadline, visit, context },
                 err);
 }
 
@@ -112,11 +113,12 @@ static bool stop_at_a_file(void *context, const struct strings *uris, struct err
     return true;
 }
 
-bool objstore_is_empty(struct objstore *store, const char *prefix, struct deadline deadline,
-                       bool *ret, struct error *err)
+bool objstore_is_empty(struct objstore *store, const char *prefix, size_t max_folders,
+                       struct deadline deadline, bool *ret, struct error *err)
 {
     *ret = list(store,
-                &(struct listing){ prefix, EMPTINESS_PAGE_SIZE, deadline, stop_at_a_file, NULL },
+                &(struct listing){ prefix, EMPTINESS_PAGE_SIZE, max_folders, deadline,
+                                   stop_at_a_file, NULL },
                 err);
     return *ret || err->code == ERR_NOT_EMPTY;
 }

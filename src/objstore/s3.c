@@ -3,7 +3,7 @@
 
 #include "backend.h"
 #include "bergd/base/location.h"
-#include "s3_call.h"
+#include "s3_list.h"
 #include "xml.h"
 
 #define S3_XMLNS "xmlns=\"http://s3.amazonaws.com/doc/2006-03-01/\""
@@ -14,60 +14,6 @@ struct s3 {
     bool create_bucket;
     atomic_bool bucket_seen;
 };
-
-static const char *key_of(const char *uri)
-{
-    return strchr(text_after(uri, S3_SCHEME), '/') + 1;
-}
-
-/* Sets *ret_next to the token of the page after this one, or to NULL. */
-static bool read_page(const struct s3 *s3, struct s3_call *call, const char *prefix,
-                      struct strings *ret, const char **ret_next, struct error *err)
-{
-    struct arena *arena = &call->arena;
-    struct pairs elements = { 0 };
-    struct strings uris = { 0 };
-
-    /* Anything else that answers 200 must not pass for an empty prefix. */
-    if (!xml_flatten(arena, buf_slice(&call->reply), &elements) ||
-        !pairs_get(&elements, "ListBucketResult"))
-        return error_set(
-            err, ERR_UNAVAILABLE,
-            "the object store's listing of %s is not one of S3; check endpoint and path_style",
-            prefix);
-    bool encoded = text_equal(pairs_get(&elements, "ListBucketResult/EncodingType"), "url");
-    bool truncated = text_equal(pairs_get(&elements, "ListBucketResult/IsTruncated"), "true");
-    const char *next = pairs_get(&elements, "ListBucketResult/NextContinuationToken");
-
-    for (const struct pair *element = elements.items; element < elements.items + elements.count;
-         element++) {
-        if (!text_equal(element->name, "ListBucketResult/Contents/Key"))
-            continue;
-        const char *key = encoded ? form_decode(arena, element->value) : element->value;
-
-        if (!key || !text_after(key, key_of(prefix)))
-            return error_set(err, ERR_UNAVAILABLE,
-                             "the object store's listing of %s has a key from elsewhere", prefix);
-        strings_add(arena, &uris, arena_printf(arena, S3_SCHEME "%s/%s", s3->bucket.name, key));
-    }
-    if (truncated &&
-        (!next || !*next || text_equal(next, pairs_get(&call->query, "continuation-token"))))
-        return error_set(err, ERR_UNAVAILABLE, "the object store's listing of %s breaks off",
-                         prefix);
-    *ret = uris;
-    *ret_next = truncated ? next : NULL;
-    return true;
-}
-
-static bool fetch_page(const struct s3 *s3, struct s3_call *call, const char *prefix, size_t size,
-                       struct strings *ret, const char **ret_next, struct error *err)
-{
-    pairs_add(&call->arena, &call->query, "list-type", "2");
-    pairs_add(&call->arena, &call->query, "encoding-type", "url");
-    pairs_add(&call->arena, &call->query, "max-keys", arena_printf(&call->arena, "%zu", size));
-    pairs_add(&call->arena, &call->query, "prefix", key_of(prefix));
-    return s3_send(&s3->bucket, call, err) && read_page(s3, call, prefix, ret, ret_next, err);
-}
 
 static bool create_bucket(const struct s3 *s3, struct deadline deadline, struct error *err)
 {
@@ -91,9 +37,7 @@ static bool s3_probe(struct backend *backend, struct deadline deadline, struct e
 {
     struct s3 *s3 = (struct s3 *)backend;
     SCOPED_S3_CALL call = { .method = "GET", .deadline = deadline };
-    struct strings uris;
-    const char *next;
-    bool seen = fetch_page(s3, &call, backend->root, 1, &uris, &next, err) ||
+    bool seen = s3_list_one(&s3->bucket, &call, backend->root, err) ||
                 (s3->create_bucket && s3_answered(&call, "NoSuchBucket") &&
                  create_bucket(s3, deadline, err));
 
@@ -113,7 +57,7 @@ static bool s3_get(struct backend *backend, const char *uri, size_t max, struct 
 {
     const struct s3 *s3 = (struct s3 *)backend;
     SCOPED_S3_CALL call = {
-        .method = "GET", .key = key_of(uri), .max_reply_bytes = max, .deadline = deadline
+        .method = "GET", .key = s3_key_of(uri), .max_reply_bytes = max, .deadline = deadline
     };
 
     if (!s3_send(&s3->bucket, &call, err))
@@ -130,7 +74,7 @@ static bool s3_put(struct backend *backend, const char *uri, const struct rope *
 {
     struct s3 *s3 = (struct s3 *)backend;
     SCOPED_S3_CALL call = {
-        .method = "PUT", .key = key_of(uri), .body = data, .deadline = deadline
+        .method = "PUT", .key = s3_key_of(uri), .body = data, .deadline = deadline
     };
     SCOPED_BUF(stored);
 
@@ -153,25 +97,8 @@ static bool s3_put(struct backend *backend, const char *uri, const struct rope *
 static bool s3_list(struct backend *backend, const struct listing *listing, struct error *err)
 {
     struct s3 *s3 = (struct s3 *)backend;
-    SCOPED_BUF(token);
 
-    if (!ensure_bucket(s3, listing->deadline, err))
-        return false;
-    for (size_t size = listing->first_page_size;; size = OBJSTORE_PAGE_SIZE) {
-        SCOPED_S3_CALL call = { .method = "GET", .deadline = listing->deadline };
-        struct strings uris;
-        const char *next = NULL;
-
-        if (token.len > 0)
-            pairs_add(&call.arena, &call.query, "continuation-token",
-                      buf_finish(&token, &call.arena));
-        if (!fetch_page(s3, &call, listing->prefix, size, &uris, &next, err) ||
-            !listing->visit(listing->context, &uris, err))
-            return false;
-        if (!next)
-            return true;
-        buf_puts(&token, next);
-    }
+    return ensure_bucket(s3, listing->deadline, err) && s3_list_all(&s3->bucket, listing, err);
 }
 
 /* Whether every key went. The answer is a 200 even if some did not. */
@@ -187,7 +114,7 @@ static bool remove_in_bulk(const struct s3 *s3, const struct strings *uris,
         if (text_has_control(uris->items[i]) || !utf8_valid(uris->items[i]))
             return false;
         buf_puts(&body, "<Object><Key>");
-        xml_put_text(&body, key_of(uris->items[i]));
+        xml_put_text(&body, s3_key_of(uris->items[i]));
         buf_puts(&body, "</Key></Object>");
     }
     buf_puts(&body, "</Delete>");
@@ -212,7 +139,7 @@ static bool s3_remove(struct backend *backend, const struct strings *uris, struc
     /* Whatever the trouble with a bulk delete was, single ones avoid it or explain it. */
     for (size_t i = 0; i < uris->count; i++) {
         SCOPED_S3_CALL call = { .method = "DELETE",
-                                .key = key_of(uris->items[i]),
+                                .key = s3_key_of(uris->items[i]),
                                 .deadline = deadline };
 
         if (!s3_send(&s3->bucket, &call, err) && !s3_answered(&call, "NoSuchKey"))

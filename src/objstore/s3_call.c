@@ -2,6 +2,7 @@
 
 #include "aws.h"
 #include "bergd/base/crypto.h"
+#include "bergd/base/location.h"
 #include "xml.h"
 
 #define MAX_ATTEMPTS 4
@@ -53,6 +54,11 @@ struct s3_bucket s3_bucket_open(struct arena *arena, const struct s3_config *con
         .host = host,
         .path = in_host ? base_path : arena_printf(arena, "%s/%s", base_path, name),
     };
+}
+
+const char *s3_key_of(const char *uri)
+{
+    return strchr(text_after(uri, S3_SCHEME), '/') + 1;
 }
 
 static struct net_request sign(const struct s3_bucket *bucket, const struct s3_keys *keys,

@@ -35,6 +35,9 @@ void s3_call_free(struct s3_call *call);
 struct s3_bucket s3_bucket_open(struct arena *arena, const struct s3_config *config,
                                 struct keyring *keyring, const char *name);
 
+/* What follows the bucket in a canonical URI. */
+const char *s3_key_of(const char *uri);
+
 /*
  * Succeeds on a 2xx. Otherwise the error says what the store answered and what may fix it, and
  * `status` is that answer's, or 0 if there was none.

@@ -12,10 +12,13 @@
 #define COPY_SOURCE "x-amz-copy-source"
 #define MAX_BULK_KEYS 1000
 #define MAX_BULK_BYTES (4 << 20)
+#define MAX_BULK_TAGS (5 * MAX_BULK_KEYS)
+#define MAX_URL_BYTES 16384
 #define MAX_HEADERS 100
 
 struct reading {
     struct arena *arena;
+    const struct s3_config *store;
     const struct client_request *request;
     struct s3_address address;
     struct understood_request result;
@@ -105,17 +108,30 @@ static bool read_copy_source(struct reading *reading, const char *source, struct
 static bool read_file(struct reading *reading, enum file_use use, struct error *err)
 {
     const char *source = pairs_get(&reading->result.headers, COPY_SOURCE);
+    const char *upload = pairs_get(&reading->address.query, "uploadId");
 
     if (!*reading->address.key)
         return refuse(err, "it is for the whole bucket; only a listing with a prefix can be");
+    /* SeaweedFS makes a path of it, and an abort deletes all that is there. */
+    if (upload && (!*upload || !is_plain_key(reading->arena, upload)))
+        return refuse(err, "its uploadId is not one that a store gives out");
     reading->result.repeatable = use == USE_READ && !source;
     return touch(reading, reading->address.bucket, reading->address.key, use, err) &&
            (!source || read_copy_source(reading, source, err));
 }
 
+/* Some stores' token is the last key, and SeaweedFS lists that key's folder, whatever the prefix.
+ */
+static bool may_be_a_key(const struct s3_config *store, const char *token)
+{
+    return token && store->flavor != FLAVOR_AWS && store->flavor != FLAVOR_MINIO &&
+           strchr(token, '/');
+}
+
 static bool read_listing(struct reading *reading, enum file_use use, struct error *err)
 {
     const struct s3_address *address = &reading->address;
+    const char *token = pairs_get(&address->query, "continuation-token");
 
     if (*address->key)
         return refuse(err, "a listing must be sent to the bucket");
@@ -125,7 +141,7 @@ static bool read_listing(struct reading *reading, enum file_use use, struct erro
         if (key && !touch(reading, address->bucket, key, use, err))
             return false;
     }
-    return true;
+    return !may_be_a_key(reading->store, token) || touch(reading, address->bucket, token, use, err);
 }
 
 /* Puts the body's hash under the signature, so that no other body goes with it. */
@@ -141,13 +157,24 @@ static bool pin_body(struct reading *reading, struct error *err)
            refuse(err, "its " PAYLOAD_HASH " is not the hash of its body");
 }
 
+/* Each element costs far more memory to read than it has bytes. */
+static bool is_modest(const char *xml)
+{
+    size_t tags = 0;
+
+    for (const char *p = strchr(xml, '<'); p; p = strchr(p + 1, '<'))
+        tags++;
+    return tags <= MAX_BULK_TAGS && strlen(xml) <= MAX_BULK_BYTES;
+}
+
 static bool read_bulk_delete(struct reading *reading, enum file_use use, struct error *err)
 {
     const char *body = reading->request->body;
     struct pairs elements;
 
-    if (*reading->address.key || !body || strlen(body) > MAX_BULK_BYTES ||
-        !xml_flatten(reading->arena, slice_of(body), &elements))
+    if (body && !is_modest(body))
+        return refuse(err, "its body is larger than a bulk delete of %d keys", MAX_BULK_KEYS);
+    if (*reading->address.key || !body || !xml_flatten(reading->arena, slice_of(body), &elements))
         return refuse(err, "a bulk delete must go to the bucket, and its XML be shown as \"body\"");
     for (const struct pair *item = elements.items; item < elements.items + elements.count; item++) {
         if (!text_equal(item->name, "Delete/Object/Key")) {
@@ -160,18 +187,6 @@ static bool read_bulk_delete(struct reading *reading, enum file_use use, struct 
     if (reading->result.touch_count == 0 || reading->result.touch_count > MAX_BULK_KEYS)
         return refuse(err, "a bulk delete must name 1 to %d keys", MAX_BULK_KEYS);
     return pin_body(reading, err);
-}
-
-/* As a signature has it: with no space at the ends, and single ones within. */
-static const char *squeeze(struct arena *arena, const char *value)
-{
-    struct buf out = { 0 };
-
-    for (value += strspn(value, " "); *value; value++) {
-        if (*value != ' ' || (value[1] != ' ' && value[1] != '\0'))
-            buf_putc(&out, *value);
-    }
-    return buf_finish(&out, arena);
 }
 
 static bool read_header(struct reading *reading, const struct pair *header, struct error *err)
@@ -192,7 +207,7 @@ static bool read_header(struct reading *reading, const struct pair *header, stru
         words_find(WORDS("private", "bucket-owner-read", "bucket-owner-full-control"),
                    header->value) < 0)
         return refuse(err, "its x-amz-acl would open the file to others");
-    pairs_add(reading->arena, kept, name, squeeze(reading->arena, header->value));
+    pairs_add(reading->arena, kept, name, sigv4_header_value(reading->arena, header->value));
     return true;
 }
 
@@ -231,9 +246,11 @@ bool objstore_understand(const struct objstore *store, struct arena *arena,
                          const struct client_request *request, struct understood_request *ret,
                          struct error *err)
 {
-    struct reading reading = { .arena = arena, .request = request };
+    struct reading reading = { .arena = arena, .store = store->s3, .request = request };
     struct understood_request *result = &reading.result;
 
+    if (strlen(request->url) > MAX_URL_BYTES)
+        return refuse(err, "its URI is longer than %d bytes", MAX_URL_BYTES);
     if (!s3_address_read(arena, store->s3, request->url, &reading.address, err))
         return false;
     if (request->headers.count > MAX_HEADERS)

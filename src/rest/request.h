@@ -9,6 +9,7 @@
 struct request {
     const struct service *service;
     const struct http_request *http;
+    const struct route *route;  /* NULL if none matched */
     struct auth_request sender; /* what tells who is calling */
     struct call call;           /* with a warehouse if the route has a prefix */
     struct ident ident;         /* as much of it as the route has */

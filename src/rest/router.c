@@ -112,6 +112,7 @@ static bool dispatch(struct request *request, struct http_reply *reply, struct e
             pairs_add(http->arena, &reply->headers, "Allow", allowed);
         return false;
     }
+    request->route = match.route;
     return admit(request, &match, err) && repeats_handle_once(match.route, request, reply, err);
 }
 
@@ -121,7 +122,7 @@ static void log_outcome(const struct request *request, unsigned status, const ch
 {
     const struct http_request *http = request->http;
     bool reads = text_equal(http->method, "GET") || text_equal(http->method, "HEAD") ||
-                 text_ends_with(http->path, "/metrics") || text_ends_with(http->path, "/sign");
+                 (request->route && request->route->guard == GUARD_READ);
     enum log_level level = status >= 500                              ? LOG_LEVEL_ERROR
                            : reads && (status < 400 || status == 404) ? LOG_LEVEL_DEBUG
                                                                       : LOG_LEVEL_INFO;

@@ -60,7 +60,9 @@ bool handle_config(struct request *request, struct http_reply *reply, struct err
     }
     if (!request_enter_warehouse(request, config_resolve_warehouse(settings, spelling), spelling,
                                  err))
-        return false;
+        return err->code == ERR_FORBIDDEN &&
+               error_set(err, err->code, "%s, or no warehouse has that name or alias",
+                         err->message);
     const struct warehouse_config *warehouse = request->call.warehouse->config;
 
     return reply_json(request->call.arena, reply,

@@ -4,6 +4,7 @@ import json
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
@@ -264,16 +265,17 @@ def test_in_doubt_a_purge_deletes_nothing_and_says_why(serve, lake, arrange):
     wait_for(lambda: reason in api.daemon.log(), "the warning")
 
 
-def test_a_listed_key_that_leaves_the_prefix_stops_the_purge(serve_through_proxy):
-    api, proxy = serve_through_proxy(warehouse=AT_ONCE)
+@pytest.mark.parametrize("flavor", ["minio", "generic"])
+def test_a_listed_key_that_leaves_the_prefix_stops_the_purge(serve_through_proxy, flavor):
+    api, proxy = serve_through_proxy(warehouse=AT_ONCE | {"flavor": flavor})
     filled_table(api)
     files = api.lake.files()
 
-    def add_a_key(_, forward):
+    def add_a_key(request, forward):
         status, body = forward()
-        return status, body.replace(
-            b"<Contents>", b"<Contents><Key>db/t/../keep</Key></Contents><Contents>", 1
-        )
+        (prefix,) = parse_qs(urlsplit(request.path).query).get("prefix", [""])
+        added = f"<Contents><Key>{prefix}../../keep</Key></Contents><Contents>"
+        return status, body.replace(b"<Contents>", added.encode(), 1)
 
     proxy.on("GET", add_a_key)
     api.drop("t", purge=True)

@@ -8,6 +8,8 @@ import pyarrow as pa
 import pytest
 
 from harness import amazon, clients, storage
+from harness.daemon import bergd
+from harness.stores import ACCESS_KEY, SECRET_KEY
 
 ROWS = pa.table({"id": [1, 2]})
 
@@ -77,3 +79,13 @@ def test_a_setup_for_amazon_needs_only_a_principals_keys(serve, duckdb_extension
         db.sql("CREATE TABLE analytics.db.u AS SELECT sum(id)::INT AS total FROM analytics.db.t")
 
     assert catalog.load_table("db.u").scan().to_arrow().to_pylist() == [{"total": 6}]
+
+
+def test_init_writes_a_file_that_vends(minio, tmp_path):
+    flags = {"location": "s3://shared/init", "endpoint": minio.endpoint, "flavor": "minio"}
+    flags |= {"vending": "sts", "access-key": ACCESS_KEY, "secret-key": SECRET_KEY}
+    bergd("init", tmp_path, *(f"--{name}={value}" for name, value in flags.items()))
+
+    result = bergd("check", "--config", tmp_path / "bergd.ini")
+
+    assert (result.returncode, "vended keys work" in result.stdout) == (0, True), result

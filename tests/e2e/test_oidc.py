@@ -13,7 +13,7 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from harness import clients
+from harness import clients, storage
 from harness.api import expect_error, ok, set_properties
 from harness.provider import AUDIENCE, PROVIDER_SECRET, Key, Provider
 from harness.support import wait_for
@@ -374,3 +374,27 @@ def test_check_proves_the_issuer_and_connect_has_no_secret_for_its_users(make_da
     assert (up.returncode, "issuer corp: bergd can use" in up.stdout) == (0, True), up.stdout
     assert (down.returncode, "failed  issuer corp: cannot read" in down.stdout) == (1, True)
     assert (connect.returncode, "signs in at issuer corp" in connect.stderr) == (2, True)
+
+
+def test_a_user_whom_nobody_lists_is_shown_their_groups(api, provider):
+    user = api.daemon.api(provider.token("bob", groups=["/sales", "x"]))
+
+    expect_error(user.get("namespaces"), 403, naming="which has [/sales, x]")
+
+
+def test_another_claim_can_stand_for_the_audience(serve_users, provider):
+    daemon = serve_users(audience_claim="client_id").daemon
+
+    ok(daemon.api(provider.token(aud=None, client_id=AUDIENCE)).get("namespaces"))
+    expect_error(daemon.api(provider.token()).get("namespaces"), 401, naming='"client_id" lacks')
+
+
+def test_a_users_vended_keys_follow_the_groups_of_each_token(serve, provider):
+    writers = {"principal writers": {"issuer": "corp", "groups": "writers", "write": "*"}}
+    sections = provider.section() | PRINCIPALS | writers
+    api = serve("minio", warehouse=storage.sts("minio"), sections=sections)
+    location = api.create("t")["location"]
+
+    for group, expected in [("writers", storage.WRITES), ("staff", storage.READS)]:
+        user = api.daemon.api(provider.token("bob é|" + "x" * 100, groups=[group]))
+        assert storage.Keys(storage.load_config(user, "t")).rights(api.lake, location) == expected

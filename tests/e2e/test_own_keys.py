@@ -378,3 +378,13 @@ def test_temporary_keys_of_its_own_sign_for_clients_and_are_never_vended(
     api.daemon.sections["warehouse analytics"] |= {"vending": "static"} | pair
     api.daemon.reload()
     expect_error(api.get("namespaces/db/tables/t/credentials"), 503, naming="never leave")
+
+
+def test_a_source_that_is_not_set_up_leaves_no_message(make_daemon, make_lake, settings_for):
+    daemon = make_daemon(make_lake("minio"), **settings_for("container"))
+    daemon.sections["warehouse analytics"]["create_bucket"] = "false"
+    daemon.save()
+
+    result = bergd("check", "--config", daemon.config, env=daemon.env)
+
+    assert (result.returncode, result.stderr) == (1, ""), result.stdout

@@ -90,11 +90,9 @@ def test_the_routes_for_keys_and_signatures_lead_through_the_proxy(serve, make_n
     rows = pa.table({"id": [1]})
     # PyIceberg's signer does not read the catalog's `ssl`.
     monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(api.ca_file))
-    keyless = {"s3.access-key-id": None, "s3.secret-access-key": None}
-    signing = {f"header.{name}": value for name, value in storage.SIGNING.items()}
 
     config = storage.load_config(api, "x/y", NESTED)
-    catalog = clients.pyiceberg(api.uri, **keyless, **signing)
+    catalog = clients.signing_pyiceberg(api.uri)
     catalog.create_table((*NESTED, "a+b c"), rows.schema).append(rows)
 
     for name in ("client.refresh-credentials-endpoint", "credentials.uri"):

@@ -327,7 +327,8 @@ def test_a_table_whose_files_a_registered_copy_may_use_is_never_purged(serve, li
         api.drop("t", purge=True)
 
     copier = api.daemon.api("copier-token")
-    expect_error(copier.try_register("t", file, "copies"), 403, naming="another table")
+    cause = "UUID belongs to another table" if link == "uuid" else "/db/t/metadata/snap.avro"
+    expect_error(copier.try_register("t", file, "copies"), 403, naming=cause)
     ok(api.try_register("t", file, "copies"))
     if not dropped_first:
         api.drop("t", purge=True)

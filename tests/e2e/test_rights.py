@@ -6,7 +6,7 @@ from harness import storage
 from harness.daemon import CLIENT_ID, CLIENT_SECRET
 from harness.routes import furnish, route_table
 
-CALLERS = ["nobody", "stranger", "reader", "writer", "admin"]
+CALLERS = ["nobody", "stranger", "neighbour", "reader", "writer", "admin"]
 
 
 def least_caller(route):
@@ -14,6 +14,9 @@ def least_caller(route):
     method, path = route.split()
     if path in ("/healthz", "/readyz", "/v1/oauth/tokens"):
         return "nobody"
+    # Any grant shows the warehouse's settings, and the way down to it.
+    if method == "GET" and path in ("/v1/config", "/v1/{prefix}/namespaces"):
+        return "neighbour"
     reads = method in ("GET", "HEAD") or path.endswith(("/metrics", "/sign"))
     return "reader" if reads else "writer"
 
@@ -22,6 +25,7 @@ def least_caller(route):
 def test_each_caller_gets_what_its_grant_allows(serve, route):
     grants = {
         "stranger": {},
+        "neighbour": {"admin": "analytics/db"},
         "reader": {"read": "analytics"},
         "writer": {"write": "analytics"},
         "admin": {"admin": "analytics"},
@@ -47,7 +51,7 @@ def test_each_caller_gets_what_its_grant_allows(serve, route):
             continue
         assert response.status_code == (401 if name == "nobody" else 403), (name, response.text)
         assert api.state() == before
-        # Nor does the refusal tell whether the name exists.
-        absent = caller.request(**request(route, table="t0", view="v0"))
+        # Nor does the refusal tell whether the names exist.
+        absent = caller.request(**furnish(api, "absent", make=False)(route))
+        assert absent.text.replace("absent", f"of-{name}") == response.text
         assert absent.status_code == response.status_code
-        assert absent.text.replace("/t0", "/t").replace("/v0", "/v") == response.text

@@ -6,6 +6,7 @@ import hashlib
 import random
 import re
 import sqlite3
+import time
 from urllib.parse import quote, urlsplit
 
 import pyarrow as pa
@@ -13,6 +14,7 @@ import pytest
 
 from harness import clients, storage
 from harness.api import SCHEMA, expect_error, ok, set_location, table_path
+from harness.daemon import CLIENT_ID, CLIENT_SECRET
 from harness.storage import SIGNING, Signer, bulk_delete, load_config, member
 from harness.stores import SECRET_KEY
 
@@ -93,11 +95,27 @@ def test_only_a_listing_within_the_table_is_signed(signer, at):
         f"&prefix={at.key}/t/../",
         f"&prefix={at.key}/t/&prefix={at.key}/t2/",
         f"&prefix={at.key}/t/&start-after={at.key}/t2/",
+        f"&prefix={at.key}/t/&continuation-token={at.key}/t2/",
         f"&prefix={at.key}/t/&versions",
         f"&prefix={at.key}/t/&policy",
         f"&Prefix={at.key}/t/",
     ]:
         refused(signer.ask("GET", listing + query))
+
+
+@on_both_stores
+def test_a_listing_is_followed_to_its_last_page(api, signer, at):
+    api.lake.write_many([f"{at.home}/t/p={n}/file" for n in range(5)])
+    listing, found = f"{at.bucket}?list-type=2&max-keys=2&prefix={at.key}/t/", []
+    pages = [listing]
+
+    for url in pages:
+        page = signer.send("GET", url).data.decode()
+        found += re.findall("<Key>(.*?)</", page)
+        tokens = re.findall("<NextContinuationToken>(.+?)</", page)
+        pages += [f"{listing}&continuation-token={quote(token, safe='')}" for token in tokens]
+
+    assert len(found) == len(api.lake.files(f"{at.home}/t")) == 7
 
 
 def test_nothing_outside_the_table_is_signed(api, signer, at):
@@ -171,6 +189,9 @@ def test_only_plain_operations_are_signed(signer, at):
         ("PUT", "?retention"),
         ("GET", "?versionId=1"),
         ("DELETE", "?versionId=1"),
+        ("DELETE", "?uploadId=1/../../db/t2"),
+        ("DELETE", "?uploadId=1%2F%252e%252e"),
+        ("DELETE", "?uploadId="),
         ("POST", ""),
         ("POST", "?select"),
         ("POST", "?delete"),
@@ -187,6 +208,12 @@ def test_only_plain_operations_are_signed(signer, at):
     ]:
         refused(signer.ask("PUT", url, header))
     assert "hunter2" not in signer.ask("GET", f"{url}?X-Amz-Signature=hunter2").text
+
+
+def test_a_request_is_bounded_before_it_is_read(signer, at):
+    refused(signer.ask("GET", f"{at.url}/t/file?" + "a&" * 10000), "longer than")
+    refused(signer.ask("POST", f"{at.bucket}?delete", body=f"<b>{'<a/>' * 10000}</b>"), "larger")
+    ok(signer.ask("POST", f"{at.bucket}?delete", body=bulk_delete(*["db/t/" + "x" * 1000] * 1000)))
 
 
 def test_a_copy_source_is_checked(api, signer, at):
@@ -362,3 +389,27 @@ def test_pyiceberg_works_by_signing_alone(api):
 
     found = catalog.load_table(("db", "x y+z")).scan().to_arrow()
     assert found.to_pylist() == [{"id": 2, "place": "é+ü"}]
+
+
+def test_two_tables_do_not_share_a_signer_even_if_s3fs_keeps_its_clients(api, monkeypatch):
+    catalog = clients.signing_pyiceberg(api.uri)
+    monkeypatch.setattr("s3fs.S3FileSystem.cachable", True)
+    tables = [catalog.load_table(f"db.{name}") for name in ("t", "t2")]
+
+    found = [table.io.new_input(f"{table.location()}/file").open().read() for table in tables * 2]
+
+    assert found == [b"t", b"t2"] * 2
+
+
+def test_a_pyiceberg_table_outlives_its_token_with_the_auth_type_oauth2(serve):
+    api = serve("minio", server={"token_lifetime": "2s"}, warehouse=ON)
+    login = {"client_id": CLIENT_ID, "client_secret": CLIENT_SECRET}
+    auth = {"type": "oauth2", "oauth2": login | {"token_url": f"{api.uri}/v1/oauth/tokens"}}
+    catalog = clients.signing_pyiceberg(api.uri, credential=None, auth=auth)
+    rows = pa.table({"id": [1]})
+    table = catalog.create_table("db.t", rows.schema)
+
+    time.sleep(2.1)
+    table.append(rows)
+
+    assert "/sign by analyst" in api.daemon.log()

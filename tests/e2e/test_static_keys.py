@@ -102,7 +102,7 @@ def test_check_tries_both_pairs(start):
     for changes, status, message in [
         ({}, 0, "vended keys work"),
         (swapped, 1, "a reader's vended keys: they can write"),
-        ({"write_secret_key": "mistyped"}, 1, "a writer's vended keys"),
+        ({"write_secret_key": "mistyped"}, 1, "write_secret_key"),
     ]:
         api = start(**changes)
         before = api.lake.files()

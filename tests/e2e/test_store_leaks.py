@@ -5,7 +5,7 @@ import hashlib
 import re
 from contextlib import closing
 from http.client import HTTPConnection
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 import pytest
 from botocore.auth import S3SigV4Auth
@@ -72,6 +72,26 @@ def write_in_another_case(scene):
     return scene.has("T/file")
 
 
+def list_by_a_token(scene):
+    query = {"continuation-token": f"{scene.key}/t2/", "list-type": 2, "prefix": f"{scene.key}/t/"}
+    return b"t2/file" in scene.with_keys("GET", f"?{urlencode(query)}")
+
+
+def delete_by_an_upload_id(scene):
+    started = scene.with_keys("POST", f"/{scene.key}/t/large?uploads=").decode()
+    upload = re.search("<UploadId>(.*?)</", started)[1] + f"/../../{scene.key}/t2"
+    scene.with_keys("DELETE", f"/{scene.key}/t/large?{urlencode({'uploadId': upload})}")
+    return not scene.has("t2/file")
+
+
+def read_by_a_forwarded_prefix(scene):
+    own, theirs = (f"/{scene.api.lake.name}/{scene.key}/{name}" for name in ("t", "t2/file"))
+    store, reader = scene.api.lake.server.endpoint, storage.member(scene.api, "db-reader")
+    signed = Signer(reader, "t").ask("GET", store + own + theirs).json()["headers"]
+    headers = {name: value for name, (value,) in signed.items()} | {"X-Forwarded-Prefix": own}
+    return storage.send_to_store("GET", store + theirs, headers).data == b"secret"
+
+
 def copy_by_an_unsigned_header(scene):
     scene.signer.send("PUT", f"{scene.bucket}/{scene.key}/t/copy", added=scene.source)
     return scene.has("t/copy") and scene.api.lake.read(f"{scene.home}/t/copy") == b"secret"
@@ -88,6 +108,9 @@ ATTEMPTS = [
     delete_through_dots,
     copy_with_keys,
     write_in_another_case,
+    list_by_a_token,
+    delete_by_an_upload_id,
+    read_by_a_forwarded_prefix,
     copy_by_an_unsigned_header,
     swap_the_body,
 ]

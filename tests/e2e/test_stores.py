@@ -1,6 +1,7 @@
 """The S3 client and local files: addressing, TLS, keys, and stores that fail."""
 
 import gzip
+import json
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,7 @@ from harness import stores
 from harness.api import append, expect_error, ok, snapshot_ids, snapshot_of, table_path
 from harness.proxy import lose_reply, s3_error
 from harness.support import wait_for
+from harness.sweeps import AT_ONCE, await_sweep
 
 
 def exercise(api):
@@ -343,3 +345,50 @@ def test_a_missing_warehouse_folder_is_a_store_that_is_down(api):
     assert "is its disk mounted" in api.daemon.run("check").stdout
     moved.rename(api.lake.root)
     assert api.load("t") == metadata
+
+
+@pytest.mark.parametrize("folders", [12, 520])
+def test_a_file_behind_emptied_folders_is_not_taken_for_the_tables(serve, folders):
+    """SeaweedFS keeps such folders for a while, and its flat listing stops at them."""
+    api = serve("seaweedfs", warehouse=AT_ONCE)
+    home = f"{api.lake.location}/db/t"
+    api.lake.write(f"{home}/z/keep.csv")
+    passing = [f"{home}/a{number}/file" for number in range(folders)]
+    api.lake.write_many(passing)
+    for file in passing:
+        api.lake.delete(file)
+
+    assert api.create("t")["location"] != home
+    api.create("chosen", location=home)
+    api.drop("chosen", purge=True)
+    await_sweep(api)
+
+    assert api.lake.read(f"{home}/z/keep.csv") == b"data"
+
+
+def test_a_purge_finds_another_tables_metadata_behind_emptied_folders(serve):
+    api = serve("seaweedfs", warehouse=AT_ONCE)
+    home = api.create("t")["location"]
+    api.lake.write(f"{home}/x/z/0.metadata.json", json.dumps(api.create("u")).encode())
+    passing = [f"{home}/x/a{number}/file" for number in range(520)]
+    api.lake.write_many([f"{home}/data/file", *passing])
+    for file in passing:
+        api.lake.delete(file)
+
+    api.drop("t", purge=True)
+    await_sweep(api)
+
+    assert "is metadata of another table" in api.daemon.log()
+    assert api.lake.read(f"{home}/data/file") == b"data"
+
+
+def test_a_purge_ends_although_its_emptied_folders_stay(serve):
+    api = serve("seaweedfs", warehouse=AT_ONCE)
+    home = api.create("t")["location"]
+    api.lake.write_many([f"{home}/data/p={number} é+%/file" for number in range(520)])
+
+    api.drop("t", purge=True)
+
+    wait_for(lambda: "table.purge" in api.daemon.events(), "the purge", timeout=60)
+    assert api.lake.files() == []
+    assert "files remain" not in api.daemon.log()

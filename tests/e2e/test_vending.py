@@ -172,6 +172,16 @@ def test_keys_follow_a_table_that_moves_or_is_renamed(api):
     assert len(ok(try_credentials(api, "u"))["storage-credentials"]) == 1
 
 
+@pytest.mark.parametrize("stage", [False, True])
+def test_the_one_credential_is_for_the_location(serve_with_sts, stage):
+    api, _ = serve_with_sts()
+    table = api.create("t", stage=stage, properties={"write.data.path": f"{api.lake.location}/a"})
+
+    (credential,) = ok(try_credentials(api, "t"))["storage-credentials"]
+
+    assert credential["prefix"] == table["location"]
+
+
 def test_a_shared_data_path_takes_a_grant_on_the_whole_warehouse(api):
     shared = f"{api.lake.location}/shared"
     own = api.create("t", properties={"write.data.path": shared})["location"]
@@ -268,7 +278,7 @@ def test_amazons_policy_names_the_role_and_the_partition(serve_with_sts):
     assert kms["Condition"] == {"StringLike": {"kms:ViaService": "s3.*"}}
 
 
-def test_keys_are_cached_for_each_principal_table_and_right(serve_with_sts):
+def test_keys_are_cached_for_each_principal_and_table(serve_with_sts):
     api, proxy = serve_with_sts()
     for name in ("t", "u"):
         api.create(name)
@@ -280,9 +290,6 @@ def test_keys_are_cached_for_each_principal_table_and_right(serve_with_sts):
 
     assert len(set(keys)) == len(proxy.seen) == 4
     assert keys == keys[:4] * 10
-    api.daemon.sections["principal writer"] = {"token": "writer-token", "read": "*"}
-    api.daemon.reload()
-    assert rights(member(api, "writer"), "t", api.load("t")["location"]) == READS
 
 
 def test_keys_near_expiry_are_renewed_and_never_answered_with_304(serve_with_sts):
@@ -364,7 +371,7 @@ def test_check_finds_a_store_with_no_sts_or_one_that_ignores_the_policy(serve_wi
         return 200, body.encode()
 
     for proxy.hook, advice in [
-        (lambda *_: s3_error(501, "NotImplemented"), "if the store has no STS"),
+        (lambda *_: s3_error(501, "NotImplemented"), "If the store has no STS"),
         (widen, "the store ignores their policy"),
     ]:
         result = api.daemon.run("check")

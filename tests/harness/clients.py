@@ -4,6 +4,7 @@ import importlib.resources
 import subprocess
 
 import duckdb
+import s3fs
 from pyiceberg.catalog.rest import RestCatalog
 
 from .daemon import CLIENT_ID, CLIENT_SECRET
@@ -33,6 +34,14 @@ def pyiceberg(uri, **overrides):
         "s3.secret-access-key": SECRET_KEY,
     } | overrides
     return RestCatalog("analytics", **{k: v for k, v in settings.items() if v is not None})
+
+
+def signing_pyiceberg(uri, **overrides):
+    """With no storage keys, and set up for remote signing as `bergd connect` does it."""
+    s3fs.S3FileSystem.cachable = False
+    settings = {"s3.access-key-id": None, "s3.secret-access-key": None}
+    settings["header.X-Iceberg-Access-Delegation"] = "remote-signing"
+    return pyiceberg(uri, **settings | overrides)
 
 
 def printed_settings(daemon, client, *flags):

@@ -22,8 +22,8 @@ def route_table():
     return [method + " " + re.sub('[" ]', "", path) for method, path in rows]
 
 
-def furnish(api, ns):
-    """Makes the namespace `ns` with all that the requests need. Returns request(route)."""
+def _make(api, ns):
+    """Returns a file of the table t, and metadata files of a table and a view to register."""
     api.create_namespace([ns, "empty"])
     location = api.create("t", ns)["location"]
     api.create("spare-table", ns)
@@ -32,10 +32,16 @@ def furnish(api, ns):
     table_file = ok(api.try_unregister("spare-table", ns))["metadata-location"]
     view_file = ok(api.try_load_view("spare-view", ns))["metadata-location"]
     api.drop_view("spare-view", ns)
-    file_url = f"{api.lake.server.endpoint}/{location.removeprefix('s3://')}/file"
+    return f"{location}/file", table_file, view_file
 
-    def request(route, **names):
-        """The arguments of Api.request. `names` replace those in the path."""
+
+def furnish(api, ns, make=True):
+    """Makes the namespace `ns` with all that the requests need. Returns request(route)."""
+    file, table_file, view_file = _make(api, ns) if make else [f"{api.lake.location}/{ns}/f"] * 3
+    file_url = f"{api.lake.server.endpoint}/{file.removeprefix('s3://')}"
+
+    def request(route):
+        """The arguments of Api.request."""
         method, template = route.split()
         renamed = ident("v" if "/views" in route else "t", ns)
         bodies = {
@@ -50,8 +56,8 @@ def furnish(api, ns):
             "sign": {"method": "GET", "uri": file_url, "region": "us-east-1", "headers": {}},
         }
         namespace = ns + "%1Fempty" * template.endswith("{namespace}")
-        usual = {"prefix": "analytics", "namespace": namespace, "table": "t", "view": "v"}
+        names = {"prefix": "analytics", "namespace": namespace, "table": "t", "view": "v"}
         body = bodies.get(template.rsplit("/", 1)[1], {}) if method == "POST" else None
-        return {"method": method, "path": template.format(**usual | names), "json": body}
+        return {"method": method, "path": template.format(**names), "json": body}
 
     return request

@@ -15,7 +15,7 @@ struct grounds {
 };
 
 /*
- * Those of a table that was loaded or staged, with the ones that it writes to now first. Given no
+ * Those of a table that was loaded or staged, its location first and former paths last. Given no
  * id, it is the table staged under that name, or ERR_NO_TABLE. The metadata may be NULL.
  */
 bool catalog_grounds_of(const struct call *call, const struct entry_info *table,

@@ -64,6 +64,7 @@ struct issuer_config {
     const char *jwks_url; /* NULL to discover it */
     const char *ca_file;
     struct strings audiences;
+    const char *audience_claim;
     const char *subject_claim;
     const char *groups_claim;
     int64_t key_refresh_ms;

@@ -33,6 +33,9 @@ bool sigv4_parse_time(const char *text, int64_t *ret_ms);
 /* The parameters encoded and sorted. Send exactly this, so that what is signed is what arrives. */
 char *sigv4_query(struct arena *arena, const struct pairs *parameters);
 
+/* A header's value as it is signed: trimmed, with one space for each run of blanks. */
+char *sigv4_header_value(struct arena *arena, const char *value);
+
 /* The value of the Authorization header. */
 char *sigv4_authorization(struct arena *arena, const struct sigv4_key *key,
                           const struct sigv4_request *request);

@@ -44,9 +44,12 @@ typedef bool objstore_visitor(void *context, const struct strings *uris, struct 
 bool objstore_list(struct objstore *store, const char *prefix, struct deadline deadline,
                    objstore_visitor *visit, void *context, struct error *err);
 
-/* Whether there is no file within `prefix`. Folders do not count. */
-bool objstore_is_empty(struct objstore *store, const char *prefix, struct deadline deadline,
-                       bool *ret, struct error *err);
+/*
+ * Whether it is certain that no file is within `prefix`. Folders do not count, but on some stores
+ * each costs a request to look into, and then it is not certain past `max_folders`.
+ */
+bool objstore_is_empty(struct objstore *store, const char *prefix, size_t max_folders,
+                       struct deadline deadline, bool *ret, struct error *err);
 
 /* Removes one page at most, all under one root. Absent files and full folders are no failure. */
 bool objstore_remove(struct objstore *store, const struct strings *uris, struct deadline deadline,

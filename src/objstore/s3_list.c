@@ -1,0 +1,125 @@
+/*
+ * SeaweedFS keeps a folder for a while after its last file is gone. In a flat listing it counts
+ * such folders against the page's size, and then says that there is no more, which would pass off
+ * a prefix with files as empty. So unless the store is known to be sound, we list folder by folder.
+ */
+#include "s3_list.h"
+
+#include "bergd/base/location.h"
+#include "xml.h"
+
+struct walk {
+    const struct s3_bucket *bucket;
+    const struct listing *listing;
+    bool by_folder;
+    size_t folders_entered;
+};
+
+struct page {
+    struct strings files;
+    struct strings folders;
+    const char *next; /* the token of the page after this one, or NULL */
+};
+
+static bool refuse(const char *prefix, const char *why, struct error *err)
+{
+    return error_set(err, ERR_UNAVAILABLE, "the object store's listing of %s %s", prefix, why);
+}
+
+static bool read_page(const struct s3_bucket *bucket, struct s3_call *call, const char *prefix,
+                      struct page *ret, struct error *err)
+{
+    struct arena *arena = &call->arena;
+    struct pairs elements = { 0 };
+
+    /* Anything else that answers 200 must not pass for an empty prefix. */
+    if (!xml_flatten(arena, buf_slice(&call->reply), &elements) ||
+        !pairs_get(&elements, "ListBucketResult"))
+        return refuse(prefix, "is not one of S3; check endpoint and path_style", err);
+    bool encoded = text_equal(pairs_get(&elements, "ListBucketResult/EncodingType"), "url");
+
+    for (const struct pair *element = elements.items; element < elements.items + elements.count;
+         element++) {
+        bool is_folder = text_equal(element->name, "ListBucketResult/CommonPrefixes/Prefix");
+
+        if (!is_folder && !text_equal(element->name, "ListBucketResult/Contents/Key"))
+            continue;
+        const char *key = encoded ? form_decode(arena, element->value) : element->value;
+        const char *rest = key ? text_after(key, s3_key_of(prefix)) : NULL;
+
+        if (!rest ||
+            (is_folder && (!text_ends_with(rest, "/") || strlen(key) > LOCATION_MAX_BYTES)))
+            return refuse(prefix, "has a key from elsewhere", err);
+        strings_add(arena, is_folder ? &ret->folders : &ret->files,
+                    arena_printf(arena, S3_SCHEME "%s/%s", bucket->name, key));
+    }
+    if (!text_equal(pairs_get(&elements, "ListBucketResult/IsTruncated"), "true"))
+        return true;
+    ret->next = pairs_get(&elements, "ListBucketResult/NextContinuationToken");
+    return (ret->next && *ret->next &&
+            !text_equal(ret->next, pairs_get(&call->query, "continuation-token"))) ||
+           refuse(prefix, "breaks off", err);
+}
+
+/* Fills the empty page. */
+static bool fetch_page(const struct s3_bucket *bucket, struct s3_call *call, const char *prefix,
+                       size_t size, struct page *page, struct error *err)
+{
+    pairs_add(&call->arena, &call->query, "list-type", "2");
+    pairs_add(&call->arena, &call->query, "encoding-type", "url");
+    pairs_add(&call->arena, &call->query, "max-keys", arena_printf(&call->arena, "%zu", size));
+    pairs_add(&call->arena, &call->query, "prefix", s3_key_of(prefix));
+    return s3_send(bucket, call, err) && read_page(bucket, call, prefix, page, err);
+}
+
+bool s3_list_one(const struct s3_bucket *bucket, struct s3_call *call, const char *prefix,
+                 struct error *err)
+{
+    return fetch_page(bucket, call, prefix, 1, &(struct page){ 0 }, err);
+}
+
+static bool list_below(struct walk *walk, const char *prefix, struct error *err);
+
+static bool enter_folders(struct walk *walk, const struct strings *folders, struct error *err)
+{
+    for (size_t i = 0; i < folders->count; i++) {
+        if (walk->folders_entered++ == walk->listing->max_folders)
+            return error_set(err, ERR_NOT_EMPTY, "%s has too many folders to look through",
+                             walk->listing->prefix);
+        if (!list_below(walk, folders->items[i], err))
+            return false;
+    }
+    return true;
+}
+
+static bool list_below(struct walk *walk, const char *prefix, struct error *err)
+{
+    const struct listing *listing = walk->listing;
+    SCOPED_BUF(token);
+
+    for (size_t size = listing->first_page_size;; size = OBJSTORE_PAGE_SIZE) {
+        SCOPED_S3_CALL call = { .method = "GET", .deadline = listing->deadline };
+        struct page page = { 0 };
+
+        if (walk->by_folder)
+            pairs_add(&call.arena, &call.query, "delimiter", "/");
+        if (token.len > 0)
+            pairs_add(&call.arena, &call.query, "continuation-token",
+                      buf_finish(&token, &call.arena));
+        if (!fetch_page(walk->bucket, &call, prefix, size, &page, err) ||
+            !listing->visit(listing->context, &page.files, err) ||
+            !enter_folders(walk, &page.folders, err))
+            return false;
+        if (!page.next)
+            return true;
+        buf_puts(&token, page.next);
+    }
+}
+
+bool s3_list_all(const struct s3_bucket *bucket, const struct listing *listing, struct error *err)
+{
+    enum flavor flavor = bucket->config->flavor;
+    struct walk walk = { bucket, listing, flavor != FLAVOR_AWS && flavor != FLAVOR_MINIO, 0 };
+
+    return list_below(&walk, listing->prefix, err);
+}
