@@ -50,13 +50,15 @@ static bool add_lender(struct search *search, const struct entry *entry, const c
 static bool check_choice(const struct search *search, const char *file,
                          const struct held_claims *holders, struct error *err)
 {
-    const struct call *call = search->call;
+    SCOPED_ARENA(scratch);
+    struct call call = *search->call;
 
+    call.arena = &scratch; /* this runs for every folder that the metadata names */
     for (size_t i = 0; i < holders->count; i++) {
-        if (call_has_right(call, RIGHT_WRITE, &holders->items[i].holder))
+        if (call_has_right(&call, RIGHT_WRITE, &holders->items[i].holder))
             return true;
     }
-    return !place_in_warehouse(call, file) || place_check_choice(call, search->ns, file, err);
+    return !place_in_warehouse(&call, file) || place_check_choice(&call, search->ns, file, err);
 }
 
 static bool find_holders(void *context, const char *path, struct error *err)

@@ -94,8 +94,8 @@ static bool end_purge(const struct purge *job, const char *refusal, struct error
         change.event = "purge-withheld";
         change.reason = refusal ? refusal
                                 : arena_printf(job->arena,
-                                               "bergd does not own %s, which is shared or already "
-                                               "held files when it was claimed",
+                                               "bergd does not own %s, which is shared or was not "
+                                               "known to be empty when it was claimed",
                                                left->prefix);
     }
     if (!update_purge(job, PURGE_ENDED, &change, err))

@@ -28,6 +28,8 @@ struct backend_ops {
     bool (*list)(struct backend *, const struct listing *, struct error *);
     bool (*remove)(struct backend *, const struct strings *uris, struct deadline, struct error *);
     /* These may be NULL, for nothing to do. */
+    bool (*is_hidden)(struct backend *, const char *prefix, struct deadline, bool *ret,
+                      struct error *);
     bool (*glance)(struct backend *, const char *uri, struct error *);
     bool (*make_folder)(struct backend *, const char *prefix, struct error *);
 };

@@ -88,19 +88,13 @@ bool objstore_make_folder(struct objstore *store, const char *prefix, struct err
            (!backend->ops->make_folder || backend->ops->make_folder(backend, prefix, err));
 }
 
-static bool list(struct objstore *store, const struct listing *listing, struct error *err)
-{
-    struct backend *backend = route(store, listing->prefix, err);
-
-    return backend && backend->ops->list(backend, listing, err);
-}
-
 bool objstore_list(struct objstore *store, const char *prefix, struct deadline deadline,
                    objstore_visitor *visit, void *context, struct error *err)
 {
-    return list(store,
-                &(struct listing){ prefix, OBJSTORE_PAGE_SIZE, SIZE_MAX, deadline, visit, context },
-                err);
+    struct listing listing = { prefix, OBJSTORE_PAGE_SIZE, SIZE_MAX, deadline, visit, context };
+    struct backend *backend = route(store, prefix, err);
+
+    return backend && backend->ops->list(backend, &listing, err);
 }
 
 static bool stop_at_a_file(void *context, const struct strings *uris, struct error *err)
@@ -116,11 +110,19 @@ static bool stop_at_a_file(void *context, const struct strings *uris, struct err
 bool objstore_is_empty(struct objstore *store, const char *prefix, size_t max_folders,
                        struct deadline deadline, bool *ret, struct error *err)
 {
-    *ret = list(store,
-                &(struct listing){ prefix, EMPTINESS_PAGE_SIZE, max_folders, deadline,
-                                   stop_at_a_file, NULL },
-                err);
-    return *ret || err->code == ERR_NOT_EMPTY;
+    struct listing listing = { prefix,   EMPTINESS_PAGE_SIZE, max_folders,
+                               deadline, stop_at_a_file,      NULL };
+    struct backend *backend = route(store, prefix, err);
+    bool hidden = false;
+
+    *ret = false;
+    if (!backend || !backend->ops->list(backend, &listing, err))
+        return err->code == ERR_NOT_EMPTY;
+    if (backend->ops->is_hidden && !text_equal(prefix, backend->root) &&
+        !backend->ops->is_hidden(backend, prefix, deadline, &hidden, err))
+        return false;
+    *ret = !hidden;
+    return true;
 }
 
 bool objstore_remove(struct objstore *store, const struct strings *uris, struct deadline deadline,

@@ -101,6 +101,12 @@ static bool s3_list(struct backend *backend, const struct listing *listing, stru
     return ensure_bucket(s3, listing->deadline, err) && s3_list_all(&s3->bucket, listing, err);
 }
 
+static bool s3_is_hidden(struct backend *backend, const char *prefix, struct deadline deadline,
+                         bool *ret, struct error *err)
+{
+    return s3_list_is_hidden(&((struct s3 *)backend)->bucket, prefix, deadline, ret, err);
+}
+
 /* Whether every key went. The answer is a 200 even if some did not. */
 static bool remove_in_bulk(const struct s3 *s3, const struct strings *uris,
                            struct deadline deadline)
@@ -157,6 +163,7 @@ struct backend *s3_backend(struct arena *arena, const char *root, const struct s
         .put = s3_put,
         .list = s3_list,
         .remove = s3_remove,
+        .is_hidden = s3_is_hidden,
     };
     struct s3 *s3 = ARENA_NEW(arena, struct s3, 1);
     const char *bucket = text_after(root, S3_SCHEME);

@@ -78,6 +78,23 @@ bool s3_list_one(const struct s3_bucket *bucket, struct s3_call *call, const cha
     return fetch_page(bucket, call, prefix, 1, &(struct page){ 0 }, err);
 }
 
+bool s3_list_is_hidden(const struct s3_bucket *bucket, const char *prefix, struct deadline deadline,
+                       bool *ret, struct error *err)
+{
+    enum flavor flavor = bucket->config->flavor;
+    SCOPED_S3_CALL call = { .method = "GET", .deadline = deadline };
+    const char *namesake = location_trim(&call.arena, prefix);
+    struct page page = { 0 };
+
+    /* No other key that begins so comes before it. */
+    pairs_add(&call.arena, &call.query, "delimiter", "/");
+    if ((flavor == FLAVOR_MINIO || flavor == FLAVOR_GENERIC) &&
+        !fetch_page(bucket, &call, namesake, 1, &page, err))
+        return false;
+    *ret = strings_contain(&page.files, namesake);
+    return true;
+}
+
 static bool list_below(struct walk *walk, const char *prefix, struct error *err);
 
 static bool enter_folders(struct walk *walk, const struct strings *folders, struct error *err)
@@ -97,7 +114,9 @@ static bool list_below(struct walk *walk, const char *prefix, struct error *err)
     const struct listing *listing = walk->listing;
     SCOPED_BUF(token);
 
-    for (size_t size = listing->first_page_size;; size = OBJSTORE_PAGE_SIZE) {
+    /* SeaweedFS also counts the folders that it hides, such as "x.versions", against the size. */
+    for (size_t size = walk->by_folder ? OBJSTORE_PAGE_SIZE : listing->first_page_size;;
+         size = OBJSTORE_PAGE_SIZE) {
         SCOPED_S3_CALL call = { .method = "GET", .deadline = listing->deadline };
         struct page page = { 0 };
 

@@ -1,4 +1,4 @@
-/* Listings of a bucket that miss nothing. */
+/* Listings of a bucket, as whole as the store allows. */
 #pragma once
 
 #include "backend.h"
@@ -10,3 +10,8 @@ bool s3_list_all(const struct s3_bucket *bucket, const struct listing *listing, 
 /* Sends `call`, a GET, as a listing of one key, and succeeds if S3 answers it. */
 bool s3_list_one(const struct s3_bucket *bucket, struct s3_call *call, const char *prefix,
                  struct error *err);
+
+/* Whether an object has the name of `prefix`, a folder below the bucket. MinIO then lists it empty.
+ */
+bool s3_list_is_hidden(const struct s3_bucket *bucket, const char *prefix, struct deadline deadline,
+                       bool *ret, struct error *err);

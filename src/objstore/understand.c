@@ -122,10 +122,16 @@ static bool read_file(struct reading *reading, enum file_use use, struct error *
 
 /* Some stores' token is the last key, and SeaweedFS lists that key's folder, whatever the prefix.
  */
-static bool may_be_a_key(const struct s3_config *store, const char *token)
+static bool may_be_a_key(const struct reading *reading, const char *token)
 {
-    return token && store->flavor != FLAVOR_AWS && store->flavor != FLAVOR_MINIO &&
-           strchr(token, '/');
+    enum flavor flavor = reading->store->flavor;
+    struct slice decoded;
+
+    if (!token || !strchr(token, '/') || flavor == FLAVOR_AWS || flavor == FLAVOR_MINIO)
+        return false;
+    /* Of an unknown store, one in base64 is taken at face value. */
+    return flavor != FLAVOR_GENERIC || strlen(token) % 4 != 0 ||
+           !base64_decode(reading->arena, token, &decoded);
 }
 
 static bool read_listing(struct reading *reading, enum file_use use, struct error *err)
@@ -141,7 +147,7 @@ static bool read_listing(struct reading *reading, enum file_use use, struct erro
         if (key && !touch(reading, address->bucket, key, use, err))
             return false;
     }
-    return !may_be_a_key(reading->store, token) || touch(reading, address->bucket, token, use, err);
+    return !may_be_a_key(reading, token) || touch(reading, address->bucket, token, use, err);
 }
 
 /* Puts the body's hash under the signature, so that no other body goes with it. */

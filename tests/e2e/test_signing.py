@@ -95,7 +95,7 @@ def test_only_a_listing_within_the_table_is_signed(signer, at):
         f"&prefix={at.key}/t/../",
         f"&prefix={at.key}/t/&prefix={at.key}/t2/",
         f"&prefix={at.key}/t/&start-after={at.key}/t2/",
-        f"&prefix={at.key}/t/&continuation-token={at.key}/t2/",
+        f"&prefix={at.key}/t/&continuation-token={at.key}/t2/a.b",
         f"&prefix={at.key}/t/&versions",
         f"&prefix={at.key}/t/&policy",
         f"&Prefix={at.key}/t/",
@@ -105,8 +105,9 @@ def test_only_a_listing_within_the_table_is_signed(signer, at):
 
 @on_both_stores
 def test_a_listing_is_followed_to_its_last_page(api, signer, at):
-    api.lake.write_many([f"{at.home}/t/p={n}/file" for n in range(5)])
-    listing, found = f"{at.bucket}?list-type=2&max-keys=2&prefix={at.key}/t/", []
+    # Among MinIO's tokens for these names, which are base64, are some with a slash.
+    api.lake.write_many([f"{at.home}/t/p={'x' * n}ÿÿ/file" for n in range(5)])
+    listing, found = f"{at.bucket}?list-type=2&max-keys=1&prefix={at.key}/t/", []
     pages = [listing]
 
     for url in pages:
@@ -116,6 +117,16 @@ def test_a_listing_is_followed_to_its_last_page(api, signer, at):
         pages += [f"{listing}&continuation-token={quote(token, safe='')}" for token in tokens]
 
     assert len(found) == len(api.lake.files(f"{at.home}/t")) == 7
+
+
+def test_on_seaweedfs_every_token_is_a_key(serve):
+    api = serve("seaweedfs", warehouse=ON | {"flavor": "seaweedfs"})
+    api.create("t")
+    at = Places(api)
+
+    for padding in range(4):
+        query = f"list-type=2&prefix={at.key}/t/&continuation-token={at.key}/t2/{'A' * padding}"
+        refused(Signer(api, "t").ask("GET", f"{at.bucket}?{query}"), "/t2/")
 
 
 def test_nothing_outside_the_table_is_signed(api, signer, at):

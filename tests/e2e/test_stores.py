@@ -392,3 +392,22 @@ def test_a_purge_ends_although_its_emptied_folders_stay(serve):
     wait_for(lambda: "table.purge" in api.daemon.events(), "the purge", timeout=60)
     assert api.lake.files() == []
     assert "files remain" not in api.daemon.log()
+
+
+@pytest.mark.parametrize(
+    ("kind", "flavor", "screens"),
+    [
+        ("minio", "minio", [""]),
+        ("minio", "generic", [""]),
+        ("seaweedfs", "seaweedfs", [f"/{number}.versions/file" for number in range(12)]),
+    ],
+)
+def test_a_file_that_a_short_listing_hides_is_not_taken_for_the_tables(
+    serve, kind, flavor, screens
+):
+    api = serve(kind, warehouse={"flavor": flavor})
+    home = f"{api.lake.location}/db/t"
+    for name in ["/z/keep.csv", *screens]:
+        api.lake.write(home + name)
+
+    assert api.create("t")["location"] != home
