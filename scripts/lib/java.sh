@@ -3,23 +3,28 @@
 
 JAVA_BUILD=$CACHE/java
 
-# Fetches the jars that pom.xml lists, again whenever it changes.
+# need_jars POM FOLDER: fetches the jars that POM lists, again whenever it changes.
 need_jars() {
-    cmp -s tests/java/pom.xml "$JAVA_BUILD/pom.xml" && return
-    say "Fetching Iceberg's Java library"
-    rm -rf "$JAVA_BUILD"
-    maven --file tests/java/pom.xml -DoutputDirectory="$JAVA_BUILD/jars" \
-        dependency:copy-dependencies
-    cp tests/java/pom.xml "$JAVA_BUILD/pom.xml"
+    cmp -s "$1" "$2/pom.xml" && return
+    say "Fetching the jars of $1"
+    rm -rf "$2"
+    maven --file "$1" -DoutputDirectory="$2/jars" dependency:copy-dependencies
+    cp "$1" "$2/pom.xml"
 }
 
-# compile_java JAVAC_ARGUMENT...
-compile_java() {
+# compile_against POM FOLDER JAVAC_ARGUMENT...
+compile_against() {
     command -v javac >/dev/null || need_packages default-jdk-headless
-    need_jars
-    rm -rf "$JAVA_BUILD/classes"
-    javac --release 17 -encoding UTF-8 -cp "$JAVA_BUILD/jars/*" -d "$JAVA_BUILD/classes" "$@" \
-        tests/java/*/*.java
+    need_jars "$1" "$2"
+    rm -rf "$2/classes"
+    javac --release 17 -encoding UTF-8 -cp "$2/jars/*" -d "$2/classes" "${@:3}"
+}
+
+# compile_java JAVAC_ARGUMENT...: all but the benchmark's peer, which has jars of its own.
+compile_java() {
+    local sources
+    mapfile -t sources < <(find tests/java -name '*.java' ! -path '*/peer/*')
+    compile_against tests/java/pom.xml "$JAVA_BUILD" "$@" "${sources[@]}"
 }
 
 # run_java CLASS ARGUMENT...: its temporary files are deleted, unless it fails.

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Installs what scripts/run and scripts/test need. All but system packages goes under .cache.
+# Installs what the scripts need. All but system packages goes under .cache.
 # Source it with the checkout as the working directory.
 
 CACHE=$PWD/.cache

@@ -1,0 +1,79 @@
+"""A bergd with nothing tuned, whose one principal signs in by OAuth2."""
+
+import secrets
+import time
+from pathlib import Path
+from typing import Self
+
+from .bucket import REGION, Bucket
+from .catalog import Catalog
+from .process import Process, free_port, local_origin, require_200
+
+NAME = "bergd"
+CACHE_MIB = 256
+READY_POLL_SECONDS = 0.0005
+
+Settings = dict[str, str]
+
+
+def warehouse_on(bucket: Bucket) -> Settings:
+    return {
+        "location": bucket.location,
+        "endpoint": bucket.endpoint,
+        "region": REGION,
+        "access_key": bucket.access_key,
+        "secret_key": bucket.secret_key,
+        "flavor": "minio",
+    }
+
+
+class Bergd:
+    def __init__(self, binary: Path, folder: Path, warehouses: dict[str, Settings]) -> None:
+        self._binary, self._folder, self._port = binary, folder, free_port()
+        self._client_id, self._secret = "benchmark", secrets.token_hex(16)
+        sections = {
+            "server": {
+                "listen": f"127.0.0.1:{self._port}",
+                "state_dir": "state",
+                "token_lifetime": "24h",
+                "cache_size": f"{CACHE_MIB}MiB",
+            },
+            "principal benchmark": {
+                "client_id": self._client_id,
+                "client_secret": self._secret,
+                "write": "*",
+            },
+        } | {f"warehouse {name}": settings for name, settings in warehouses.items()}
+        folder.mkdir()
+        with (folder / "bergd.ini").open("w") as file:
+            for header, settings in sections.items():
+                print(f"[{header}]", file=file)
+                file.writelines(f"{key} = {value}\n" for key, value in settings.items())
+
+    def __enter__(self) -> Self:
+        self._start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.process.__exit__()
+
+    def open(self, warehouse: str, bucket: Bucket | None = None) -> Catalog:
+        catalog = Catalog(NAME, local_origin(self._port), bucket)
+        catalog.sign_in(f"{self._client_id}:{self._secret}")
+        catalog.open(warehouse)
+        return catalog
+
+    def restart(self) -> float:
+        """Returns the milliseconds from exec until /readyz is 200."""
+        self.process.stop_gently()
+        return self._start()
+
+    def _start(self) -> float:
+        command = [str(self._binary), "serve", f"--config={self._folder}/bergd.ini"]
+        self.process = Process(command, self._folder / "bergd.log")
+        try:
+            self.process.wait_until(lambda: require_200(self._port, "/readyz"), READY_POLL_SECONDS)
+        except BaseException:
+            self.__exit__()
+            raise
+        return (time.perf_counter() - self.process.started) * 1000

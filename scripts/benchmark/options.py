@@ -1,0 +1,125 @@
+"""The command line. Run as a module, it prints what scripts/bench has to install for it."""
+
+import argparse
+import os
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from .sizes import FULL, QUICK, Sizes
+
+PARTS = {
+    "load": "loads of a small, a middle and a large table, plain and as gzip",
+    "commit": "commits to those, also with gzip metadata and with an expiry",
+    "writers": "many writers; then more with the store far away, while tables are loaded",
+    "vended": "a load with cached vended keys",
+    "tables": "ten times the tables: load, create, list and start",
+    "history": "ten times the snapshots: a cold load, an expiry and peak memory",
+}
+PARTS_WITH_PEERS = ("load", "commit", "writers")
+DESCRIPTION = """\
+Measures a release build of bergd beside two floors and two other catalogs, and prints Markdown.
+The floors are libmicrohttpd sending the same bytes, and one PUT plus one synced SQLite write."""
+EPILOG = """\
+parts (all by default; with --uri, the first three):
+{}
+
+The exit status is 1 if the catalog loses an acknowledged commit, answers a load with less than a
+full 200, or fails otherwise. A missed target, or a peer that fails, is only reported.
+""".format("\n".join(f"  {name:9}{summary}" for name, summary in PARTS.items()))
+
+
+class Options(argparse.Namespace):
+    parts: list[str]
+    rounds: int
+    sizes: Sizes
+    peers: bool
+    bergd: Path | None
+    json: Path | None
+    chart: Path | None
+    uri: str | None
+    warehouse: str | None
+    prefix: str | None
+    credential: str | None
+    scope: str
+    token: str | None
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="scripts/bench",
+        usage="%(prog)s [OPTION...] [PART...]",
+        description=DESCRIPTION,
+        epilog=EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("parts", nargs="*", help=argparse.SUPPRESS)
+    add("--rounds", type=int, default=3, metavar="N", help="take medians of N turns (3)")
+    quick = "tiny sizes, which only show that it works"
+    add("--quick", dest="sizes", action="store_const", const=QUICK, default=FULL, help=quick)
+    add("--no-peers", dest="peers", action="store_false", help="leave out SeaweedFS and Java")
+    add("--bergd", type=Path, metavar="PATH", help="measure this binary, and build none")
+    add("--json", type=Path, metavar="FILE", help="also write every figure of every round")
+    add("--chart", type=Path, metavar="FILE", help="also draw an SVG")
+    add = parser.add_argument_group(
+        "another catalog, in a namespace that is made and then dropped"
+    ).add_argument
+    add("--uri", help="measure this catalog in bergd's place; the floors stay local")
+    add("--warehouse", metavar="NAME", help="the warehouse to ask it for")
+    add("--prefix", help="its routes' prefix, if /v1/config names none")
+    add("--credential", metavar="ID:SECRET", help="for OAuth2; or set BENCH_CREDENTIAL")
+    add("--scope", default="catalog", help="for OAuth2 (catalog)")
+    add("--token", help="a bearer token; or set BENCH_TOKEN")
+    return parser
+
+
+def _is_catalog_uri(uri: str) -> bool:
+    try:
+        parts = urlsplit(uri)
+        plain = parts.hostname is not None and parts.port != 0 and "@" not in parts.netloc
+    except ValueError:
+        return False
+    return plain and parts.scheme in ("http", "https") and not parts.query
+
+
+def _mistake(options: Options, offered: list[str]) -> str | None:
+    if options.rounds < 1:
+        return "--rounds is at least 1"
+    if not set(options.parts) <= set(offered):
+        return f"the parts{' with --uri' if options.uri else ''} are {', '.join(offered)}"
+    if options.uri and not _is_catalog_uri(options.uri):
+        return "--uri is http[s]://HOST[:PORT][/PATH]"
+    if options.uri and options.bergd:
+        return "give --uri or --bergd, not both"
+    if not options.uri and any(
+        (options.warehouse, options.prefix, options.credential, options.token)
+    ):
+        return "--warehouse, --prefix, --credential and --token need --uri"
+    if options.bergd and not (options.bergd.is_file() and os.access(options.bergd, os.X_OK)):
+        return f"{options.bergd} is not a program"
+    for file in (options.json, options.chart):
+        if file and (file.is_dir() or not os.access(file.parent, os.W_OK)):
+            return f"cannot write {file}"
+    return None
+
+
+def parse_options() -> Options:
+    parser, options = _parser(), Options()
+    _, unknown = parser.parse_known_intermixed_args(namespace=options)
+    if unknown:  # what follows a mistyped option may be a secret
+        parser.error(f"unknown option {unknown[0].partition('=')[0]}")
+    offered = list(PARTS_WITH_PEERS if options.uri else PARTS)
+    if mistake := _mistake(options, offered):
+        parser.error(mistake)
+    options.parts = [part for part in offered if part in (options.parts or offered)]
+    options.peers &= any(part in PARTS_WITH_PEERS for part in options.parts)
+    if not (options.credential or options.token):
+        options.credential = os.environ.get("BENCH_CREDENTIAL")
+        options.token = os.environ.get("BENCH_TOKEN")
+    return options
+
+
+if __name__ == "__main__":
+    chosen = parse_options()
+    print("peers" if chosen.peers else "", "" if chosen.bergd or chosen.uri else "bergd")

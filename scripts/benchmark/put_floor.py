@@ -1,0 +1,55 @@
+"""The floor for commits: hash a file, PUT it under a new key, and make one synced SQLite write."""
+
+import multiprocessing
+import sqlite3
+import time
+import uuid
+from collections.abc import Sequence
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+from .bucket import Bucket
+from .crowd import Steps, Write, Writer
+from .snapshots import History
+from .wire import Connection
+
+LEAST_SNAPSHOT_BYTES = 800
+
+
+class PutFloor:
+    def __init__(self, bucket: Bucket, folder: Path) -> None:
+        self._bucket, self._database = bucket, folder / f"{bucket.name}.db"
+        self._content = memoryview(b"")
+        self._tables = 0
+        # Writers queue here, because SQLite's own way to wait is to sleep and try again.
+        self._one_writer = multiprocessing.get_context("fork").Lock()
+        with closing(sqlite3.connect(self._database, isolation_level=None)) as database:
+            database.execute("PRAGMA journal_mode = WAL")
+            database.execute("CREATE TABLE pointers (id INTEGER PRIMARY KEY, location TEXT)")
+
+    def writer(self, file_sizes: Sequence[int]) -> Writer:
+        """One that writes files of these sizes, for a table of its own."""
+        if (largest := max(file_sizes, default=0)) > len(self._content):
+            history = History(self._bucket.location, str(uuid.uuid4()))
+            _, content = history.metadata_file(largest // LEAST_SNAPSHOT_BYTES + 1, {})
+            self._content = memoryview(content)
+        self._tables += 1
+        return partial(self._write, self._tables, [self._content[:size] for size in file_sizes])
+
+    def _write(self, table: int, files: list[memoryview]) -> Steps:
+        folder = f"{self._bucket.location}/namespace/t{table}/metadata"
+        with (
+            Connection(self._bucket.endpoint) as store,
+            closing(sqlite3.connect(self._database, isolation_level=None)) as database,
+        ):
+            with self._one_writer:
+                database.execute("PRAGMA synchronous = FULL")
+            yield None
+            for number, file in enumerate(files):
+                location = f"{folder}/{number:05}-{uuid.uuid4()}.metadata.json"
+                started = time.perf_counter()
+                self._bucket.call(store, "PUT", location, file)
+                with self._one_writer:
+                    database.execute("REPLACE INTO pointers VALUES (?, ?)", (table, location))
+                yield Write((time.perf_counter() - started) * 1000, len(file))

@@ -1,0 +1,52 @@
+"""How much work each part does."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Sizes:
+    histories: tuple[int, int, int]  # snapshots in the small, middle and large table
+    longest_history: int
+    commits: tuple[int, int, int]  # in a turn, at each of those histories
+    load_seconds: int
+    peer_load_seconds: tuple[int, int, int]  # a peer needs longer to finish 16 large loads
+    turn_seconds: int  # a turn of commits ends early after this long
+    warm_up_seconds: int
+    near_writers: int
+    far_writers: int
+    commits_per_near_writer: int
+    commits_per_far_writer: int
+    tables: tuple[int, int]
+    table_samples: int
+
+
+FULL = Sizes(
+    histories=(10, 1_000, 10_000),
+    longest_history=100_000,
+    commits=(100, 40, 15),
+    load_seconds=3,
+    peer_load_seconds=(3, 4, 8),
+    turn_seconds=5,
+    warm_up_seconds=12,
+    near_writers=8,
+    far_writers=32,
+    commits_per_near_writer=120,
+    commits_per_far_writer=60,
+    tables=(10_000, 100_000),
+    table_samples=200,
+)
+QUICK = Sizes(
+    histories=(10, 50, 200),
+    longest_history=2_000,
+    commits=(10, 5, 5),
+    load_seconds=1,
+    peer_load_seconds=(1, 1, 1),
+    turn_seconds=2,
+    warm_up_seconds=1,
+    near_writers=2,
+    far_writers=4,
+    commits_per_near_writer=10,
+    commits_per_far_writer=10,
+    tables=(30, 300),
+    table_samples=10,
+)
