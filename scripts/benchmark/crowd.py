@@ -1,4 +1,4 @@
-"""Runs writers side by side, a process each, so that none waits for Python's global lock."""
+"""Runs clients side by side, a process each, so that none waits for Python's global lock."""
 
 import multiprocessing
 import time
@@ -11,19 +11,19 @@ from .failure import Failure
 
 
 @dataclass(frozen=True)
-class Write:
+class Step:
     milliseconds: float
     size: int
 
 
-# A writer connects, yields None, and then yields once for each write that is acknowledged.
-Steps = Generator[Write | None, None, None]
-Writer = Callable[[], Steps]
+# A worker connects, yields None, and then yields once for each request that succeeds.
+Steps = Generator[Step | None, None, None]
+Worker = Callable[[], Steps]
 
 
 @dataclass
 class Outcome:
-    writes: list[Write] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
     ended: float = 0
     problem: str | None = None
 
@@ -39,17 +39,17 @@ class Run:
                 raise Failure(outcome.problem)
 
 
-def _work(writer: Writer, parent: Pipe) -> None:
-    outcome, steps = Outcome(), writer()
+def _work(worker: Worker, parent: Pipe) -> None:
+    outcome, work = Outcome(), worker()
     try:
-        next(steps)
+        next(work)
     except Failure as failure:
         outcome.problem = str(failure)
     parent.send("ready")
     deadline = parent.recv()
     try:
-        for write in filter(None, steps):
-            outcome.writes.append(write)
+        for step in filter(None, work):
+            outcome.steps.append(step)
             outcome.ended = time.monotonic()
             if outcome.ended > deadline:
                 break
@@ -57,12 +57,12 @@ def _work(writer: Writer, parent: Pipe) -> None:
         outcome.problem = str(failure)
     parent.send(outcome)
     with suppress(EOFError):
-        parent.recv()  # an exit would take time from those that still write
+        parent.recv()  # an exit would take time from those that still work
 
 
 @contextmanager
-def gathered(writers: Sequence[Writer]) -> Iterator[Callable[[float], Run]]:
-    """Once all are connected, yields a function that lets them write for some seconds at most."""
+def gathered(workers: Sequence[Worker]) -> Iterator[Callable[[float], Run]]:
+    """Once all are connected, yields a function that lets them work for some seconds at most."""
     context = multiprocessing.get_context("fork")
     pipes: list[Pipe] = []
     children = []
@@ -72,13 +72,13 @@ def gathered(writers: Sequence[Writer]) -> Iterator[Callable[[float], Run]]:
         for pipe in pipes:
             pipe.send(started + seconds)
         outcomes: list[Outcome] = [pipe.recv() for pipe in pipes]
-        writes = sum(len(outcome.writes) for outcome in outcomes)
-        return Run(outcomes, writes / (max(outcome.ended for outcome in outcomes) - started))
+        steps = sum(len(outcome.steps) for outcome in outcomes)
+        return Run(outcomes, steps / (max(outcome.ended for outcome in outcomes) - started))
 
     try:
-        for writer in writers:
+        for worker in workers:
             ours, theirs = context.Pipe()
-            child = context.Process(target=_work, args=(writer, theirs))
+            child = context.Process(target=_work, args=(worker, theirs))
             child.start()
             theirs.close()
             children.append(child)

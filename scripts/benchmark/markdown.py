@@ -5,6 +5,10 @@ from .rows import FLOOR, NO_BASELINE, Figure, Row
 from .wording import number, quantity
 
 NOTHING = "–"
+NOT_RUN = (
+    f"{NOTHING} is a row that the peer did not run. SeaweedFS is its own store, "
+    "which cannot be put far from it."
+)
 VERDICTS = {True: "met", False: "**missed**", None: NOTHING}
 
 
@@ -58,6 +62,8 @@ def as_markdown(results: Results) -> str:
         for name, figure in row.peers.items()
         if figure.problem
     ]
+    if any(not figure.samples and not figure.problem for r in raced for figure in r.peers.values()):
+        peer_problems.append(NOT_RUN)
     rounds = f"Medians of {results.rounds} rounds" if results.rounds > 1 else "One round"
     run = [
         rounds + (", at the tiny sizes of --quick" if results.quick else ""),
@@ -82,7 +88,7 @@ def as_markdown(results: Results) -> str:
             [_baseline_cells(row) for row in others],
         ),
         *_bullets("Failures", results.failures()),
-        *_bullets("Where a peer failed", peer_problems),
+        *_bullets("Where a peer has no figure", peer_problems),
         *_bullets("This run", run),
     ]
     return "\n\n".join(blocks)

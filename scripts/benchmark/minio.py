@@ -23,6 +23,7 @@ class Minio:
             "MINIO_ROOT_PASSWORD": self._root.secret_key,
             "MINIO_UPDATE": "off",
             "MINIO_BROWSER": "off",
+            "MINIO_SCANNER_SPEED": "slowest",  # its rounds would fall on one contender's turn
         }
         self.process = stack.enter_context(Process(command, folder / "minio.log", env))
         command = [sys.executable, "-m", f"{__package__}.relay"]

@@ -99,7 +99,7 @@ def _mistake(options: Options, offered: list[str]) -> str | None:
     if options.bergd and not (options.bergd.is_file() and os.access(options.bergd, os.X_OK)):
         return f"{options.bergd} is not a program"
     for file in (options.json, options.chart):
-        if file and (file.is_dir() or not os.access(file.parent, os.W_OK)):
+        if file and (file.is_dir() or not os.access(f"{file.parent}/", os.W_OK)):
             return f"cannot write {file}"
     return None
 

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from .bucket import Bucket
-from .crowd import Steps, Write, Writer
+from .crowd import Step, Steps, Worker
 from .snapshots import History
 from .wire import Connection
 
@@ -28,7 +28,7 @@ class PutFloor:
             database.execute("PRAGMA journal_mode = WAL")
             database.execute("CREATE TABLE pointers (id INTEGER PRIMARY KEY, location TEXT)")
 
-    def writer(self, file_sizes: Sequence[int]) -> Writer:
+    def writer(self, file_sizes: Sequence[int]) -> Worker:
         """One that writes files of these sizes, for a table of its own."""
         if (largest := max(file_sizes, default=0)) > len(self._content):
             history = History(self._bucket.location, str(uuid.uuid4()))
@@ -52,4 +52,4 @@ class PutFloor:
                 self._bucket.call(store, "PUT", location, file)
                 with self._one_writer:
                     database.execute("REPLACE INTO pointers VALUES (?, ?)", (table, location))
-                yield Write((time.perf_counter() - started) * 1000, len(file))
+                yield Step((time.perf_counter() - started) * 1000, len(file))

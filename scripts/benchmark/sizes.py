@@ -9,7 +9,6 @@ class Sizes:
     longest_history: int
     commits: tuple[int, int, int]  # in a turn, at each of those histories
     load_seconds: int
-    peer_load_seconds: tuple[int, int, int]  # a peer needs longer to finish 16 large loads
     turn_seconds: int  # a turn of commits ends early after this long
     warm_up_seconds: int
     near_writers: int
@@ -25,7 +24,6 @@ FULL = Sizes(
     longest_history=100_000,
     commits=(100, 40, 15),
     load_seconds=3,
-    peer_load_seconds=(3, 4, 8),
     turn_seconds=5,
     warm_up_seconds=12,
     near_writers=8,
@@ -40,7 +38,6 @@ QUICK = Sizes(
     longest_history=2_000,
     commits=(10, 5, 5),
     load_seconds=1,
-    peer_load_seconds=(1, 1, 1),
     turn_seconds=2,
     warm_up_seconds=1,
     near_writers=2,

@@ -21,6 +21,7 @@ FRAMING_DRIFT = 1.02
 
 @dataclass(frozen=True)
 class Loads:
+    replies: int
     per_second: float
     p99_ms: float
 
@@ -33,13 +34,11 @@ def check_full_replies(totals: dict[str, int], sample: Reply) -> None:
             f"not every load was a full 200: {totals['refusals']} refusals "
             f"and {totals['socket_errors']} socket errors in {replies}"
         )
-    if replies == 0:
-        raise Failure(f"too slow: no load finished in {totals['microseconds'] / 1e6:.0f} s")
     least = replies * (sample.head_bytes + sample.body_bytes - HEADER_DRIFT_BYTES)
     most = (replies + CONNECTIONS) * sample.wire_bytes * FRAMING_DRIFT
     if not least <= received <= most:
         raise Failure(
-            f"not every load was a full 200: {received // replies} bytes each, "
+            f"not every load was a full 200: {received // max(replies, 1)} bytes each, "
             f"not {sample.wire_bytes}"
         )
 
@@ -77,7 +76,7 @@ class Wrk:
         totals = json.loads(output.splitlines()[-1])
         check_full_replies(totals, self._sample)
         rate = totals["replies"] / totals["microseconds"] * 1e6
-        return Loads(rate, totals["p99_microseconds"] / 1000)
+        return Loads(totals["replies"], rate, totals["p99_microseconds"] / 1000)
 
 
 def loads_per_second(load: Load, seconds: int) -> float:

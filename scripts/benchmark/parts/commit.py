@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from ..catalog import Catalog
-from ..crowd import Write
+from ..crowd import Step
 from ..rows import FLOOR, MS, Row, Target, at_most
 from ..stage import Stage
 from ..table import Table
@@ -36,9 +36,9 @@ class Committer:
         self._stage, self._catalog, self._workload = stage, catalog, workload
         self._drift = max(LEAST_DRIFT, int(workload.snapshots * DRIFT))
         self.table: Table | None = None
-        self.writes: list[Write] = []
+        self.writes: list[Step] = []
 
-    def take_turn(self) -> list[Write]:
+    def take_turn(self) -> list[Step]:
         self.writes = []
         while self._wants_more():
             if not self.table or self._is_full(self.table):
@@ -65,7 +65,7 @@ class Committer:
                 oldest = table.snapshot_ids[:1] if self._workload.expiring else []
                 reply = table.commit(connection, table.prepare(removing=oldest))
                 file_bytes = table.plain_file_bytes(reply.body_bytes)
-                self.writes.append(Write(reply.milliseconds, file_bytes))
+                self.writes.append(Step(reply.milliseconds, file_bytes))
 
 
 def measure(stage: Stage) -> Iterator[Row]:
@@ -80,12 +80,12 @@ def measure(stage: Stage) -> Iterator[Row]:
 def _row(stage: Stage, workload: Workload) -> Row:
     subject, name = Committer(stage, stage.subject, workload), stage.subject.name
 
-    def put_the_same() -> list[Write]:
+    def put_the_same() -> list[Step]:
         writer = stage.put_floor.writer([write.size for write in subject.writes])
         stage.settle()
         return list(filter(None, writer()))
 
-    trials: dict[str, Callable[[], list[Write]]] = {name: subject.take_turn, FLOOR: put_the_same}
+    trials: dict[str, Callable[[], list[Step]]] = {name: subject.take_turn, FLOOR: put_the_same}
     for peer in stage.peers if workload.target else []:
         trials[peer.near.name] = Committer(stage, peer.near, workload).take_turn
     turns = stage.take_turns(workload.work, trials)
@@ -100,7 +100,7 @@ def _row(stage: Stage, workload: Workload) -> Row:
     )
 
 
-def _p50(writes: list[Write]) -> float:
+def _p50(writes: list[Step]) -> float:
     return statistics.median(write.milliseconds for write in writes)
 
 

@@ -1,73 +1,82 @@
 """Loads of one table by wrk, beside the HTTP floor."""
 
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
-from ..catalog import Catalog
 from ..loads import Load, checked_load
-from ..rows import FLOOR, PER_SECOND, Row, at_least
+from ..rows import FLOOR, PER_SECOND, Row, Target, at_least
+from ..slow_loads import slow_loads_per_second
 from ..stage import Stage
 from ..table import Table
 from ..wording import size
-from ..wrk import loads_per_second
+from ..wrk import Wrk, loads_per_second
 
 FLOOR_SHARES = (0.6, 0.8, 0.8)
 LEAD_OVER_PEERS = 5
 GZIP = {"Accept-Encoding": "gzip"}
+# With fewer, the loads that wrk abandons are too large a part of the work that was done.
+LEAST_REPLIES = 100
+
+
+class Loader:
+    def __init__(self, stage: Stage, table: Callable[[], Table], headers: dict[str, str]) -> None:
+        self._stage, self._table, self._headers = stage, table, headers
+        self.too_slow_for_wrk = False
+
+    @cached_property
+    def load(self) -> Load:
+        return checked_load(self._table(), self._headers)
+
+    def take_turn(self) -> float:
+        load, seconds = self.load, self._stage.sizes.load_seconds
+        if not self.too_slow_for_wrk:
+            self._stage.settle()
+            with Wrk(load, seconds) as wrk:
+                loads = wrk.result()
+            if loads.replies >= LEAST_REPLIES:
+                return loads.per_second
+            self.too_slow_for_wrk = True
+        self._stage.settle()
+        return slow_loads_per_second(load, seconds)
+
+    def take_floor_turn(self) -> float:
+        with self._stage.http_floor(self.load) as copy:
+            self._stage.settle()
+            return loads_per_second(copy, self._stage.sizes.load_seconds)
 
 
 def measure(stage: Stage) -> Iterator[Row]:
-    @cache
-    def table_of(catalog: Catalog, snapshots: int) -> Table:
-        return Table(catalog, snapshots)
-
-    def load_of(catalog: Catalog, snapshots: int, headers: dict[str, str]) -> Callable[[], Load]:
-        return cache(lambda: checked_load(table_of(catalog, snapshots), headers))
-
-    sizes, name = stage.sizes, stage.subject.name
-    for snapshots, share, peer_seconds in zip(
-        sizes.histories, FLOOR_SHARES, sizes.peer_load_seconds, strict=True
-    ):
-        work, load = f"Load, {snapshots:,} snapshots", load_of(stage.subject, snapshots, {})
-        trials = _beside_floor(stage, load) | {
-            peer.near.name: partial(_rate, stage, load_of(peer.near, snapshots, {}), peer_seconds)
-            for peer in stage.peers
+    histories = stage.sizes.histories
+    table_of = cache(Table)
+    for snapshots, share in zip(histories, FLOOR_SHARES, strict=True):
+        loaders = {
+            catalog.name: Loader(stage, partial(table_of, catalog, snapshots), {})
+            for catalog in (stage.subject, *(peer.near for peer in stage.peers))
         }
-        turns = stage.take_turns(work, trials)
-        yield Row(
-            work,
-            PER_SECOND,
-            turns.figure(name, float),
-            turns.figure(FLOOR, float),
-            target=at_least(share),
-            peers=stage.peer_figures(turns, float),
-            lead_target=LEAD_OVER_PEERS,
-            note=_describe(load()) if turns.last(name) else "",
-        )
-    for snapshots in sizes.histories[1:]:
+        yield _row(stage, f"Load, {snapshots:,} snapshots", loaders, at_least(share))
+    for snapshots in histories[1:]:
+        loader = Loader(stage, partial(table_of, stage.subject, snapshots), GZIP)
         work = f"Load, {snapshots:,} snapshots, accepting gzip"
-        load = load_of(stage.subject, snapshots, GZIP)
-        turns = stage.take_turns(work, _beside_floor(stage, load))
-        note = _describe(load()) if turns.last(name) else ""
-        yield Row(
-            work, PER_SECOND, turns.figure(name, float), turns.figure(FLOOR, float), note=note
-        )
+        yield _row(stage, work, {stage.subject.name: loader}, None)
 
 
-def _beside_floor(stage: Stage, load: Callable[[], Load]) -> dict[str, Callable[[], float]]:
-    seconds = stage.sizes.load_seconds
-
-    def floor_rate() -> float:
-        with stage.http_floor(load()) as copy:
-            return _rate(stage, lambda: copy, seconds)
-
-    return {stage.subject.name: partial(_rate, stage, load, seconds), FLOOR: floor_rate}
-
-
-def _rate(stage: Stage, make_load: Callable[[], Load], seconds: int) -> float:
-    load = make_load()
-    stage.settle()
-    return loads_per_second(load, seconds)
+def _row(stage: Stage, work: str, loaders: dict[str, Loader], target: Target | None) -> Row:
+    name, subject = stage.subject.name, loaders[stage.subject.name]
+    trials = {name: subject.take_turn, FLOOR: subject.take_floor_turn}
+    turns = stage.take_turns(work, trials | {k: each.take_turn for k, each in loaders.items()})
+    notes = [] if name in turns.problems else [_describe(subject.load)]
+    if slow := [k for k, each in loaders.items() if each.too_slow_for_wrk]:
+        notes.append(f"too slow for wrk, so by Python: {', '.join(slow)}")
+    return Row(
+        work,
+        PER_SECOND,
+        turns.figure(name, float),
+        turns.figure(FLOOR, float),
+        target=target,
+        peers=stage.peer_figures(turns, float) if target else {},
+        lead_target=LEAD_OVER_PEERS,
+        note="; ".join(notes),
+    )
 
 
 def _describe(load: Load) -> str:

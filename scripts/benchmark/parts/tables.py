@@ -8,7 +8,7 @@ from operator import itemgetter
 from urllib.parse import urlencode
 
 from ..catalog import parse_json
-from ..crowd import Steps, Write, gathered
+from ..crowd import Step, Steps, gathered
 from ..failure import Failure
 from ..rows import MS, Row, at_most, under
 from ..stage import Stage, say
@@ -62,7 +62,7 @@ class Population:
             yield None
             for number in numbers:
                 reply = self._catalog.send(connection, self._creation(number))
-                yield Write(reply.milliseconds, reply.body_bytes)
+                yield Step(reply.milliseconds, reply.body_bytes)
 
     def _p50(self, connection: Connection, requests: Iterable[Request]) -> float:
         send = partial(self._catalog.send, connection)

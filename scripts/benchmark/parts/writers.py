@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from functools import cache, partial
 
 from ..catalog import Catalog
-from ..crowd import Run, Steps, Write, Writer, gathered
+from ..crowd import Run, Step, Steps, Worker, gathered
+from ..failure import Failure
 from ..loads import Load, checked_load
 from ..minio import DISTANCE_MS
 from ..put_floor import PutFloor
@@ -74,7 +75,7 @@ def measure(stage: Stage) -> Iterator[Row]:
 
 def _rate_row(stage: Stage, work: str, turns: Turns[Turn], floor_share: float) -> Row:
     last = turns.last(stage.subject.name)
-    sizes = [write.size for each in last.run.outcomes for write in each.writes] if last else []
+    sizes = [write.size for each in last.run.outcomes for write in each.steps] if last else []
     return Row(
         work,
         PER_SECOND,
@@ -124,7 +125,7 @@ def _contest(
 
     def floor_turn() -> Turn:
         outcomes, original = subject_runs[-1].outcomes, load_of(subject)
-        writers = [floor.writer([write.size for write in each.writes]) for each in outcomes]
+        writers = [floor.writer([write.size for write in each.steps]) for each in outcomes]
         copy: AbstractContextManager[Load | None]
         copy = stage.http_floor(original) if original else nullcontext()
         with copy as load:
@@ -157,10 +158,10 @@ def _write(catalog: Catalog, plan: Plan) -> Steps:
         yield None
         for table, commit in plan:
             reply = catalog.send(connection, commit.request)
-            yield Write(reply.milliseconds, table.plain_file_bytes(reply.body_bytes))
+            yield Step(reply.milliseconds, table.plain_file_bytes(reply.body_bytes))
 
 
-def _race(stage: Stage, workload: Workload, writers: Sequence[Writer], load: Load | None) -> Turn:
+def _race(stage: Stage, workload: Workload, writers: Sequence[Worker], load: Load | None) -> Turn:
     seconds = stage.sizes.turn_seconds
     with ExitStack() as stack:
         let_write = stack.enter_context(gathered(writers))
@@ -171,13 +172,16 @@ def _race(stage: Stage, workload: Workload, writers: Sequence[Writer], load: Loa
         wrk = stack.enter_context(Wrk(load, seconds + TIMEOUT_SECONDS, pause_ms))
         run = let_write(seconds)
         wrk.stop_early()
-        return Turn(run, wrk.result())
+        loads = wrk.result()
+    if not loads.replies:
+        raise Failure("too slow: no load finished while the writers ran")
+    return Turn(run, loads)
 
 
 def _verify(plans: list[Plan], run: Run) -> None:
     written = set()
     for plan, outcome in zip(plans, run.outcomes, strict=True):
-        for table, commit in plan[: len(outcome.writes)]:
+        for table, commit in plan[: len(outcome.steps)]:
             table.acknowledge(commit)
             written.add(table)
     with ThreadPoolExecutor(SET_UP_THREADS) as pool:
