@@ -7,8 +7,8 @@ from .results import Results
 from .rows import FLOOR, Row
 from .wording import number, quantity
 
-WIDTH, MARGIN, TOP = 860, 20, 96
-BARS_LEFT, BARS_WIDTH = 330, 390
+WIDTH, MARGIN, TOP = 880, 20, 96
+BARS_LEFT, BARS_WIDTH = 345, 390
 BAR_HEIGHT, BAR_PITCH, GROUP_GAP, LEAST_GROUP_HEIGHT = 12, 15, 14, 30
 LONGEST_BAR = 2.5  # in floors; a longer one is cut, and its label still has the figure
 COLOURS = ("#2f81f7", "#e08a1e", "#9a7fd1")  # distinct with any common colour blindness
@@ -20,7 +20,7 @@ text { font: 12px system-ui, sans-serif; fill: #1f2328 }
 .work { font-size: 13px }
 .quiet { fill: #59636e }
 .floor { stroke: #59636e; stroke-dasharray: 4 3 }
-.label { paint-order: stroke; stroke: #ffffff; stroke-width: 4px }
+.label { paint-order: stroke; stroke: #ffffff; stroke-width: 3px }
 @media (prefers-color-scheme: dark) {
   text { fill: #e6edf3 }
   .card { fill: #0d1117; stroke: #3d444d }

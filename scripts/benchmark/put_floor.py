@@ -15,6 +15,7 @@ from .snapshots import History
 from .wire import Connection
 
 LEAST_SNAPSHOT_BYTES = 800
+FULL_LOG_BYTES = 4_200_000  # a little more than SQLite lets it hold
 
 
 class PutFloor:
@@ -37,6 +38,13 @@ class PutFloor:
         self._tables += 1
         return partial(self._write, self._tables, [self._content[:size] for size in file_sizes])
 
+    def _grow_log(self, database: sqlite3.Connection) -> None:
+        """A daemon soon writes over its old log, and that syncs faster than a file that grows."""
+        database.execute("SELECT count(*) FROM pointers").fetchall()
+        if Path(f"{self._database}-wal").stat().st_size < FULL_LOG_BYTES:
+            database.execute("REPLACE INTO pointers VALUES (0, randomblob(?))", (FULL_LOG_BYTES,))
+            database.execute("PRAGMA wal_checkpoint(RESTART)").fetchall()
+
     def _write(self, table: int, files: list[memoryview]) -> Steps:
         folder = f"{self._bucket.location}/namespace/t{table}/metadata"
         with (
@@ -45,6 +53,7 @@ class PutFloor:
         ):
             with self._one_writer:
                 database.execute("PRAGMA synchronous = FULL")
+                self._grow_log(database)
             yield None
             for number, file in enumerate(files):
                 location = f"{folder}/{number:05}-{uuid.uuid4()}.metadata.json"

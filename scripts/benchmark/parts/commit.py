@@ -81,9 +81,10 @@ def _row(stage: Stage, workload: Workload) -> Row:
     subject, name = Committer(stage, stage.subject, workload), stage.subject.name
 
     def put_the_same() -> list[Step]:
-        writer = stage.put_floor.writer([write.size for write in subject.writes])
+        steps = stage.put_floor.writer([write.size for write in subject.writes])()
+        next(steps)
         stage.settle()
-        return list(filter(None, writer()))
+        return list(filter(None, steps))
 
     trials: dict[str, Callable[[], list[Step]]] = {name: subject.take_turn, FLOOR: put_the_same}
     for peer in stage.peers if workload.target else []:
