@@ -17,7 +17,7 @@ struct trial {
 static bool put(const struct trial *trial, struct objstore *files, const char *uri,
                 struct error *err)
 {
-    return objstore_put(files, uri, ROPE_OF(slice_of(uri)), trial->deadline, err);
+    return objstore_put(files, uri, PAYLOAD_OF(slice_of(uri)), trial->deadline, err);
 }
 
 static bool get(const struct trial *trial, struct objstore *files, const char *uri,

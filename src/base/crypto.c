@@ -1,45 +1,19 @@
 #include "bergd/base/crypto.h"
 
 #include <openssl/crypto.h>
-#include <openssl/evp.h>
 #include <openssl/hmac.h>
 #include <openssl/rand.h>
-#include <stdio.h>
 
 #include "bergd/base/encoding.h"
-
-static void require(bool worked, const char *what)
-{
-    if (!worked) {
-        fprintf(stderr, "bergd: OpenSSL cannot provide %s\n", what);
-        abort();
-    }
-}
-
-static void digest(const EVP_MD *kind, const struct rope *data, unsigned char *out)
-{
-    EVP_MD_CTX *context = must_allocate(EVP_MD_CTX_new());
-    bool worked = EVP_DigestInit_ex(context, kind, NULL);
-
-    for (size_t i = 0; worked && i < data->count; i++)
-        worked = EVP_DigestUpdate(context, data->parts[i].data, data->parts[i].len);
-    require(worked && EVP_DigestFinal_ex(context, out, NULL), "a digest");
-    EVP_MD_CTX_free(context);
-}
+#include "digest.h"
 
 struct sha256 sha256_of(const struct rope *data)
 {
+    EVP_MD_CTX *digest = digest_open(DIGEST_SHA256, NULL);
     struct sha256 sum;
 
-    digest(EVP_sha256(), data, sum.bytes);
-    return sum;
-}
-
-struct md5 md5_of(const struct rope *data)
-{
-    struct md5 sum;
-
-    digest(EVP_md5(), data, sum.bytes);
+    digest_add(digest, data->parts, data->count);
+    digest_close(digest, sum.bytes);
     return sum;
 }
 
@@ -47,9 +21,9 @@ struct sha256 hmac_sha256(const void *key, size_t key_len, struct slice data)
 {
     struct sha256 mac;
 
-    require(HMAC(EVP_sha256(), key, (int)key_len, (const unsigned char *)data.data, data.len,
-                 mac.bytes, NULL),
-            "HMAC");
+    openssl_require(HMAC(EVP_sha256(), key, (int)key_len, (const unsigned char *)data.data,
+                         data.len, mac.bytes, NULL),
+                    "HMAC");
     return mac;
 }
 
@@ -60,7 +34,7 @@ bool secret_equal(const char *a, const char *b)
 
 void random_fill(void *memory, size_t len)
 {
-    require(RAND_bytes(memory, (int)len) == 1, "random bytes");
+    openssl_require(RAND_bytes(memory, (int)len) == 1, "random bytes");
 }
 
 char *random_hex(struct arena *arena, size_t bytes)

@@ -1,10 +1,38 @@
 #include "bergd/base/gzip.h"
 
+#include <endian.h>
+#include <sys/param.h>
+
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include "bergd/base/lock.h"
+
 #define GZIP_WINDOW_BITS (MAX_WBITS + 16)
+#define BARE_WINDOW_BITS (-MAX_WBITS)
 #define STEP_BYTES 65536
+
+/* RFC 1952: deflate, with no name and no time, from Unix. */
+#define HEADER "\x1F\x8B\x08\0\0\0\0\0\0\x03"
+
+struct gzip_piece {
+    pthread_mutex_t mutex;
+    struct buf blocks; /* they refer to nothing earlier and end on a byte, so any may follow any */
+    uint32_t crc;
+};
+
+/* RFC 1951: what precedes text that is stored as it is. */
+struct __attribute__((packed)) stored_block {
+    uint8_t is_last;
+    uint16_t len;
+    uint16_t len_inverted;
+};
+
+struct __attribute__((packed)) trailer {
+    struct stored_block last_block;
+    uint32_t crc;
+    uint32_t text_len;
+};
 
 bool gzip_detect(struct slice data)
 {
@@ -22,23 +50,6 @@ static int step(int (*run)(z_stream *, int), z_stream *stream, int flush, struct
     return status;
 }
 
-void gzip_pack(const struct rope *data, struct buf *out)
-{
-    SCOPED(deflateEnd) z_stream stream = { 0 };
-
-    if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, 8, Z_DEFAULT_STRATEGY) !=
-        Z_OK)
-        must_allocate(NULL);
-    for (size_t i = 0; i < data->count; i++) {
-        stream.next_in = (const Bytef *)data->parts[i].data;
-        stream.avail_in = (uInt)data->parts[i].len;
-        while (stream.avail_in > 0)
-            step(deflate, &stream, Z_NO_FLUSH, out);
-    }
-    while (step(deflate, &stream, Z_FINISH, out) == Z_OK)
-        continue;
-}
-
 bool gzip_unpack(struct slice data, size_t max, struct buf *out, struct error *err)
 {
     SCOPED(inflateEnd)
@@ -54,4 +65,100 @@ bool gzip_unpack(struct slice data, size_t max, struct buf *out, struct error *e
     }
     return status == Z_STREAM_END ||
            error_set(err, ERR_CORRUPT, "its gzip data is damaged or cut short");
+}
+
+struct gzip_piece *gzip_piece_new(void)
+{
+    struct gzip_piece *piece = xmalloc(sizeof(*piece));
+
+    *piece = (struct gzip_piece){ .mutex = PTHREAD_MUTEX_INITIALIZER };
+    return piece;
+}
+
+void gzip_piece_free(struct gzip_piece *piece)
+{
+    buf_free(&piece->blocks);
+    free(piece);
+}
+
+size_t gzip_piece_footprint(struct gzip_piece *piece)
+{
+    SCOPED_LOCK(&piece->mutex);
+
+    return sizeof(*piece) + piece->blocks.capacity;
+}
+
+static uint32_t crc_extend(uint32_t crc, struct slice text)
+{
+    return (uint32_t)crc32_z(crc, (const Bytef *)text.data, text.len);
+}
+
+static void deflate_into(struct buf *blocks, struct slice text)
+{
+    SCOPED(deflateEnd)
+    z_stream stream = { .next_in = (const Bytef *)text.data, .avail_in = (uInt)text.len };
+    SCOPED_BUF(roomy);
+
+    if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, BARE_WINDOW_BITS, 8, Z_DEFAULT_STRATEGY) !=
+        Z_OK)
+        must_allocate(NULL);
+    while (stream.avail_out == 0)
+        step(deflate, &stream, Z_SYNC_FLUSH, &roomy);
+    buf_append(blocks, roomy.data, roomy.len);
+}
+
+/* The piece never changes afterwards, so it can be read without the lock. */
+static void compress_once(struct gzip_piece *piece, struct slice text)
+{
+    SCOPED_LOCK(&piece->mutex);
+
+    if (piece->blocks.len == 0) {
+        deflate_into(&piece->blocks, text);
+        piece->crc = crc_extend(0, text);
+    }
+}
+
+struct gzip_stream gzip_begin(struct arena *arena, struct rope *out)
+{
+    rope_add(out, (struct slice){ HEADER, sizeof(HEADER) - 1 });
+    return (struct gzip_stream){ .arena = arena, .out = out };
+}
+
+static struct stored_block stored_block(bool is_last, uint16_t len)
+{
+    return (struct stored_block){ is_last, htole16(len), htole16((uint16_t)~len) };
+}
+
+static void add_copy(struct gzip_stream *stream, const void *bytes, size_t len)
+{
+    rope_add(stream->out, (struct slice){ arena_strndup(stream->arena, bytes, len), len });
+}
+
+void gzip_add_plain(struct gzip_stream *stream, struct slice text)
+{
+    for (size_t done = 0; done < text.len; done += UINT16_MAX) {
+        uint16_t len = (uint16_t)MIN(text.len - done, UINT16_MAX);
+        struct stored_block block = stored_block(false, len);
+
+        add_copy(stream, &block, sizeof(block));
+        rope_add(stream->out, (struct slice){ text.data + done, len });
+    }
+    stream->crc = crc_extend(stream->crc, text);
+    stream->text_len += text.len;
+}
+
+void gzip_add_piece(struct gzip_stream *stream, struct slice text, struct gzip_piece *piece)
+{
+    compress_once(piece, text);
+    rope_add(stream->out, buf_slice(&piece->blocks));
+    stream->crc = (uint32_t)crc32_combine(stream->crc, piece->crc, (z_off_t)text.len);
+    stream->text_len += text.len;
+}
+
+void gzip_end(struct gzip_stream *stream)
+{
+    struct trailer trailer = { stored_block(true, 0), htole32(stream->crc),
+                               htole32((uint32_t)stream->text_len) };
+
+    add_copy(stream, &trailer, sizeof(trailer));
 }

@@ -12,6 +12,7 @@ struct slot {
     TAILQ_ENTRY(slot) by_use;
     struct cache_key key;
     struct metadata *metadata;
+    size_t bytes; /* its footprint when it was last weighed */
 };
 
 /* A load under way, shared by all who wait for it. */
@@ -49,7 +50,7 @@ static void evict(struct cache *cache, struct slot *slot)
 {
     LIST_REMOVE(slot, in_bucket);
     TAILQ_REMOVE(&cache->by_use, slot, by_use);
-    cache->bytes -= metadata_footprint(slot->metadata);
+    cache->bytes -= slot->bytes;
     metadata_unref(&slot->metadata);
     free(slot);
 }
@@ -88,6 +89,7 @@ void cache_resize(struct cache *cache, size_t max_bytes)
 
 void cache_put(struct cache *cache, struct cache_key key, struct metadata *metadata)
 {
+    size_t bytes = metadata_footprint(metadata);
     SCOPED_LOCK(&cache->mutex);
     struct slot *slot = find_slot(cache, key.id);
 
@@ -95,13 +97,26 @@ void cache_put(struct cache *cache, struct cache_key key, struct metadata *metad
         return;
     if (slot)
         evict(cache, slot);
-    if (metadata_footprint(metadata) > cache->max_bytes)
+    if (bytes > cache->max_bytes)
         return;
     slot = xmalloc(sizeof(*slot));
-    *slot = (struct slot){ .key = key, .metadata = metadata_ref(metadata) };
+    *slot = (struct slot){ .key = key, .metadata = metadata_ref(metadata), .bytes = bytes };
     LIST_INSERT_HEAD(&cache->buckets[key.id % BUCKET_COUNT], slot, in_bucket);
     TAILQ_INSERT_TAIL(&cache->by_use, slot, by_use);
-    cache->bytes += metadata_footprint(metadata);
+    cache->bytes += bytes;
+    evict_down_to(cache, cache->max_bytes);
+}
+
+void cache_weigh_again(struct cache *cache, int64_t id, const struct metadata *metadata)
+{
+    size_t bytes = metadata_footprint(metadata);
+    SCOPED_LOCK(&cache->mutex);
+    struct slot *slot = find_slot(cache, id);
+
+    if (!slot || slot->metadata != metadata || bytes <= slot->bytes)
+        return;
+    cache->bytes += bytes - slot->bytes;
+    slot->bytes = bytes;
     evict_down_to(cache, cache->max_bytes);
 }
 

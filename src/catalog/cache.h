@@ -24,3 +24,6 @@ bool cache_get(struct cache *cache, struct cache_key key, cache_loader *load, vo
 
 /* Takes a reference of its own. */
 void cache_put(struct cache *cache, struct cache_key key, struct metadata *metadata);
+
+/* For metadata that may have grown since it was put. Does nothing unless it is held under `id`. */
+void cache_weigh_again(struct cache *cache, int64_t id, const struct metadata *metadata);

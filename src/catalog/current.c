@@ -46,3 +46,10 @@ bool current_metadata(const struct call *call, const struct entry *entry, struct
                                 metadata_keep(call->arena, metadata) };
     return true;
 }
+
+void catalog_compress(const struct call *call, const struct entry_info *info,
+                      struct gzip_stream *stream)
+{
+    metadata_compress(info->metadata, stream);
+    cache_weigh_again(call->warehouse->catalog->cache, info->id, info->metadata);
+}

@@ -59,7 +59,7 @@ static bool prove_root(struct arena *arena, struct objstore *files, const char *
     struct error second_error;
 
     if (!objstore_probe(files, root, deadline, err) ||
-        !objstore_put(files, made[0], ROPE_OF(slice_of(made[0])), deadline, err))
+        !objstore_put(files, made[0], PAYLOAD_OF(slice_of(made[0])), deadline, err))
         return false;
     bool sound = probe_file(files, folder, made[0], deadline, err);
 

@@ -15,13 +15,17 @@ struct metadata {
     struct history snapshots;
     struct history snapshot_log;
     struct buf head_text;
+    struct gzip_piece *head_compressed;
     struct rope text;
+    struct bookmark *bookmark; /* NULL unless a change made it, and its history is long */
     size_t head_cost;
-    size_t footprint;
 };
 
 /* Empty, and with one reference: to be filled and then sealed. */
 struct metadata *metadata_new(enum kind kind);
 
-/* Derives the members that only repeat others, and lays out the text. No change may follow. */
-bool metadata_seal(struct metadata *metadata, struct error *err);
+/*
+ * Derives the members that only repeat others, and lays out the text. No change may follow. `base`
+ * is the version that it was made from, or NULL.
+ */
+bool metadata_seal(struct metadata *metadata, const struct metadata *base, struct error *err);

@@ -16,7 +16,8 @@ struct chunk_entry {
 
 struct history_chunk {
     atomic_size_t refs;
-    struct buf text; /* a comma before every item */
+    struct buf text;               /* a comma before every item */
+    struct gzip_piece *compressed; /* all but the first comma */
     struct chunk_entry *entries;
     size_t count;
     size_t capacity;
@@ -42,6 +43,7 @@ void history_free(struct history *history)
 
         if (--chunk->refs == 0) {
             buf_free(&chunk->text);
+            gzip_piece_free(chunk->compressed);
             free(chunk->entries);
             free(chunk);
         }
@@ -69,6 +71,7 @@ static struct history_chunk *open_chunk(struct history *history)
         return last;
     struct history_chunk *fresh = xzalloc(sizeof(*fresh));
 
+    fresh->compressed = gzip_piece_new();
     add_chunk(history, fresh);
     return fresh;
 }
@@ -137,6 +140,18 @@ void history_write_only(const struct history *history, const struct idmap *snaps
     }
 }
 
+void history_compress(const struct history *history, struct gzip_stream *stream)
+{
+    for (size_t i = 0; i < history->chunk_count; i++) {
+        const struct history_chunk *chunk = history->chunks[i];
+
+        if (i > 0)
+            gzip_add_plain(stream, slice_of(","));
+        gzip_add_piece(stream, (struct slice){ chunk->text.data + 1, chunk->text.len - 1 },
+                       chunk->compressed);
+    }
+}
+
 size_t history_footprint(const struct history *history)
 {
     size_t bytes = 0;
@@ -144,7 +159,8 @@ size_t history_footprint(const struct history *history)
     for (size_t i = 0; i < history->chunk_count; i++) {
         const struct history_chunk *chunk = history->chunks[i];
 
-        bytes += sizeof(*chunk) + chunk->text.capacity + chunk->capacity * sizeof(*chunk->entries);
+        bytes += sizeof(*chunk) + chunk->text.capacity + chunk->capacity * sizeof(*chunk->entries) +
+                 gzip_piece_footprint(chunk->compressed);
     }
     return bytes;
 }

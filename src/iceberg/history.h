@@ -6,7 +6,7 @@
 
 #include <stdint.h>
 
-#include "bergd/base/bytes.h"
+#include "bergd/base/gzip.h"
 #include "bergd/base/idmap.h"
 
 /* Zero is empty. Only the code that is building one may change it. */
@@ -32,13 +32,17 @@ void history_append(struct history *history, const struct history_item *item);
 /* Searches from the newest. `ret` may be NULL. */
 bool history_find(const struct history *history, int64_t snapshot_id, struct history_item *ret);
 
-/* Adds the items to `out`, with commas between them. */
+/* Adds the items to `out`, with commas between them, as one part for each chunk. */
 void history_write(const struct history *history, struct rope *out);
 
 /* The same for the items of those snapshots alone. */
 void history_write_only(const struct history *history, const struct idmap *snapshot_ids,
                         struct rope *out);
 
+/* Adds what history_write() would. A chunk is compressed once, for all that share it. */
+void history_compress(const struct history *history, struct gzip_stream *stream);
+
+/* The memory that it holds by now, compressed chunks included. */
 size_t history_footprint(const struct history *history);
 
 /* That of the costliest item. */

@@ -1,12 +1,10 @@
 #include "bergd/base/crypto.h"
 #include "bergd/base/fields.h"
-#include "bergd/base/json.h"
 #include "bergd/base/location.h"
 #include "bergd/base/text.h"
 #include "contents.h"
 #include "head.h"
 #include "properties.h"
-#include "table.h"
 
 /* For the names of the two histories, and one entry of the snapshot log. */
 #define PARSE_COST_MARGIN 2048
@@ -16,6 +14,7 @@ struct metadata *metadata_new(enum kind kind)
     struct metadata *metadata = xzalloc(sizeof(*metadata));
 
     metadata->kind = kind;
+    metadata->head_compressed = gzip_piece_new();
     return metadata_ref(metadata);
 }
 
@@ -35,7 +34,9 @@ static void release(void *reference)
     history_free(&metadata->snapshots);
     history_free(&metadata->snapshot_log);
     buf_free(&metadata->head_text);
+    gzip_piece_free(metadata->head_compressed);
     rope_free(&metadata->text);
+    bookmark_free(metadata->bookmark);
     free(metadata);
 }
 
@@ -49,59 +50,6 @@ struct metadata *metadata_keep(struct arena *arena, struct metadata *metadata)
     return arena_defer(arena, release, metadata);
 }
 
-/* With `snapshot_ids`, it has only those snapshots. */
-static void write_table(const struct metadata *table, const struct idmap *snapshot_ids,
-                        struct rope *out)
-{
-    /* The histories take the place of the closing brace. */
-    rope_add(out, (struct slice){ table->head_text.data, table->head_text.len - 1 });
-    rope_add(out, slice_of(",\"snapshots\":["));
-    if (snapshot_ids)
-        history_write_only(&table->snapshots, snapshot_ids, out);
-    else
-        history_write(&table->snapshots, out);
-    rope_add(out, slice_of("],\"snapshot-log\":["));
-    history_write(&table->snapshot_log, out);
-    rope_add(out, slice_of("]}"));
-}
-
-bool metadata_seal(struct metadata *metadata, struct error *err)
-{
-    struct json_extent head_extent;
-
-    if (metadata->kind == KIND_TABLE)
-        table_derive_members(metadata->head);
-    json_write(&metadata->head_text, metadata->head);
-    buf_shrink(&metadata->head_text);
-    if (!json_measure(buf_slice(&metadata->head_text), &head_extent, err))
-        return false;
-    if (metadata->kind == KIND_TABLE)
-        write_table(metadata, NULL, &metadata->text);
-    else
-        rope_add(&metadata->text, buf_slice(&metadata->head_text));
-    metadata->head_cost = head_extent.cost;
-    metadata->footprint = sizeof(*metadata) + head_extent.cost +
-                          history_footprint(&metadata->snapshots) +
-                          history_footprint(&metadata->snapshot_log);
-    return true;
-}
-
-const struct rope *metadata_text(const struct metadata *metadata)
-{
-    return &metadata->text;
-}
-
-void metadata_write_ref_snapshots(const struct metadata *table, struct rope *out)
-{
-    SCOPED_IDMAP(ids);
-    const char *name;
-    json_t *ref;
-
-    json_object_foreach (json_object_get(table->head, "refs"), name, ref)
-        idmap_put(&ids, member_int(ref, "snapshot-id"), 0);
-    write_table(table, &ids, out);
-}
-
 size_t metadata_parse_cost(const struct metadata *metadata)
 {
     return metadata->head_cost + history_parse_cost(&metadata->snapshots) + PARSE_COST_MARGIN;
@@ -109,7 +57,9 @@ size_t metadata_parse_cost(const struct metadata *metadata)
 
 size_t metadata_footprint(const struct metadata *metadata)
 {
-    return metadata->footprint;
+    return sizeof(*metadata) + metadata->head_cost +
+           gzip_piece_footprint(metadata->head_compressed) +
+           history_footprint(&metadata->snapshots) + history_footprint(&metadata->snapshot_log);
 }
 
 const char *metadata_uuid(const struct metadata *metadata)

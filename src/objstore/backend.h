@@ -23,7 +23,7 @@ struct backend_ops {
     bool (*probe)(struct backend *, struct deadline, struct error *);
     bool (*get)(struct backend *, const char *uri, size_t max, struct deadline, struct buf *out,
                 struct error *);
-    bool (*put)(struct backend *, const char *uri, const struct rope *data, struct deadline,
+    bool (*put)(struct backend *, const char *uri, struct payload data, struct deadline,
                 struct error *);
     bool (*list)(struct backend *, const struct listing *, struct error *);
     bool (*remove)(struct backend *, const struct strings *uris, struct deadline, struct error *);

@@ -108,7 +108,7 @@ static bool local_get(struct backend *backend, const char *uri, size_t max,
            (fd_read_all(fd, max, out) || fail("read", uri, err));
 }
 
-static bool local_put(struct backend *backend, const char *uri, const struct rope *data,
+static bool local_put(struct backend *backend, const char *uri, struct payload data,
                       struct deadline deadline, struct error *err)
 {
     SCOPED_FD folder = -1;
@@ -116,7 +116,7 @@ static bool local_put(struct backend *backend, const char *uri, const struct rop
     (void)deadline;
     if (!open_folder(backend, uri, true, &folder, err))
         return false;
-    return file_create_at(folder, basename(uri), FILE_MODE, data) ||
+    return file_create_at(folder, basename(uri), FILE_MODE, data.bytes) ||
            error_errno(err, ERR_UNAVAILABLE, "cannot write %s", uri);
 }
 

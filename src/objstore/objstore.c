@@ -65,7 +65,7 @@ bool objstore_get(struct objstore *store, const char *uri, size_t max, struct de
     return backend && backend->ops->get(backend, uri, max, deadline, out, err);
 }
 
-bool objstore_put(struct objstore *store, const char *uri, const struct rope *data,
+bool objstore_put(struct objstore *store, const char *uri, struct payload data,
                   struct deadline deadline, struct error *err)
 {
     struct backend *backend = route(store, uri, err);

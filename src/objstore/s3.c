@@ -26,7 +26,7 @@ static bool create_bucket(const struct s3 *s3, struct deadline deadline, struct 
                    "<LocationConstraint>%s</LocationConstraint></CreateBucketConfiguration>",
                    region);
     SCOPED_S3_CALL call = { .method = "PUT",
-                            .body = ROPE_OF(buf_slice(&body)),
+                            .body = PAYLOAD_OF(buf_slice(&body)),
                             .deadline = deadline };
 
     return s3_send(&s3->bucket, &call, err) || s3_answered(&call, "BucketAlreadyOwnedByYou");
@@ -69,7 +69,7 @@ static bool s3_get(struct backend *backend, const char *uri, size_t max, struct 
     return true;
 }
 
-static bool s3_put(struct backend *backend, const char *uri, const struct rope *data,
+static bool s3_put(struct backend *backend, const char *uri, struct payload data,
                    struct deadline deadline, struct error *err)
 {
     struct s3 *s3 = (struct s3 *)backend;
@@ -88,9 +88,9 @@ static bool s3_put(struct backend *backend, const char *uri, const struct rope *
     if (call.status != 412)
         return false;
     /* After a lost reply, the retry collides with its own first attempt. */
-    if (!s3_get(backend, uri, data->len, deadline, &stored, err))
+    if (!s3_get(backend, uri, data.bytes->len, deadline, &stored, err))
         return error_wrap(err, ERR_UNAVAILABLE, "cannot tell whether %s was written", uri);
-    return rope_equals(data, buf_slice(&stored)) ||
+    return rope_equals(data.bytes, buf_slice(&stored)) ||
            error_set(err, ERR_UNAVAILABLE, "the object store already holds another %s", uri);
 }
 
@@ -125,7 +125,7 @@ static bool remove_in_bulk(const struct s3 *s3, const struct strings *uris,
     }
     buf_puts(&body, "</Delete>");
     SCOPED_S3_CALL call = { .method = "POST",
-                            .body = ROPE_OF(buf_slice(&body)),
+                            .body = PAYLOAD_OF(buf_slice(&body)),
                             .deadline = deadline };
 
     pairs_add(&call.arena, &call.query, "delete", "");

@@ -65,7 +65,8 @@ static struct net_request sign(const struct s3_bucket *bucket, const struct s3_k
                                struct s3_call *call)
 {
     struct arena *arena = &call->arena;
-    struct sha256 digest = sha256_of(call->body ? call->body : &(struct rope){ 0 });
+    struct payload_sums sums = payload_sums(call->body.bytes ? call->body
+                                                             : PAYLOAD_OF(slice_of("")));
     struct sigv4_request request = {
         .method = call->method,
         .path = call->key       ? arena_printf(arena, "%s/%s", bucket->path,
@@ -74,24 +75,22 @@ static struct net_request sign(const struct s3_bucket *bucket, const struct s3_k
                                 : "/",
         .query = sigv4_query(arena, &call->query),
         .headers = call->headers,
-        .payload_hash = hex_encode(arena, &digest, sizeof(digest)),
+        .payload_hash = hex_encode(arena, &sums.sha256, sizeof(sums.sha256)),
     };
 
     pairs_add(arena, &request.headers, "host", bucket->host);
     pairs_add(arena, &request.headers, "x-amz-content-sha256", request.payload_hash);
-    if (call->body) {
-        /* Some stores check only this sum, and some demand it for a bulk delete. */
-        struct md5 sum = md5_of(call->body);
-
-        pairs_add(arena, &request.headers, "content-md5", base64_encode(arena, &sum, sizeof(sum)));
-    }
+    /* Some stores check only this sum, and some demand it for a bulk delete. */
+    if (call->body.bytes)
+        pairs_add(arena, &request.headers, "content-md5",
+                  base64_encode(arena, sums.md5, sizeof(sums.md5)));
     aws_sign(arena, keys, bucket->config->region, "s3", &request);
     return (struct net_request){
         .method = call->method,
         .url = arena_printf(arena, "%s%s%s%s", bucket->origin, request.path,
                             *request.query ? "?" : "", request.query),
         .headers = request.headers,
-        .body = call->body,
+        .body = call->body.bytes,
         .max_reply_bytes = call->max_reply_bytes ? call->max_reply_bytes : MAX_XML_BYTES,
         .deadline = call->deadline,
     };

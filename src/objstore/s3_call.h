@@ -1,6 +1,7 @@
 /* One request to one bucket: addressed, signed, and retried. Nothing else retries an S3 call. */
 #pragma once
 
+#include "bergd/base/payload.h"
 #include "bergd/net/client.h"
 #include "keyring.h"
 
@@ -21,7 +22,7 @@ struct s3_call {
     const char *key; /* NULL for the bucket itself */
     struct pairs query;
     struct pairs headers;
-    const struct rope *body;
+    struct payload body;    /* zero if there is none */
     size_t max_reply_bytes; /* 0 if only XML is expected */
     struct deadline deadline;
     /* Set by s3_send(). */

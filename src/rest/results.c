@@ -5,9 +5,13 @@
 #include "bergd/base/crypto.h"
 #include "bergd/base/json.h"
 #include "bergd/base/log.h"
+#include "coding.h"
 #include "storage.h"
 
 #define ETAG_BYTES 16
+
+/* Less than this takes a few packets either way. */
+#define MIN_GZIP_BYTES 4096
 
 /*
  * The location tells this database's rows from those of one that it has replaced. The storage
@@ -28,8 +32,7 @@ static const char *add_etag(struct arena *arena, struct http_reply *reply,
     return tag;
 }
 
-static void add_body(struct arena *arena, struct http_reply *reply, const struct entry_info *info,
-                     enum result_form form, const char *storage)
+static struct slice opening_of(struct arena *arena, const struct entry_info *info)
 {
     SCOPED_BUF(opening);
 
@@ -42,14 +45,34 @@ static void add_body(struct arena *arena, struct http_reply *reply, const struct
         buf_putc(&opening, ',');
     }
     buf_puts(&opening, "\"metadata\":");
-    rope_add(&reply->body, slice_of(buf_finish(&opening, arena)));
+    return slice_of(buf_finish(&opening, arena));
+}
+
+static void add_body(struct request *request, struct http_reply *reply,
+                     const struct entry_info *info, enum result_form form, const char *storage)
+{
+    struct arena *arena = request->call.arena;
+    struct slice opening = opening_of(arena, info);
+    struct slice closing = slice_of(form == RESULT_COMMITTED ? "}"
+                                                             : arena_printf(arena, "%s}", storage));
+
+    if (form != RESULT_REF_SNAPSHOTS && metadata_text(info->metadata)->len >= MIN_GZIP_BYTES &&
+        coding_accepts_gzip(&request->http->headers)) {
+        struct gzip_stream stream = gzip_begin(arena, &reply->body);
+
+        gzip_add_plain(&stream, opening);
+        catalog_compress(&request->call, info, &stream);
+        gzip_add_plain(&stream, closing);
+        gzip_end(&stream);
+        pairs_add(arena, &reply->headers, "Content-Encoding", "gzip");
+        return;
+    }
+    rope_add(&reply->body, opening);
     if (form == RESULT_REF_SNAPSHOTS)
         metadata_write_ref_snapshots(info->metadata, &reply->body);
     else
         rope_extend(&reply->body, metadata_text(info->metadata));
-    if (form != RESULT_COMMITTED)
-        rope_add(&reply->body, slice_of(storage));
-    rope_add(&reply->body, slice_of("}"));
+    rope_add(&reply->body, closing);
 }
 
 bool result_send(struct request *request, struct http_reply *reply, const struct entry_info *info,
@@ -63,7 +86,7 @@ bool result_send(struct request *request, struct http_reply *reply, const struct
         log_error("%s", err.message);
     if (info->metadata_location)
         add_etag(request->call.arena, reply, info, form, storage);
-    add_body(request->call.arena, reply, info, form, storage);
+    add_body(request, reply, info, form, storage);
     return true;
 }
 
@@ -78,11 +101,12 @@ bool result_send_if_new(struct request *request, struct http_reply *reply,
     const char *tag = add_etag(request->call.arena, reply, info, form, storage);
     bool has_any = text_equal(known, "*") && text_equal(storage, NO_STORAGE);
 
+    pairs_add(request->call.arena, &reply->headers, "Vary", "Accept-Encoding");
     /* The header is a list, and a proxy that compresses may have marked the tag as weak. */
     if (has_any || (known && strstr(known, tag)))
         reply->status = 304;
     else
-        add_body(request->call.arena, reply, info, form, storage);
+        add_body(request, reply, info, form, storage);
     return true;
 }
 

@@ -84,12 +84,12 @@ DEFINE_TEST(no_call_leaves_the_roots_or_overwrites)
     SCOPED_BUF(contents);
 
     assert_ok(objstore_make_folder(files, root, &test_error));
-    assert_ok(objstore_put(files, uris[0], ROPE_OF(slice_of("first")), deadline, &test_error));
-    assert_refused(objstore_put(files, uris[0], ROPE_OF(slice_of("second")), deadline, &test_error), ERR_UNAVAILABLE,
+    assert_ok(objstore_put(files, uris[0], PAYLOAD_OF(slice_of("first")), deadline, &test_error));
+    assert_refused(objstore_put(files, uris[0], PAYLOAD_OF(slice_of("second")), deadline, &test_error), ERR_UNAVAILABLE,
                    "exists");
     for (const char *const *path = WORDS("lake/../x", "lake/t/../keep", "lake//keep", "lake2/x"); *path; path++) {
         uris[1] = arena_printf(test_arena, "%s/%s", folder, *path);
-        assert_refused(objstore_put(files, uris[1], ROPE_OF(slice_of("x")), deadline, &test_error), ERR_INVALID,
+        assert_refused(objstore_put(files, uris[1], PAYLOAD_OF(slice_of("x")), deadline, &test_error), ERR_INVALID,
                        "outside");
         assert_refused(objstore_remove(files, &(struct strings){ uris, 2 }, deadline, &test_error), ERR_INVALID,
                        "refusing");

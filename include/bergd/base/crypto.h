@@ -7,12 +7,7 @@ struct sha256 {
     unsigned char bytes[32];
 };
 
-struct md5 {
-    unsigned char bytes[16];
-};
-
 struct sha256 sha256_of(const struct rope *data);
-struct md5 md5_of(const struct rope *data);
 struct sha256 hmac_sha256(const void *key, size_t key_len, struct slice data);
 
 /* Takes the same time wherever the two differ. NULL equals nothing. */

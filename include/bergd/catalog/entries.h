@@ -24,6 +24,10 @@ struct entry_info {
 bool catalog_load(const struct call *call, enum kind kind, const struct ident *ident,
                   struct entry_info *ret, struct error *err);
 
+/* As metadata_compress(), but what is kept counts against cache_size. */
+void catalog_compress(const struct call *call, const struct entry_info *info,
+                      struct gzip_stream *stream);
+
 /* ERR_NO_TABLE or ERR_NO_VIEW unless it exists. Reads no metadata. */
 bool catalog_find(const struct call *call, enum kind kind, const struct ident *ident,
                   struct error *err);

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "bergd/base/budget.h"
+#include "bergd/base/gzip.h"
 #include "bergd/base/kind.h"
+#include "bergd/base/payload.h"
 #include "bergd/base/text.h"
 
 struct metadata;
@@ -26,6 +28,12 @@ struct metadata *metadata_keep(struct arena *arena, struct metadata *metadata);
 
 /* The metadata as JSON. Like all that follows, it lasts as long as the metadata. */
 const struct rope *metadata_text(const struct metadata *metadata);
+
+/* The same text, with what is known of its sums. */
+struct payload metadata_payload(const struct metadata *metadata);
+
+/* Adds the same text to `stream`. What has been compressed is kept, and adds to the footprint. */
+void metadata_compress(const struct metadata *metadata, struct gzip_stream *stream);
 
 /* Adds a table's text to `out`, with only the snapshots that a branch or tag points at. */
 void metadata_write_ref_snapshots(const struct metadata *table, struct rope *out);
@@ -62,5 +70,5 @@ bool metadata_is_file_name(const char *location);
 /* The most that metadata_parse() charges for its text. */
 size_t metadata_parse_cost(const struct metadata *metadata);
 
-/* The memory that it holds, counting shared parts in full. */
+/* The memory that it holds by now, counting shared parts in full. */
 size_t metadata_footprint(const struct metadata *metadata);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "bergd/base/clock.h"
+#include "bergd/base/payload.h"
 #include "bergd/config/config.h"
 
 /* S3 deletes up to 1,000 keys at once; smaller pages let a long purge stop promptly. */
@@ -25,7 +26,7 @@ bool objstore_get(struct objstore *store, const char *uri, size_t max, struct de
                   struct buf *out, struct error *err);
 
 /* Durable on success; never overwrites. It may appear after a failure: never reuse `uri`. */
-bool objstore_put(struct objstore *store, const char *uri, const struct rope *data,
+bool objstore_put(struct objstore *store, const char *uri, struct payload data,
                   struct deadline deadline, struct error *err);
 
 /* ERR_NO_FILE if a local file is gone. On S3, where asking costs a round trip, it just succeeds. */

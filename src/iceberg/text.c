@@ -1,0 +1,96 @@
+/*
+ * Lays out a version's text. The snapshots come first and the head last, so that a commit's file
+ * begins as the one before it did, and its sums can carry on from there.
+ */
+#include "bergd/base/fields.h"
+#include "bergd/base/json.h"
+#include "contents.h"
+#include "table.h"
+
+#define BEFORE_SNAPSHOTS "{\"snapshots\":["
+#define BEFORE_LOG "],\"snapshot-log\":["
+#define BEFORE_HEAD "],"
+
+/* A table's lacks its opening brace. */
+static struct slice head_text(const struct metadata *metadata)
+{
+    size_t brace = metadata->kind == KIND_TABLE;
+
+    return (struct slice){ metadata->head_text.data + brace, metadata->head_text.len - brace };
+}
+
+/* With `snapshot_ids`, it has only those snapshots. */
+static void write_text(const struct metadata *metadata, const struct idmap *snapshot_ids,
+                       struct rope *out)
+{
+    if (metadata->kind == KIND_TABLE) {
+        rope_add(out, slice_of(BEFORE_SNAPSHOTS));
+        if (snapshot_ids)
+            history_write_only(&metadata->snapshots, snapshot_ids, out);
+        else
+            history_write(&metadata->snapshots, out);
+        rope_add(out, slice_of(BEFORE_LOG));
+        history_write(&metadata->snapshot_log, out);
+        rope_add(out, slice_of(BEFORE_HEAD));
+    }
+    rope_add(out, head_text(metadata));
+}
+
+void metadata_compress(const struct metadata *metadata, struct gzip_stream *stream)
+{
+    if (metadata->kind == KIND_TABLE) {
+        gzip_add_plain(stream, slice_of(BEFORE_SNAPSHOTS));
+        history_compress(&metadata->snapshots, stream);
+        gzip_add_plain(stream, slice_of(BEFORE_LOG));
+        history_compress(&metadata->snapshot_log, stream);
+        gzip_add_plain(stream, slice_of(BEFORE_HEAD));
+    }
+    gzip_add_piece(stream, head_text(metadata), metadata->head_compressed);
+}
+
+/* It stands before the last chunk of snapshots, which the next commit will replace. */
+static void place_bookmark(struct metadata *metadata, const struct metadata *base)
+{
+    size_t parts_before = metadata->snapshots.chunk_count; /* the opening, and the other chunks */
+
+    if (parts_before > 1 && !metadata_wants_gzip(metadata))
+        metadata->bookmark = bookmark_new(&metadata->text, parts_before, metadata_payload(base));
+}
+
+bool metadata_seal(struct metadata *metadata, const struct metadata *base, struct error *err)
+{
+    struct json_extent head_extent;
+
+    if (metadata->kind == KIND_TABLE)
+        table_derive_members(metadata->head);
+    json_write(&metadata->head_text, metadata->head);
+    buf_shrink(&metadata->head_text);
+    if (!json_measure(buf_slice(&metadata->head_text), &head_extent, err))
+        return false;
+    metadata->head_cost = head_extent.cost;
+    write_text(metadata, NULL, &metadata->text);
+    if (base)
+        place_bookmark(metadata, base);
+    return true;
+}
+
+const struct rope *metadata_text(const struct metadata *metadata)
+{
+    return &metadata->text;
+}
+
+struct payload metadata_payload(const struct metadata *metadata)
+{
+    return (struct payload){ &metadata->text, metadata->bookmark };
+}
+
+void metadata_write_ref_snapshots(const struct metadata *table, struct rope *out)
+{
+    SCOPED_IDMAP(ids);
+    const char *name;
+    json_t *ref;
+
+    json_object_foreach (json_object_get(table->head, "refs"), name, ref)
+        idmap_put(&ids, member_int(ref, "snapshot-id"), 0);
+    write_text(table, &ids, out);
+}
