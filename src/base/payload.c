@@ -35,9 +35,10 @@ struct payload_sums payload_sums(struct payload payload)
 
 static bool leads_into(struct payload earlier, const struct rope *bytes, size_t count)
 {
-    return earlier.bookmark && earlier.bookmark->count <= count &&
-           memcmp(earlier.bytes->parts, bytes->parts,
-                  earlier.bookmark->count * sizeof(*bytes->parts)) == 0;
+    size_t past = earlier.bookmark ? earlier.bookmark->count : 0;
+
+    return past > 0 && past <= count &&
+           memcmp(earlier.bytes->parts, bytes->parts, past * sizeof(*bytes->parts)) == 0;
 }
 
 struct bookmark *bookmark_new(const struct rope *bytes, size_t count, struct payload earlier)

@@ -1,7 +1,6 @@
 """Creates, commits and transactions: races, repeats, and what each leaves behind."""
 
 import contextlib
-import gzip
 import json
 import random
 import re
@@ -41,16 +40,6 @@ def test_a_load_is_the_stored_file_before_and_after_a_restart(serve, store_kind)
     for number, name in enumerate(names):
         assert re.fullmatch(rf"{number:05}-[0-9a-f-]{{36}}\.metadata\.json", name)
     assert [entry["metadata-file"] for entry in metadata["metadata-log"]] == api.lake.files()[:-1]
-
-
-def test_gzip_metadata_is_an_ordinary_gzip_file(api):
-    api.create("t", properties={"write.metadata.compression-codec": "GZIP"})
-    loaded = ok(api.try_load("t"))
-
-    assert (
-        json.loads(gzip.decompress(api.lake.read(loaded["metadata-location"])))
-        == loaded["metadata"]
-    )
 
 
 def test_creating_a_table_that_exists_writes_nothing(serve, store_kind):

@@ -4,9 +4,11 @@ import json
 
 import pyarrow as pa
 import pytest
+from pyiceberg.table import StaticTable
 from pyiceberg.types import StringType
 
 from harness import clients
+from harness.api import long_history
 
 
 @pytest.fixture
@@ -122,3 +124,25 @@ def test_a_dropped_partition_source_is_stored_as_java_stores_it(serve, start_spa
     assert spark.column("SELECT * FROM t") == [1, 2]
     by_pyiceberg = clients.printed_pyiceberg(api.daemon).load_table("db.t").scan().to_arrow()
     assert sorted(by_pyiceberg["id"].to_pylist()) == [1, 2]
+
+
+def test_all_read_gzip_that_was_joined_from_pieces(api, spark, duck, catalog, all_read):
+    spark.run("""
+        CREATE TABLE t (id BIGINT) USING iceberg
+            TBLPROPERTIES ('write.metadata.compression-codec' = 'gzip');
+        INSERT INTO t VALUES (1)
+    """)
+    api.commit("t", long_history(api.load("t"), 400))
+    all_read((1,))
+    duck.sql("INSERT INTO analytics.db.t VALUES (2)")
+    all_read((1,), (2,))
+
+    table = catalog.load_table("db.t")
+    file = table.metadata_location
+    java = spark.session._jvm.org.apache.iceberg
+    io = java.spark.Spark3Util.loadIcebergTable(spark.session._jsparkSession, "t").io()
+    assert file.endswith(".gz.metadata.json")
+    assert java.TableMetadataParser.read(io, file).snapshots().size() == 402
+    assert len(StaticTable.from_metadata(file, table.io.properties).snapshots()) == 402
+    assert duck.sql(f"SELECT count(*) FROM iceberg_snapshots('{file}')").fetchall() == [(402,)]
+    assert sorted(duck.sql(f"FROM iceberg_scan('{file}')").fetchall()) == [(1,), (2,)]

@@ -1,6 +1,7 @@
 """An HTTP proxy that injects faults."""
 
 import contextlib
+import gzip
 import http.client
 import threading
 from dataclasses import dataclass
@@ -59,7 +60,8 @@ class Proxy:
         with contextlib.closing(http.client.HTTPConnection(self.target, timeout=60)) as upstream:
             upstream.request(request.method, request.path, request.body, request.headers)
             response = upstream.getresponse()
-            return response.status, response.read()
+            body, coding = response.read(), response.getheader("Content-Encoding")
+            return response.status, gzip.decompress(body) if coding == "gzip" else body
 
     def answer(self, request):
         self.seen.append(request)

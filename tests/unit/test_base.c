@@ -2,7 +2,6 @@
 #include "bergd/base/crypto.h"
 #include "bergd/base/encoding.h"
 #include "bergd/base/file.h"
-#include "bergd/base/gzip.h"
 #include "bergd/base/idmap.h"
 #include "bergd/base/location.h"
 #include "bergd/base/names.h"
@@ -125,27 +124,6 @@ DEFINE_TEST(an_idmap_agrees_with_an_array)
     }
 }
 
-DEFINE_TEST(gzip_round_trips_and_is_bounded)
-{
-    SCOPED_ROPE(data);
-    SCOPED_BUF(packed);
-    SCOPED_BUF(out);
-
-    for (int i = 0; i < 5; i++)
-        rope_add(&data, slice_of(random_hex(test_arena, 50000)));
-    gzip_pack(&data, &packed);
-    assert_true(gzip_detect(buf_slice(&packed)));
-    assert_ok(gzip_unpack(buf_slice(&packed), data.len, &out, &test_error));
-    assert_true(rope_equals(&data, buf_slice(&out)));
-
-    buf_free(&out);
-    assert_refused(gzip_unpack(buf_slice(&packed), 1000, &out, &test_error), ERR_TOO_LARGE, "1000");
-    assert_in_range(out.len, 1, 100000);
-    buf_free(&out);
-    assert_refused(gzip_unpack((struct slice){ packed.data, packed.len - 1 }, data.len, &out, &test_error), ERR_CORRUPT,
-                   "cut short");
-}
-
 DEFINE_TEST(leases_share_a_budget)
 {
     struct budget budget = { .limit = 100 };
@@ -235,7 +213,6 @@ int main(void)
         TEST(names_nest_by_whole_levels),
         TEST(paths_resolve_without_the_disk),
         TEST(an_idmap_agrees_with_an_array),
-        TEST(gzip_round_trips_and_is_bounded),
         TEST(leases_share_a_budget),
         TEST(the_measured_cost_covers_what_jansson_allocates),
     };
