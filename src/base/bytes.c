@@ -1,7 +1,5 @@
 #include "bergd/base/bytes.h"
 
-#include <stdio.h>
-
 void buf_free(struct buf *buf)
 {
     free(buf->data);
@@ -57,14 +55,12 @@ void buf_putc(struct buf *buf, char c)
 
 void buf_printf(struct buf *buf, const char *format, ...)
 {
-    char *text;
+    SCOPED_ARENA(scratch);
     va_list args;
 
     va_start(args, format);
-    int len = vasprintf(&text, format, args);
+    buf_puts(buf, arena_vprintf(&scratch, format, args));
     va_end(args);
-    buf_append(buf, must_allocate(len < 0 ? NULL : text), (size_t)len);
-    free(text);
 }
 
 struct slice buf_slice(const struct buf *buf)

@@ -1,8 +1,9 @@
 #include "bergd/base/crypto.h"
 
+#include <openssl/core_names.h>
 #include <openssl/crypto.h>
-#include <openssl/hmac.h>
 #include <openssl/rand.h>
+#include <pthread.h>
 
 #include "bergd/base/encoding.h"
 #include "digest.h"
@@ -17,13 +18,35 @@ struct sha256 sha256_of(const struct rope *data)
     return sum;
 }
 
+/* Copied for each use, which spares OpenSSL two searches by name. */
+static EVP_MAC_CTX *blank_hmac;
+
+static void prepare_hmac(void)
+{
+    EVP_MAC *algorithm = EVP_MAC_fetch(NULL, "HMAC", NULL);
+    const OSSL_PARAM parameters[] = {
+        OSSL_PARAM_construct_utf8_string(OSSL_MAC_PARAM_DIGEST, (char *)"SHA256", 0),
+        OSSL_PARAM_END,
+    };
+
+    blank_hmac = algorithm ? EVP_MAC_CTX_new(algorithm) : NULL;
+    openssl_require(blank_hmac && EVP_MAC_CTX_set_params(blank_hmac, parameters), "HMAC");
+    EVP_MAC_free(algorithm);
+}
+
 struct sha256 hmac_sha256(const void *key, size_t key_len, struct slice data)
 {
+    static pthread_once_t prepared = PTHREAD_ONCE_INIT;
     struct sha256 mac;
 
-    openssl_require(HMAC(EVP_sha256(), key, (int)key_len, (const unsigned char *)data.data,
-                         data.len, mac.bytes, NULL),
+    pthread_once(&prepared, prepare_hmac);
+    EVP_MAC_CTX *hmac = must_allocate(EVP_MAC_CTX_dup(blank_hmac));
+
+    openssl_require(EVP_MAC_init(hmac, key, key_len, NULL) &&
+                        EVP_MAC_update(hmac, (const unsigned char *)data.data, data.len) &&
+                        EVP_MAC_final(hmac, mac.bytes, NULL, sizeof(mac.bytes)),
                     "HMAC");
+    EVP_MAC_CTX_free(hmac);
     return mac;
 }
 

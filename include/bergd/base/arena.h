@@ -4,12 +4,16 @@
 #include "bergd/base/mem.h"
 
 struct arena {
-    struct arena_node *newest;
+    struct arena_cleanup *cleanups; /* the newest first */
+    struct arena_block *blocks;
+    char *spare; /* what is left of the block that small things are cut from */
+    size_t spare_len;
 };
 
 #define SCOPED_ARENA(name) SCOPED(arena_release) struct arena name = { 0 }
 
-/* Releases everything, newest first, and leaves the arena empty and usable. */
+/* Makes the deferred calls, newest first, and frees the memory. Leaves the arena empty and usable.
+ */
 void arena_release(struct arena *arena);
 
 /* Has the arena call release(object) when it ends. Returns `object`. */
