@@ -108,8 +108,11 @@ static bool look_up(struct keycache *cache, struct arena *arena, const char *nam
 
     do {
         struct slot *slot = find_or_add(cache, name);
+        bool is_due = !slot->renewing && slot->renew_ms <= clock_now_ms();
 
-        if (!slot->renewing && slot->renew_ms <= clock_now_ms()) {
+        if ((is_due || !is_useful(slot)) && !deadline_allows_waiting(deadline, err))
+            return false;
+        if (is_due) {
             slot->renewing = true;
             TAILQ_REMOVE(&cache->idle, slot, by_age);
             *ret_due = slot;

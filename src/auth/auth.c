@@ -77,7 +77,7 @@ bool auth_identify(struct auth *auth, const struct auth_request *request,
 
     if (identified)
         *ret = attempt.caller;
-    else if (attempt.guessed)
+    else if (attempt.guessed && !request->deadline.at_once) /* it will be tried again */
         brake_apply(&auth->brake, request->deadline);
     return identified;
 }

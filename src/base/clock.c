@@ -54,12 +54,17 @@ bool clock_parse(const char *text, int64_t *ret_ms)
 
 struct deadline deadline_in(int64_t ms)
 {
-    return (struct deadline){ read_clock(CLOCK_MONOTONIC) + ms };
+    return (struct deadline){ .monotonic_ms = read_clock(CLOCK_MONOTONIC) + ms };
 }
 
 int64_t deadline_left_ms(struct deadline deadline)
 {
     return deadline.monotonic_ms - read_clock(CLOCK_MONOTONIC);
+}
+
+bool deadline_allows_waiting(struct deadline deadline, struct error *err)
+{
+    return !deadline.at_once || error_set(err, ERR_UNAVAILABLE, "it cannot be done at once");
 }
 
 bool deadline_pause(struct deadline deadline, int64_t ms)

@@ -1,6 +1,7 @@
 #include "bergd/base/gzip.h"
 
 #include <endian.h>
+#include <stdatomic.h>
 #include <sys/param.h>
 
 #define ZLIB_CONST
@@ -16,7 +17,8 @@
 #define HEADER "\x1F\x8B\x08\0\0\0\0\0\0\x03"
 
 struct gzip_piece {
-    pthread_mutex_t mutex;
+    pthread_mutex_t mutex; /* held while it is made */
+    atomic_bool ready;     /* after which nothing changes */
     struct buf blocks; /* they refer to nothing earlier and end on a byte, so any may follow any */
     uint32_t crc;
 };
@@ -81,11 +83,14 @@ void gzip_piece_free(struct gzip_piece *piece)
     free(piece);
 }
 
-size_t gzip_piece_footprint(struct gzip_piece *piece)
+bool gzip_piece_is_ready(const struct gzip_piece *piece)
 {
-    SCOPED_LOCK(&piece->mutex);
+    return piece->ready;
+}
 
-    return sizeof(*piece) + piece->blocks.capacity;
+size_t gzip_piece_footprint(const struct gzip_piece *piece)
+{
+    return sizeof(*piece) + (piece->ready ? piece->blocks.capacity : 0);
 }
 
 static uint32_t crc_extend(uint32_t crc, struct slice text)
@@ -107,14 +112,14 @@ static void deflate_into(struct buf *blocks, struct slice text)
     buf_append(blocks, roomy.data, roomy.len);
 }
 
-/* The piece never changes afterwards, so it can be read without the lock. */
 static void compress_once(struct gzip_piece *piece, struct slice text)
 {
     SCOPED_LOCK(&piece->mutex);
 
-    if (piece->blocks.len == 0) {
+    if (!piece->ready) {
         deflate_into(&piece->blocks, text);
         piece->crc = crc_extend(0, text);
+        piece->ready = true;
     }
 }
 
@@ -149,7 +154,8 @@ void gzip_add_plain(struct gzip_stream *stream, struct slice text)
 
 void gzip_add_piece(struct gzip_stream *stream, struct slice text, struct gzip_piece *piece)
 {
-    compress_once(piece, text);
+    if (!piece->ready)
+        compress_once(piece, text);
     rope_add(stream->out, buf_slice(&piece->blocks));
     stream->crc = (uint32_t)crc32_combine(stream->crc, piece->crc, (z_off_t)text.len);
     stream->text_len += text.len;

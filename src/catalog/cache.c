@@ -120,20 +120,23 @@ void cache_weigh_again(struct cache *cache, int64_t id, const struct metadata *m
     evict_down_to(cache, cache->max_bytes);
 }
 
-/* On a hit, sets *ret and returns NULL. Else joins the key's flight, or starts one as its pilot. */
-static struct flight *look_up(struct cache *cache, struct cache_key key, bool *ret_pilot,
-                              struct metadata **ret)
+static bool take_hit(struct cache *cache, struct cache_key key, struct metadata **ret)
 {
-    SCOPED_LOCK(&cache->mutex);
     struct slot *slot = find_slot(cache, key.id);
+
+    if (!slot || slot->key.version != key.version)
+        return false;
+    TAILQ_REMOVE(&cache->by_use, slot, by_use);
+    TAILQ_INSERT_TAIL(&cache->by_use, slot, by_use);
+    *ret = metadata_ref(slot->metadata);
+    return true;
+}
+
+/* Joins the key's flight, or starts one as its pilot. */
+static struct flight *board(struct cache *cache, struct cache_key key, bool *ret_pilot)
+{
     struct flight *flight;
 
-    if (slot && slot->key.version == key.version) {
-        TAILQ_REMOVE(&cache->by_use, slot, by_use);
-        TAILQ_INSERT_TAIL(&cache->by_use, slot, by_use);
-        *ret = metadata_ref(slot->metadata);
-        return NULL;
-    }
     LIST_FOREACH (flight, &cache->flights, link) {
         if (flight->key.id == key.id && flight->key.version == key.version)
             break;
@@ -182,11 +185,18 @@ static bool await_and_leave(struct cache *cache, struct flight *flight, struct d
 bool cache_get(struct cache *cache, struct cache_key key, cache_loader *load, void *context,
                struct deadline deadline, struct metadata **ret, struct error *err)
 {
-    bool is_pilot = false;
-    struct flight *flight = look_up(cache, key, &is_pilot, ret);
+    struct flight *flight;
+    bool is_pilot;
 
-    if (!flight)
-        return true;
+    {
+        SCOPED_LOCK(&cache->mutex);
+
+        if (take_hit(cache, key, ret))
+            return true;
+        if (!deadline_allows_waiting(deadline, err))
+            return false;
+        flight = board(cache, key, &is_pilot);
+    }
     if (is_pilot) {
         if (load(context, &flight->metadata, &flight->error))
             cache_put(cache, key, flight->metadata);

@@ -34,7 +34,7 @@ bool current_metadata(const struct call *call, const struct entry *entry, struct
     struct cache_key key = { entry->id, entry->version };
     struct metadata *metadata;
 
-    if (!files_glance(call->warehouse, entry->metadata_location, err) ||
+    if (!files_glance(call->warehouse, entry->metadata_location, call->deadline, err) ||
         !cache_get(call->warehouse->catalog->cache, key, read_missed, &(struct miss){ call, entry },
                    call->deadline, &metadata, err))
         return explain_absence(call, entry, err);

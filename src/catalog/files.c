@@ -107,13 +107,14 @@ bool files_read_current(const struct warehouse *warehouse, const struct entry *e
     return true;
 }
 
-bool files_glance(const struct warehouse *warehouse, const char *location, struct error *err)
+bool files_glance(const struct warehouse *warehouse, const char *location, struct deadline deadline,
+                  struct error *err)
 {
     SCOPED_ARENA(scratch);
     const char *uri;
 
     return (location_file(&scratch, location, &uri, err) &&
-            objstore_glance(warehouse->files, uri, err)) ||
+            objstore_glance(warehouse->files, uri, deadline, err)) ||
            explain(location, err);
 }
 

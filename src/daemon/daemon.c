@@ -21,6 +21,11 @@ static void on_request(void *slot, const struct http_request *request, struct ht
     rest_handle(generation_borrow(slot, request->arena), request, reply);
 }
 
+static bool on_arrival(void *slot, const struct http_request *request, struct http_reply *reply)
+{
+    return rest_try_at_once(generation_borrow(slot, request->arena), request, reply);
+}
+
 static bool on_large_body(void *slot, const struct http_request *request, struct error *err)
 {
     return rest_screen(generation_borrow(slot, request->arena), request, err);
@@ -109,6 +114,7 @@ static bool listen_on(struct process *process, const struct server_config *serve
         .max_body_bytes = (size_t)server->limits.body_bytes,
         .upload_timeout_ms = server->request_timeout_ms,
         .budget = &process->catalog->budget,
+        .try_at_once = on_arrival,
         .handle = on_request,
         .screen = on_large_body,
         .context = &process->slot,

@@ -2,13 +2,16 @@
 
 #include "bergd/base/text.h"
 
+#define UNSCREENED_BYTES 65536
+
 struct exchange *exchange_new(const char *target, const struct exchange_limits *limits,
-                              struct budget *budget)
+                              const struct http_options *options)
 {
     struct exchange *exchange = xzalloc(sizeof(*exchange));
     char *query = arena_strdup(&exchange->arena, target);
 
-    exchange->lease.budget = budget;
+    exchange->options = options;
+    exchange->lease.budget = options->budget;
     exchange->limits = *limits;
     exchange->arrival_deadline = deadline_in(limits->upload_timeout_ms);
     exchange->request.arena = &exchange->arena;
@@ -89,6 +92,23 @@ void exchange_begin(struct exchange *exchange, struct MHD_Connection *connection
     check_headers(exchange, &exchange->refusal);
 }
 
+/* A stranger's upload must not use up the memory that everyone's requests share. */
+bool exchange_needs_screen(const struct exchange *exchange, size_t len)
+{
+    return !exchange->screened && exchange->refusal.code == ERR_NONE &&
+           exchange->body.len + len > UNSCREENED_BYTES;
+}
+
+void exchange_screen(void *context)
+{
+    struct exchange *exchange = context;
+    struct error refusal;
+
+    if (!exchange->options->screen(exchange->options->context, &exchange->request, &refusal))
+        exchange->refusal = refusal;
+    exchange->screened = true;
+}
+
 bool exchange_receive(struct exchange *exchange, struct slice piece)
 {
     struct error *refusal = &exchange->refusal;
@@ -104,7 +124,7 @@ bool exchange_receive(struct exchange *exchange, struct slice piece)
     return deadline_left_ms(exchange->arrival_deadline) > 0;
 }
 
-void exchange_finish_request(struct exchange *exchange)
+static const struct http_request *finish_request(struct exchange *exchange)
 {
     struct http_request *request = &exchange->request;
 
@@ -112,6 +132,30 @@ void exchange_finish_request(struct exchange *exchange)
     request->waited_ms = exchange->limits.upload_timeout_ms -
                          deadline_left_ms(exchange->arrival_deadline);
     request->refusal = exchange->refusal.code == ERR_NONE ? NULL : &exchange->refusal;
+    return request;
+}
+
+void exchange_try_at_once(struct exchange *exchange)
+{
+    const struct http_options *options = exchange->options;
+
+    if (exchange->expects_body)
+        return;
+    exchange->answered = options->try_at_once(options->context, finish_request(exchange),
+                                              &exchange->reply);
+    if (!exchange->answered) {
+        rope_free(&exchange->reply.body);
+        exchange->reply = (struct http_reply){ 0 };
+    }
+}
+
+void exchange_answer(void *context)
+{
+    struct exchange *exchange = context;
+
+    exchange->options->handle(exchange->options->context, finish_request(exchange),
+                              &exchange->reply);
+    exchange->answered = true;
 }
 
 enum MHD_Result exchange_send(struct exchange *exchange, struct MHD_Connection *connection)

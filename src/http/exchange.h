@@ -20,26 +20,36 @@ struct exchange {
     struct http_reply reply;
     struct buf body;
     struct error refusal;
+    const struct http_options *options;
     bool begun;    /* its headers have been read */
     bool admitted; /* it counts as under way */
     bool expects_body;
+    bool screened;
+    bool answered;
     bool body_unread; /* it was answered before its body */
 };
 
 /* `target` is the second word of the request line, untouched. */
 struct exchange *exchange_new(const char *target, const struct exchange_limits *limits,
-                              struct budget *budget);
+                              const struct http_options *options);
 void exchange_free(struct exchange *exchange);
 
 /* Takes in the headers. A request that breaks a limit or is framed two ways gets a refusal. */
 void exchange_begin(struct exchange *exchange, struct MHD_Connection *connection,
                     const char *method);
 
+/* Whether exchange_screen() must come before a further `len` bytes of the body. */
+bool exchange_needs_screen(const struct exchange *exchange, size_t len);
+
 /* Takes in a piece of the body. False if the upload has taken too long, and must be cut off. */
 bool exchange_receive(struct exchange *exchange, struct slice piece);
 
-/* Completes `request` for the handler. */
-void exchange_finish_request(struct exchange *exchange);
+/* Answers a whole request, if that takes no wait. */
+void exchange_try_at_once(struct exchange *exchange);
+
+/* These two take an exchange. They may block, unless it has a refusal that is not the screen's. */
+void exchange_screen(void *context);
+void exchange_answer(void *context);
 
 /* Queues `reply` without copying its body. */
 enum MHD_Result exchange_send(struct exchange *exchange, struct MHD_Connection *connection);

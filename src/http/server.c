@@ -1,23 +1,30 @@
-/* libmicrohttpd with a thread per connection, a count of connections, and a drain of our own. */
+/*
+ * libmicrohttpd, with a count of connections and a drain of our own. A few threads serve all the
+ * sockets and must never block. They answer what they can at once, and give the rest to workers.
+ */
+#include <sched.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 
 #include "bergd/base/file.h"
 #include "bergd/base/lock.h"
 #include "exchange.h"
+#include "linger.h"
 #include "socket.h"
 #include "tls.h"
 
-/* Connections past the limit are accepted only to be told so. Past these, they are just closed. */
+/* Connections past the limit are accepted only to be told so. Past these, they wait. */
 #define SURPLUS_CONNECTIONS 256
 #define SURPLUS_IDLE_SECONDS 2U
 #define IDLE_SECONDS 120U
-#define UNSCREENED_BYTES 65536
+#define MAX_SOCKET_THREADS 8
 #define STACK_BYTES ((size_t)2 << 20)
 
 struct http_server {
     struct http_options options;
     struct MHD_Daemon *daemon;
+    struct workers *workers;
     pthread_mutex_t mutex; /* guards what follows */
     pthread_cond_t drained;
     struct exchange_limits limits;
@@ -65,7 +72,6 @@ static void peer_close(struct http_server *server, struct MHD_Connection *connec
     free(peer);
 }
 
-/* Called before the connection's thread starts, and after it has ended. */
 static void on_connection(void *server, struct MHD_Connection *connection, void **peer,
                           enum MHD_ConnectionNotificationCode event)
 {
@@ -82,7 +88,7 @@ static void *on_request_line(void *context, const char *target, struct MHD_Conne
     SCOPED_LOCK(&server->mutex);
 
     (void)connection;
-    return exchange_new(target ? target : "", &server->limits, server->options.budget);
+    return exchange_new(target ? target : "", &server->limits, &server->options);
 }
 
 static void admit(struct http_server *server, struct exchange *exchange,
@@ -103,49 +109,69 @@ static void admit(struct http_server *server, struct exchange *exchange,
     }
 }
 
-/* A stranger's upload must not use up the memory that everyone's requests share. */
-static bool receive(const struct http_server *server, struct exchange *exchange, struct slice piece)
+/* If it returns true, libmicrohttpd calls on_request() again once `job` is done. */
+static bool hand_over(struct http_server *server, struct MHD_Connection *connection,
+                      void (*job)(void *), struct exchange *exchange)
 {
-    size_t before = exchange->body.len;
-    struct error refusal;
-
-    if (exchange->refusal.code == ERR_NONE && before <= UNSCREENED_BYTES &&
-        before + piece.len > UNSCREENED_BYTES &&
-        !server->options.screen(server->options.context, &exchange->request, &refusal))
-        exchange->refusal = refusal;
-    return exchange_receive(exchange, piece);
+    return workers_run(server->workers, connection, job, exchange) ||
+           error_set(&exchange->refusal, ERR_UNAVAILABLE, "bergd cannot start another thread");
 }
 
-static enum MHD_Result on_request(void *context, struct MHD_Connection *connection,
+static enum MHD_Result on_headers(struct http_server *server, struct MHD_Connection *connection,
+                                  struct exchange *exchange, const char *method)
+{
+    exchange_begin(exchange, connection, method);
+    admit(server, exchange, connection);
+    if (exchange->expects_body)
+        set_idle_timeout(connection,
+                         (unsigned)(exchange->limits.upload_timeout_ms / SECOND_MS + 1));
+    /* A reply to the first call closes the connection, which only a refusal should. */
+    if (exchange->refusal.code == ERR_NONE)
+        return MHD_YES;
+    exchange->body_unread = true;
+    exchange_answer(exchange);
+    return exchange_send(exchange, connection);
+}
+
+static enum MHD_Result on_upload(struct http_server *server, struct MHD_Connection *connection,
+                                 struct exchange *exchange, const char *data, size_t *len)
+{
+    struct slice piece = { data, *len };
+
+    if (exchange_needs_screen(exchange, piece.len) &&
+        hand_over(server, connection, exchange_screen, exchange))
+        return MHD_YES;
+    *len = 0;
+    return exchange_receive(exchange, piece) ? MHD_YES : MHD_NO;
+}
+
+static enum MHD_Result on_whole(struct http_server *server, struct MHD_Connection *connection,
+                                struct exchange *exchange)
+{
+    if (exchange->expects_body)
+        set_idle_timeout(connection, IDLE_SECONDS);
+    if (!exchange->answered)
+        exchange_try_at_once(exchange);
+    if (!exchange->answered) {
+        if (hand_over(server, connection, exchange_answer, exchange))
+            return MHD_YES;
+        exchange_answer(exchange);
+    }
+    return exchange_send(exchange, connection);
+}
+
+static enum MHD_Result on_request(void *server, struct MHD_Connection *connection,
                                   const char *decoded_path, const char *method, const char *version,
                                   const char *upload, size_t *upload_len, void **request_context)
 {
-    struct http_server *server = context;
     struct exchange *exchange = *request_context;
 
     (void)decoded_path;
     (void)version;
-    if (!exchange->begun) {
-        exchange_begin(exchange, connection, method);
-        admit(server, exchange, connection);
-        if (exchange->expects_body)
-            set_idle_timeout(connection,
-                             (unsigned)(exchange->limits.upload_timeout_ms / SECOND_MS + 1));
-        /* A reply to the first call closes the connection, which only a refusal should. */
-        if (exchange->refusal.code == ERR_NONE)
-            return MHD_YES;
-        exchange->body_unread = true;
-    } else if (*upload_len > 0) {
-        struct slice piece = { upload, *upload_len };
-
-        *upload_len = 0;
-        return receive(server, exchange, piece) ? MHD_YES : MHD_NO;
-    }
-    if (exchange->expects_body)
-        set_idle_timeout(connection, IDLE_SECONDS);
-    exchange_finish_request(exchange);
-    server->options.handle(server->options.context, &exchange->request, &exchange->reply);
-    return exchange_send(exchange, connection);
+    if (!exchange->begun)
+        return on_headers(server, connection, exchange, method);
+    return *upload_len > 0 ? on_upload(server, connection, exchange, upload, upload_len)
+                           : on_whole(server, connection, exchange);
 }
 
 static void on_completed(void *context, struct MHD_Connection *connection, void **request_context,
@@ -159,7 +185,8 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
     bool admitted = exchange->admitted;
 
     if (exchange->body_unread && outcome == MHD_REQUEST_TERMINATED_COMPLETED_OK)
-        socket_linger(
+        linger_begin(
+            server->workers,
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
     exchange_free(exchange);
 
@@ -178,8 +205,17 @@ static void raise_descriptor_limit(void)
     }
 }
 
+static unsigned socket_thread_count(void)
+{
+    cpu_set_t cpus;
+    int count = sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : INT_MAX;
+
+    return (unsigned)MIN(MAX(count, 2), MAX_SOCKET_THREADS);
+}
+
 static void server_free(struct http_server *server)
 {
+    workers_free(server->workers);
     certificate_unref(server->certificate);
     free(server);
 }
@@ -191,6 +227,7 @@ bool http_start(const struct http_options *options, struct http_server **ret, st
 
     *server = (struct http_server){
         .options = *options,
+        .workers = workers_new(),
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .drained = PTHREAD_COND_INITIALIZER,
         .limits = { options->max_header_bytes, options->max_body_bytes,
@@ -202,16 +239,18 @@ bool http_start(const struct http_options *options, struct http_server **ret, st
         server_free(server);
         return false;
     }
-    /* With room to spare, headers past the limit get our error and not the library's HTML. */
-    size_t connection_bytes = 2 * options->max_header_bytes + 16384;
+    /* Headers a little past the limit get our error and not the library's HTML. More room would
+     * slow every request, since the library clears all of it each time. */
+    size_t connection_bytes = options->max_header_bytes + 16384;
     static const struct MHD_OptionItem no_options[] = { { MHD_OPTION_END, 0, NULL } };
 
     /* clang-format off */
     server->daemon = MHD_start_daemon(
-        MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC |
+        MHD_USE_POLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME |
             (options->certificate ? MHD_USE_TLS : 0),
         0, NULL, NULL, on_request, server,
         MHD_OPTION_LISTEN_SOCKET, fd,
+        MHD_OPTION_THREAD_POOL_SIZE, socket_thread_count(),
         MHD_OPTION_URI_LOG_CALLBACK, on_request_line, server,
         MHD_OPTION_NOTIFY_COMPLETED, on_completed, server,
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
@@ -269,6 +308,8 @@ void http_stop(struct http_server *server, struct deadline deadline)
     /* Newcomers are refused at once, not left in the backlog. Closing must wait for the threads. */
     shutdown(listener, SHUT_RDWR);
     drain(server, deadline);
+    /* libmicrohttpd aborts if it is stopped with a connection suspended. */
+    workers_close(server->workers);
     MHD_stop_daemon(server->daemon);
     server_free(server);
 }

@@ -2,15 +2,10 @@
 
 #include <netdb.h>
 #include <netinet/in.h>
-#include <poll.h>
 #include <stdio.h>
 #include <sys/socket.h>
 
-#include "bergd/base/clock.h"
 #include "bergd/base/file.h"
-
-#define LINGER_MS 5000
-#define LINGER_QUIET_MS 500
 
 static void free_addresses(struct addrinfo **addresses)
 {
@@ -45,16 +40,4 @@ bool socket_listen(const char *host, int port, int *ret_fd, int *ret_port, struc
     *ret_port = ntohs(address->ai_family == AF_INET6 ? bound.v6.sin6_port : bound.v4.sin_port);
     *ret_fd = fd_take(&fd);
     return true;
-}
-
-void socket_linger(int fd)
-{
-    struct deadline deadline = deadline_in(LINGER_MS);
-    struct pollfd readable = { .fd = fd, .events = POLLIN };
-    char discarded[16384];
-
-    shutdown(fd, SHUT_WR);
-    while (deadline_left_ms(deadline) > 0 && poll(&readable, 1, LINGER_QUIET_MS) == 1 &&
-           recv(fd, discarded, sizeof(discarded), 0) > 0)
-        continue;
 }

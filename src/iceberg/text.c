@@ -48,6 +48,11 @@ void metadata_compress(const struct metadata *metadata, struct gzip_stream *stre
     gzip_add_piece(stream, head_text(metadata), metadata->head_compressed);
 }
 
+bool metadata_is_compressed(const struct metadata *metadata)
+{
+    return gzip_piece_is_ready(metadata->head_compressed); /* which comes last */
+}
+
 /* It stands before the last chunk of snapshots, which the next commit will replace. */
 static void place_bookmark(struct metadata *metadata, const struct metadata *base)
 {

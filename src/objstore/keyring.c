@@ -141,6 +141,8 @@ bool keyring_get(struct keyring *keyring, struct arena *arena, struct deadline d
         *ret = keyring->config->keys;
         return true;
     }
+    if (!deadline_allows_waiting(deadline, err))
+        return false;
     if (begin_renewal(keyring, deadline, &until))
         renew(keyring, until);
     return await_keys(keyring, arena, deadline, ret, err);

@@ -73,11 +73,15 @@ bool objstore_put(struct objstore *store, const char *uri, struct payload data,
     return backend && backend->ops->put(backend, uri, data, deadline, err);
 }
 
-bool objstore_glance(struct objstore *store, const char *uri, struct error *err)
+bool objstore_glance(struct objstore *store, const char *uri, struct deadline deadline,
+                     struct error *err)
 {
     struct backend *backend = route(store, uri, err);
 
-    return backend && (!backend->ops->glance || backend->ops->glance(backend, uri, err));
+    if (!backend || !backend->ops->glance)
+        return backend != NULL;
+    /* The folder may be on a network. */
+    return deadline_allows_waiting(deadline, err) && backend->ops->glance(backend, uri, err);
 }
 
 bool objstore_make_folder(struct objstore *store, const char *prefix, struct error *err)

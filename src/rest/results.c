@@ -48,6 +48,13 @@ static struct slice opening_of(struct arena *arena, const struct entry_info *inf
     return slice_of(buf_finish(&opening, arena));
 }
 
+static bool goes_compressed(const struct request *request, const struct entry_info *info,
+                            enum result_form form)
+{
+    return form != RESULT_REF_SNAPSHOTS && metadata_text(info->metadata)->len >= MIN_GZIP_BYTES &&
+           coding_accepts_gzip(&request->http->headers);
+}
+
 static void add_body(struct request *request, struct http_reply *reply,
                      const struct entry_info *info, enum result_form form, const char *storage)
 {
@@ -56,8 +63,7 @@ static void add_body(struct request *request, struct http_reply *reply,
     struct slice closing = slice_of(form == RESULT_COMMITTED ? "}"
                                                              : arena_printf(arena, "%s}", storage));
 
-    if (form != RESULT_REF_SNAPSHOTS && metadata_text(info->metadata)->len >= MIN_GZIP_BYTES &&
-        coding_accepts_gzip(&request->http->headers)) {
+    if (goes_compressed(request, info, form)) {
         struct gzip_stream stream = gzip_begin(arena, &reply->body);
 
         gzip_add_plain(&stream, opening);
@@ -103,10 +109,14 @@ bool result_send_if_new(struct request *request, struct http_reply *reply,
 
     pairs_add(request->call.arena, &reply->headers, "Vary", "Accept-Encoding");
     /* The header is a list, and a proxy that compresses may have marked the tag as weak. */
-    if (has_any || (known && strstr(known, tag)))
+    if (has_any || (known && strstr(known, tag))) {
         reply->status = 304;
-    else
-        add_body(request, reply, info, form, storage);
+        return true;
+    }
+    if (goes_compressed(request, info, form) && !metadata_is_compressed(info->metadata) &&
+        !deadline_allows_waiting(request->call.deadline, err))
+        return false;
+    add_body(request, reply, info, form, storage);
     return true;
 }
 

@@ -113,6 +113,8 @@ static bool dispatch(struct request *request, struct http_reply *reply, struct e
         return false;
     }
     request->route = match.route;
+    if (!match.route->often_at_once && !deadline_allows_waiting(request->call.deadline, err))
+        return false;
     return admit(request, &match, err) && repeats_handle_once(match.route, request, reply, err);
 }
 
@@ -153,28 +155,53 @@ static struct auth_request sender_of(const struct service *service, const struct
     };
 }
 
-void rest_handle(const struct service *service, const struct http_request *http,
-                 struct http_reply *reply)
+static struct request request_of(const struct service *service, const struct http_request *http,
+                                 bool at_once)
 {
     struct auth_request sender = sender_of(service, http);
-    struct request request = {
+
+    sender.deadline.at_once = at_once;
+    return (struct request){
         .service = service,
         .http = http,
         .sender = sender,
         .call = { .arena = http->arena, .deadline = sender.deadline },
     };
+}
+
+static void finish(const struct request *request, struct http_reply *reply, const char *problem)
+{
+    if (reply->status == 0)
+        reply->status = reply->body.len > 0 ? 200 : 204;
+    if (reply->body.len > 0)
+        pairs_add(request->http->arena, &reply->headers, "Content-Type", "application/json");
+    log_outcome(request, reply->status, problem,
+                work_ms(request->service) - deadline_left_ms(request->call.deadline));
+}
+
+void rest_handle(const struct service *service, const struct http_request *http,
+                 struct http_reply *reply)
+{
+    struct request request = request_of(service, http, false);
     struct error err = { 0 };
     bool worked = dispatch(&request, reply, &err);
 
     if (!worked && reply->status == 0)
         reply_error(http->arena, reply, &err);
-    if (reply->status == 0)
-        reply->status = reply->body.len > 0 ? 200 : 204;
-    if (reply->body.len > 0)
-        pairs_add(http->arena, &reply->headers, "Content-Type", "application/json");
-    log_outcome(&request, reply->status, worked ? NULL : err.message,
-                work_ms(service) - deadline_left_ms(request.call.deadline));
+    finish(&request, reply, worked ? NULL : err.message);
     json_decref(request.body);
+}
+
+bool rest_try_at_once(const struct service *service, const struct http_request *http,
+                      struct http_reply *reply)
+{
+    struct request request = request_of(service, http, true);
+    struct error ignored = { 0 };
+
+    if (!dispatch(&request, reply, &ignored))
+        return false;
+    finish(&request, reply, NULL);
+    return true;
 }
 
 bool rest_screen(const struct service *service, const struct http_request *http, struct error *err)

@@ -9,6 +9,7 @@
 #define ROUTE(method_, path_, guard_, handle_)                                                     \
     .method = (method_), .path = (path_), .guard = (guard_), .handle = (handle_)
 #define JSON .takes_json = true
+#define AT_ONCE .often_at_once = true
 
 static bool signs(const struct warehouse_config *warehouse)
 {
@@ -16,9 +17,9 @@ static bool signs(const struct warehouse_config *warehouse)
 }
 
 static const struct route routes[] = {
-    { ROUTE("GET", TABLE, GUARD_READ, handle_load_table) },
+    { ROUTE("GET", TABLE, GUARD_READ, handle_load_table), AT_ONCE },
     { ROUTE("POST", TABLE, GUARD_WRITE, handle_commit_table), JSON, .replay = replay_commit },
-    { ROUTE("HEAD", TABLE, GUARD_READ, handle_table_exists) },
+    { ROUTE("HEAD", TABLE, GUARD_READ, handle_table_exists), AT_ONCE },
     { ROUTE("DELETE", TABLE, GUARD_WRITE, handle_drop_table), .replay = replay_empty },
     { ROUTE("POST", TABLE "/metrics", GUARD_READ, handle_report_metrics), JSON },
     { ROUTE("GET", TABLE "/credentials", GUARD_READ, handle_load_credentials) },
@@ -35,9 +36,9 @@ static const struct route routes[] = {
     { ROUTE("POST", PREFIX "/transactions/commit", GUARD_WRITE_WITHIN, handle_commit_transaction),
       JSON, .replay = replay_empty },
 
-    { ROUTE("GET", VIEW, GUARD_READ, handle_load_view) },
+    { ROUTE("GET", VIEW, GUARD_READ, handle_load_view), AT_ONCE },
     { ROUTE("POST", VIEW, GUARD_WRITE, handle_commit_view), JSON, .replay = replay_load },
-    { ROUTE("HEAD", VIEW, GUARD_READ, handle_view_exists) },
+    { ROUTE("HEAD", VIEW, GUARD_READ, handle_view_exists), AT_ONCE },
     { ROUTE("DELETE", VIEW, GUARD_WRITE, handle_drop_view), .replay = replay_empty },
     { ROUTE("GET", NAMESPACE "/views", GUARD_READ_WITHIN, handle_list_views) },
     { ROUTE("POST", NAMESPACE "/views", GUARD_WRITE_WITHIN, handle_create_view), JSON,

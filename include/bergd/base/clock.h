@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "bergd/base/error.h"
+
 #define SECOND_MS INT64_C(1000)
 #define MINUTE_MS (60 * SECOND_MS)
 #define HOUR_MS (60 * MINUTE_MS)
@@ -25,12 +27,16 @@ bool clock_parse(const char *text, int64_t *ret_ms);
 
 struct deadline {
     int64_t monotonic_ms;
+    bool at_once; /* the work is only being tried, on a thread that others need */
 };
 
 struct deadline deadline_in(int64_t ms);
 
 /* Zero or less once it has passed. */
 int64_t deadline_left_ms(struct deadline deadline);
+
+/* To be asked before anything slow that a load can reach. Fails if the work is `at_once`. */
+bool deadline_allows_waiting(struct deadline deadline, struct error *err);
 
 /* Sleeps for `ms`, or returns false at once if that would reach the deadline. */
 bool deadline_pause(struct deadline deadline, int64_t ms);

@@ -18,8 +18,10 @@ struct gzip_piece;
 struct gzip_piece *gzip_piece_new(void);
 void gzip_piece_free(struct gzip_piece *piece);
 
+bool gzip_piece_is_ready(const struct gzip_piece *piece);
+
 /* The memory that it holds by now. */
-size_t gzip_piece_footprint(struct gzip_piece *piece);
+size_t gzip_piece_footprint(const struct gzip_piece *piece);
 
 /* One ordinary gzip stream on its way into a rope, which borrows every text and piece. */
 struct gzip_stream {

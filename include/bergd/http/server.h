@@ -14,8 +14,9 @@ struct http_request {
     const char *query;    /* likewise; "" if there is none */
     struct pairs headers; /* names in lower case */
     struct slice body;
-    int64_t waited_ms;           /* since its first line arrived */
-    const struct error *refusal; /* if set, the handler only has to say this */
+    int64_t waited_ms; /* since its first line arrived */
+    const struct error
+        *refusal; /* if set, the handler says this; at once, unless screen() set it */
 };
 
 /* The bytes of the body and the headers must last as long as the request's arena. */
@@ -34,6 +35,9 @@ struct http_options {
     size_t max_body_bytes;
     int64_t upload_timeout_ms; /* for a whole request to arrive */
     struct budget *budget;
+    /* Asked first, if there is no body. It must not block. On false its reply is thrown away. */
+    bool (*try_at_once)(void *context, const struct http_request *request,
+                        struct http_reply *reply);
     void (*handle)(void *context, const struct http_request *request, struct http_reply *reply);
     /* Asked before a large body is kept, with only the headers. Its error refuses the request. */
     bool (*screen)(void *context, const struct http_request *request, struct error *err);

@@ -35,6 +35,9 @@ struct payload metadata_payload(const struct metadata *metadata);
 /* Adds the same text to `stream`. What has been compressed is kept, and adds to the footprint. */
 void metadata_compress(const struct metadata *metadata, struct gzip_stream *stream);
 
+/* Whether metadata_compress() has nothing left to compress. */
+bool metadata_is_compressed(const struct metadata *metadata);
+
 /* Adds a table's text to `out`, with only the snapshots that a branch or tag points at. */
 void metadata_write_ref_snapshots(const struct metadata *table, struct rope *out);
 

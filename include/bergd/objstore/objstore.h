@@ -30,7 +30,8 @@ bool objstore_put(struct objstore *store, const char *uri, struct payload data,
                   struct deadline deadline, struct error *err);
 
 /* ERR_NO_FILE if a local file is gone. On S3, where asking costs a round trip, it just succeeds. */
-bool objstore_glance(struct objstore *store, const char *uri, struct error *err);
+bool objstore_glance(struct objstore *store, const char *uri, struct deadline deadline,
+                     struct error *err);
 
 /* Makes a local folder, or a root, for clients to write in. S3 has no folders to make. */
 bool objstore_make_folder(struct objstore *store, const char *prefix, struct error *err);

@@ -19,5 +19,12 @@ struct service {
 void rest_handle(const struct service *service, const struct http_request *http,
                  struct http_reply *reply);
 
+/*
+ * The same if it can succeed with no wait, as a load from the cache does. Otherwise it has changed
+ * and logged nothing, `reply` is of no use, and rest_handle() must follow.
+ */
+bool rest_try_at_once(const struct service *service, const struct http_request *http,
+                      struct http_reply *reply);
+
 /* Whether a large body is worth keeping, by the headers alone. `service` must last as above. */
 bool rest_screen(const struct service *service, const struct http_request *http, struct error *err);
