@@ -26,6 +26,7 @@ struct exchange {
     bool expects_body;
     bool screened;
     bool answered;
+    bool corked;      /* the socket, until the reply is out */
     bool body_unread; /* it was answered before its body */
 };
 
@@ -51,5 +52,5 @@ void exchange_try_at_once(struct exchange *exchange);
 void exchange_screen(void *context);
 void exchange_answer(void *context);
 
-/* Queues `reply` without copying its body. */
+/* Queues `reply`. A long body is not copied. */
 enum MHD_Result exchange_send(struct exchange *exchange, struct MHD_Connection *connection);

@@ -184,10 +184,10 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
         return;
     bool admitted = exchange->admitted;
 
+    if (exchange->corked)
+        socket_cork(socket_of(connection), false);
     if (exchange->body_unread && outcome == MHD_REQUEST_TERMINATED_COMPLETED_OK)
-        linger_begin(
-            server->workers,
-            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
+        linger_begin(server->workers, socket_of(connection));
     exchange_free(exchange);
 
     SCOPED_LOCK(&server->mutex);

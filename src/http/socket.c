@@ -2,6 +2,7 @@
 
 #include <netdb.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <stdio.h>
 #include <sys/socket.h>
 
@@ -40,4 +41,14 @@ bool socket_listen(const char *host, int port, int *ret_fd, int *ret_port, struc
     *ret_port = ntohs(address->ai_family == AF_INET6 ? bound.v6.sin6_port : bound.v4.sin_port);
     *ret_fd = fd_take(&fd);
     return true;
+}
+
+int socket_of(struct MHD_Connection *connection)
+{
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+}
+
+void socket_cork(int fd, bool corked)
+{
+    setsockopt(fd, IPPROTO_TCP, TCP_CORK, &(int){ corked }, sizeof(int));
 }

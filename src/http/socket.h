@@ -1,7 +1,14 @@
-/* The listening socket, which we open ourselves to say why it cannot be. */
+/* What we do with sockets ourselves. */
 #pragma once
+
+#include <microhttpd.h>
 
 #include "bergd/base/error.h"
 
 /* Binds and listens. Sets *ret_port to the port in use, which matters if `port` is 0. */
 bool socket_listen(const char *host, int port, int *ret_fd, int *ret_port, struct error *err);
+
+int socket_of(struct MHD_Connection *connection);
+
+/* While it is corked, only full packets leave. */
+void socket_cork(int fd, bool corked);
