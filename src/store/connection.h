@@ -12,6 +12,7 @@ struct connection {
     sqlite3_stmt **statements;
     size_t count;
     size_t capacity;
+    uint64_t writes_seen; /* the pool's count when it was last given back */
     struct connection *next_idle;
 };
 

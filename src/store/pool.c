@@ -26,6 +26,21 @@ void pool_free(struct pool *pool)
     connection_close(&pool->writer); /* last, so that it folds the log into the database */
 }
 
+static void drop_snapshot(struct connection *reader)
+{
+    /* With nothing to undo, this can fail only for want of memory. */
+    if (!sqlite3_get_autocommit(reader->db) &&
+        sqlite3_exec(reader->db, "ROLLBACK", NULL, NULL, NULL) != SQLITE_OK)
+        must_allocate(NULL);
+}
+
+/* The next query takes the snapshot. */
+static void keep_snapshot(struct connection *reader)
+{
+    if (sqlite3_get_autocommit(reader->db))
+        sqlite3_exec(reader->db, "BEGIN", NULL, NULL, NULL);
+}
+
 bool pool_borrow_writer(struct pool *pool, struct deadline deadline, struct connection **ret,
                         struct error *err)
 {
@@ -37,6 +52,9 @@ bool pool_borrow_writer(struct pool *pool, struct deadline deadline, struct conn
         pthread_cond_signal(&pool->writer_free); /* pass on a turn that we may have been given */
         return error_set(err, ERR_UNAVAILABLE, "time ran out before the change could be stored");
     }
+    pool->writes++;
+    for (struct connection *reader = pool->idle_readers; reader; reader = reader->next_idle)
+        drop_snapshot(reader);
     *ret = TAKE(pool->writer);
     return true;
 }
@@ -81,6 +99,11 @@ void pool_return_reader(struct pool *pool, struct connection *reader)
     SCOPED_LOCK(&pool->mutex);
 
     if (reader) {
+        if (reader->writes_seen != pool->writes)
+            drop_snapshot(reader);
+        else if (pool->writer)
+            keep_snapshot(reader);
+        reader->writes_seen = pool->writes;
         reader->next_idle = pool->idle_readers;
         pool->idle_readers = reader;
     }

@@ -1,6 +1,9 @@
 /*
  * The store's connections. One writes, and so is the only one to checkpoint: older SQLite releases
  * can corrupt a database that is checkpointed on one connection and written on another.
+ *
+ * To begin and end a read costs more than a lookup does, so a reader keeps its snapshot from one
+ * borrower to the next. It does so only until the writer is lent, and thus never misses a commit.
  */
 #pragma once
 
@@ -15,6 +18,7 @@ struct pool {
     struct connection *writer; /* NULL while it is lent */
     struct connection *idle_readers;
     size_t readers_lent;
+    uint64_t writes; /* how often the writer has been lent */
 };
 
 struct store {

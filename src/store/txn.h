@@ -17,7 +17,7 @@ struct txn {
     int64_t last_entry_id; /* the subject of that event, or 0 */
 };
 
-/* Every begin is paired with txn_end(). A reader's queries each see the latest commit. */
+/* Every begin is paired with txn_end(). A reader sees every commit that came before it. */
 struct txn txn_begin_read(struct store *store, struct error *err);
 struct txn txn_begin_write(struct store *store, const struct store_author *author,
                            struct error *err);
