@@ -34,8 +34,10 @@ static char *sign(const struct auth *auth, struct arena *arena, const struct pri
     SCOPED_BUF(message);
 
     buf_puts(&message, claims);
-    for (size_t i = 0; i < ARRAY_LEN(secrets); i++)
-        buf_printf(&message, "\n%s", secrets[i] ? secrets[i] : "");
+    for (size_t i = 0; i < ARRAY_LEN(secrets); i++) {
+        buf_putc(&message, '\n');
+        buf_puts(&message, secrets[i] ? secrets[i] : "");
+    }
     struct sha256 mac = hmac_sha256(auth->token_key.data, auth->token_key.len, buf_slice(&message));
 
     return arena_printf(arena, "%s_%s", claims, hex_encode(arena, &mac, sizeof(mac)));

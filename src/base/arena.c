@@ -114,7 +114,7 @@ char *arena_strdup(struct arena *arena, const char *text)
 
 char *arena_vprintf(struct arena *arena, const char *format, va_list args)
 {
-    char usual[256];
+    char usual[4096]; /* glibc is slow to measure what does not fit */
     va_list again;
 
     va_copy(again, args);

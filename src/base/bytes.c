@@ -11,7 +11,7 @@ char *buf_reserve(struct buf *buf, size_t extra)
     size_t needed = buf->len + extra + 1;
 
     if (!buf->data || needed > buf->capacity) {
-        size_t roomy = buf->capacity + buf->capacity / 2 + 64;
+        size_t roomy = buf->capacity + buf->capacity / 2 + 200;
 
         buf->capacity = needed > roomy ? needed : roomy;
         buf->data = xreallocarray(buf->data, buf->capacity, 1);

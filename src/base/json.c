@@ -109,27 +109,6 @@ bool json_parse_measured(struct slice text, json_t **ret, struct error *err)
     return true;
 }
 
-static int append_piece(const char *piece, size_t len, void *out)
-{
-    buf_append(out, piece, len);
-    return 0;
-}
-
-void json_write(struct buf *out, const json_t *value)
-{
-    /* Only a NULL value or invalid UTF-8 fails, and half a document must never be stored. */
-    if (json_dump_callback(value, append_piece, out, JSON_COMPACT | JSON_ENCODE_ANY) != 0)
-        abort();
-}
-
-char *json_to_text(struct arena *arena, const json_t *value)
-{
-    struct buf text = { 0 };
-
-    json_write(&text, value);
-    return buf_finish(&text, arena);
-}
-
 static void release_value(void *value)
 {
     json_decref(value);

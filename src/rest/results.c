@@ -21,10 +21,13 @@ static const char *add_etag(struct arena *arena, struct http_reply *reply,
                             const struct entry_info *info, enum result_form form,
                             const char *storage)
 {
-    struct slice identity = slice_of(
-        arena_printf(arena, "%" PRId64 " %" PRId64 " %d %s%s", info->id, info->version,
-                     form == RESULT_REF_SNAPSHOTS, info->metadata_location, storage));
-    struct sha256 digest = sha256_of(ROPE_OF(identity));
+    SCOPED_ROPE(identity);
+
+    rope_add(&identity, slice_of(arena_printf(arena, "%" PRId64 " %" PRId64 " %d ", info->id,
+                                              info->version, form == RESULT_REF_SNAPSHOTS)));
+    rope_add(&identity, slice_of(info->metadata_location));
+    rope_add(&identity, slice_of(storage));
+    struct sha256 digest = sha256_of(&identity);
     const char *tag = arena_printf(arena, "\"%s\"", hex_encode(arena, digest.bytes, ETAG_BYTES));
 
     /* Java finds the header only if it is spelled exactly so. */
@@ -38,10 +41,8 @@ static struct slice opening_of(struct arena *arena, const struct entry_info *inf
 
     buf_putc(&opening, '{');
     if (info->metadata_location) {
-        json_auto_t *location = json_string(info->metadata_location);
-
         buf_puts(&opening, "\"metadata-location\":");
-        json_write(&opening, location);
+        json_write_string(&opening, info->metadata_location);
         buf_putc(&opening, ',');
     }
     buf_puts(&opening, "\"metadata\":");
@@ -60,15 +61,15 @@ static void add_body(struct request *request, struct http_reply *reply,
 {
     struct arena *arena = request->call.arena;
     struct slice opening = opening_of(arena, info);
-    struct slice closing = slice_of(form == RESULT_COMMITTED ? "}"
-                                                             : arena_printf(arena, "%s}", storage));
+    struct slice extras = slice_of(form == RESULT_COMMITTED ? "" : storage);
 
     if (goes_compressed(request, info, form)) {
         struct gzip_stream stream = gzip_begin(arena, &reply->body);
 
         gzip_add_plain(&stream, opening);
         catalog_compress(&request->call, info, &stream);
-        gzip_add_plain(&stream, closing);
+        gzip_add_plain(&stream, extras);
+        gzip_add_plain(&stream, slice_of("}"));
         gzip_end(&stream);
         pairs_add(arena, &reply->headers, "Content-Encoding", "gzip");
         return;
@@ -78,7 +79,8 @@ static void add_body(struct request *request, struct http_reply *reply,
         metadata_write_ref_snapshots(info->metadata, &reply->body);
     else
         rope_extend(&reply->body, metadata_text(info->metadata));
-    rope_add(&reply->body, closing);
+    rope_add(&reply->body, extras);
+    rope_add(&reply->body, slice_of("}"));
 }
 
 bool result_send(struct request *request, struct http_reply *reply, const struct entry_info *info,

@@ -29,35 +29,76 @@ static void forbid_storing(struct request *request, struct http_reply *reply)
     pairs_add(request->call.arena, &reply->headers, "Cache-Control", "no-store");
 }
 
+/* Straight to text: a jansson tree would cost more than all the rest of a load. */
+static struct slice settings_text(struct arena *arena, const struct pairs *settings)
+{
+    struct buf text = { 0 };
+
+    buf_putc(&text, '{');
+    for (size_t i = 0; i < settings->count; i++) {
+        buf_puts(&text, i > 0 ? "," : "");
+        json_write_string(&text, settings->items[i].name);
+        buf_putc(&text, ':');
+        json_write_string(&text, settings->items[i].value);
+    }
+    buf_putc(&text, '}');
+    return slice_of(buf_finish(&text, arena));
+}
+
+static void write_credentials(struct buf *out, const struct strings *prefixes,
+                              struct slice settings)
+{
+    buf_puts(out, "\"storage-credentials\":[");
+    for (size_t i = 0; i < prefixes->count; i++) {
+        buf_puts(out, i > 0 ? ",{\"prefix\":" : "{\"prefix\":");
+        json_write_string(out, prefixes->items[i]);
+        buf_puts(out, ",\"config\":");
+        buf_append(out, settings.data, settings.len);
+        buf_putc(out, '}');
+    }
+    buf_putc(out, ']');
+}
+
 bool storage_members(struct request *request, struct http_reply *reply,
                      const struct entry_info *info, const char **ret, struct error *err)
 {
-    json_t *settings;
+    struct table_access access;
+    struct buf members = { 0 };
 
     if (!access_table_settings(&request->call, request->service->vended, info,
-                               read_delegation(&request->http->headers), &settings, err))
+                               read_delegation(&request->http->headers), &access, err))
         return false;
     *ret = NO_STORAGE;
-    if (settings) {
-        char *members = json_to_text(request->call.arena, settings);
+    if (access.settings.count == 0)
+        return true;
+    struct slice settings = settings_text(request->call.arena, &access.settings);
 
-        members[0] = ',';
-        members[strlen(members) - 1] = '\0';
-        *ret = members;
-        forbid_storing(request, reply);
+    buf_puts(&members, ",\"config\":");
+    buf_append(&members, settings.data, settings.len);
+    if (access.prefixes.count > 0) {
+        buf_putc(&members, ',');
+        write_credentials(&members, &access.prefixes, settings);
     }
+    *ret = buf_finish(&members, request->call.arena);
+    forbid_storing(request, reply);
     return true;
 }
 
 bool handle_load_credentials(struct request *request, struct http_reply *reply, struct error *err)
 {
-    json_t *credentials;
+    struct arena *arena = request->call.arena;
+    struct table_access access;
+    struct buf body = { 0 };
 
     forbid_storing(request, reply);
-    return access_table_credentials(&request->call, request->service->vended, &request->ident,
-                                    &credentials, err) &&
-           reply_json(request->call.arena, reply,
-                      json_pack("{s:O}", "storage-credentials", credentials));
+    if (!access_table_credentials(&request->call, request->service->vended, &request->ident,
+                                  &access, err))
+        return false;
+    buf_putc(&body, '{');
+    write_credentials(&body, &access.prefixes, settings_text(arena, &access.settings));
+    buf_putc(&body, '}');
+    rope_add(&reply->body, slice_of(buf_finish(&body, arena)));
+    return true;
 }
 
 bool handle_sign(struct request *request, struct http_reply *reply, struct error *err)

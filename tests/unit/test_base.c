@@ -165,6 +165,74 @@ DEFINE_TEST(the_measured_cost_covers_what_jansson_allocates)
     }
 }
 
+static const char *random_words(uint64_t *seed)
+{
+    const char *const *wide = WORDS("\xC3\xA9", "\xE2\x80\xA8", "\xF0\x9F\xA7\x8A", "plain text");
+    struct buf text = { 0 };
+
+    for (uint64_t n = test_random(seed, 12); n > 0; n--) {
+        if (test_random(seed, 4) > 0)
+            buf_putc(&text, (char)(1 + test_random(seed, 127)));
+        else
+            buf_puts(&text, wide[test_random(seed, 4)]);
+    }
+    return buf_finish(&text, test_arena);
+}
+
+static json_t *random_value(uint64_t *seed, int depth)
+{
+    json_t *leaves = test_json("[null, true, false, 0, -1, 9223372036854775807, -9223372036854775808, 1.0, -2.5e-300]");
+    uint64_t kind = test_random(seed, depth > 0 ? 4 : 2);
+
+    if (kind == 0)
+        return json_incref(json_array_get(leaves, test_random(seed, json_array_size(leaves))));
+    if (kind == 1)
+        return json_string(random_words(seed));
+    json_t *container = kind == 2 ? json_array() : json_object();
+
+    for (uint64_t n = test_random(seed, 5); n > 0; n--) {
+        if (kind == 2)
+            json_array_append_new(container, random_value(seed, depth - 1));
+        else
+            json_object_set_new(container, random_words(seed), random_value(seed, depth - 1));
+    }
+    return container;
+}
+
+DEFINE_TEST(json_is_written_as_jansson_writes_it)
+{
+    uint64_t seed = 9;
+
+    for (int i = 0; i < 3000; i++) {
+        const json_t *value = json_keep(test_arena, random_value(&seed, 4));
+        char *expected = json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY);
+
+        assert_string_equal(json_to_text(test_arena, value), arena_defer(test_arena, free, expected));
+    }
+}
+
+DEFINE_TEST(an_arena_keeps_allocations_of_every_size_apart_zeroed_and_aligned)
+{
+    struct slice given[600];
+    uint64_t seed = 10;
+
+    for (size_t i = 0; i < ARRAY_LEN(given); i++) {
+        size_t len = test_random(&seed, i % 8 ? 300 : 5000);
+        char *memory = ARENA_NEW(test_arena, char, len);
+
+        assert_int_equal((uintptr_t)memory % _Alignof(max_align_t), 0);
+        for (size_t j = 0; j < len; j++)
+            assert_int_equal(memory[j], 0);
+        given[i] = (struct slice){ memset(memory, (int)(1 + i % 100), len), len };
+    }
+    for (size_t i = 0; i < ARRAY_LEN(given); i++) {
+        for (size_t j = 0; j < given[i].len; j++)
+            assert_int_equal(given[i].data[j], 1 + i % 100);
+    }
+    for (int len = 4090; len < 4100; len++)
+        assert_int_equal(strspn(arena_printf(test_arena, "%0*d", len, 0), "0"), len);
+}
+
 DEFINE_TEST(a_url_has_one_host_for_every_reader)
 {
     struct url url;
@@ -208,6 +276,8 @@ int main(void)
         TEST(encodings_round_trip),
         TEST(malformed_encodings_are_refused),
         TEST(every_spelling_of_a_location_has_one_prefix),
+        TEST(json_is_written_as_jansson_writes_it),
+        TEST(an_arena_keeps_allocations_of_every_size_apart_zeroed_and_aligned),
         TEST(a_url_has_one_host_for_every_reader),
         TEST(times_are_read_with_any_fraction_and_offset),
         TEST(names_nest_by_whole_levels),

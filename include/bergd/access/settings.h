@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bergd/access/keycache.h"
+#include "bergd/base/encoding.h"
 #include "bergd/catalog/entries.h"
 
 /* A new object of the settings that every client of the warehouse starts from. */
@@ -17,14 +18,17 @@ struct delegation {
 struct delegation access_offered(const struct warehouse_config *warehouse,
                                  const struct principal *principal);
 
-/*
- * Sets *ret to the members "config" and "storage-credentials" of a reply about `table`, or to NULL
- * if the caller gets no way in. Like all that follows, it lives in the call's arena.
- */
-bool access_table_settings(const struct call *call, struct keycache *cache,
-                           const struct entry_info *table, struct delegation wanted, json_t **ret,
-                           struct error *err);
+/* How a client gets at a table's files. It lives in the call's arena. */
+struct table_access {
+    struct pairs settings;   /* none if the caller gets no way in */
+    struct strings prefixes; /* where the keys among them work; none if there are no keys */
+};
 
-/* Sets *ret to a list of one credential for a live or staged table, or of none. */
+bool access_table_settings(const struct call *call, struct keycache *cache,
+                           const struct entry_info *table, struct delegation wanted,
+                           struct table_access *ret, struct error *err);
+
+/* Keys for a live or staged table, with one prefix at most. */
 bool access_table_credentials(const struct call *call, struct keycache *cache,
-                              const struct ident *ident, json_t **ret, struct error *err);
+                              const struct ident *ident, struct table_access *ret,
+                              struct error *err);

@@ -29,6 +29,9 @@ bool json_parse_measured(struct slice text, json_t **ret, struct error *err);
 /* Appends `value` in compact form. */
 void json_write(struct buf *out, const json_t *value);
 
+/* Appends `text`, which must be valid UTF-8, as a JSON string. */
+void json_write_string(struct buf *out, const char *text);
+
 /* The compact form, in `arena`. */
 char *json_to_text(struct arena *arena, const json_t *value);
 

@@ -1,0 +1,93 @@
+/* The same text as jansson's compact form, several times faster: plain runs are copied whole. */
+#include "bergd/base/json.h"
+
+static void write_escape(struct buf *out, unsigned char c)
+{
+    static const char letters[] = { ['\b'] = 'b', ['\t'] = 't', ['\n'] = 'n', ['\f'] = 'f',
+                                    ['\r'] = 'r', ['"'] = '"',  ['\\'] = '\\' };
+
+    if (letters[c])
+        buf_append(out, (char[]){ '\\', letters[c] }, 2);
+    else
+        buf_printf(out, "\\u%04X", c);
+}
+
+static bool needs_escape(char c)
+{
+    return (unsigned char)c < ' ' || c == '"' || c == '\\';
+}
+
+static void write_string(struct buf *out, struct slice text)
+{
+    size_t written = 0;
+
+    buf_putc(out, '"');
+    for (size_t i = 0; i < text.len; i++) {
+        if (!needs_escape(text.data[i]))
+            continue;
+        buf_append(out, text.data + written, i - written);
+        write_escape(out, (unsigned char)text.data[i]);
+        written = i + 1;
+    }
+    buf_append(out, text.data + written, text.len - written);
+    buf_putc(out, '"');
+}
+
+void json_write_string(struct buf *out, const char *text)
+{
+    write_string(out, slice_of(text));
+}
+
+static void write_object(struct buf *out, json_t *object)
+{
+    void *first = json_object_iter(object);
+
+    buf_putc(out, '{');
+    for (void *member = first; member; member = json_object_iter_next(object, member)) {
+        if (member != first)
+            buf_putc(out, ',');
+        json_write_string(out, json_object_iter_key(member));
+        buf_putc(out, ':');
+        json_write(out, json_object_iter_value(member));
+    }
+    buf_putc(out, '}');
+}
+
+static void write_array(struct buf *out, const json_t *array)
+{
+    buf_putc(out, '[');
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        if (i > 0)
+            buf_putc(out, ',');
+        json_write(out, json_array_get(array, i));
+    }
+    buf_putc(out, ']');
+}
+
+static int append_piece(const char *piece, size_t len, void *out)
+{
+    buf_append(out, piece, len);
+    return 0;
+}
+
+void json_write(struct buf *out, const json_t *value)
+{
+    if (json_is_string(value))
+        write_string(out, (struct slice){ json_string_value(value), json_string_length(value) });
+    else if (json_is_object(value))
+        write_object(out, (json_t *)value);
+    else if (json_is_array(value))
+        write_array(out, value);
+    else if (json_is_integer(value))
+        buf_printf(out, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+    else if (json_dump_callback(value, append_piece, out, JSON_ENCODE_ANY) != 0)
+        abort(); /* only NULL fails, and half a document must never be stored */
+}
+
+char *json_to_text(struct arena *arena, const json_t *value)
+{
+    struct buf text = { 0 };
+
+    json_write(&text, value);
+    return buf_finish(&text, arena);
+}
