@@ -1,10 +1,8 @@
 #include "exchange.h"
 
 #include "bergd/base/text.h"
-#include "socket.h"
 
 #define UNSCREENED_BYTES 65536
-#define MAX_JOINED_BYTES 32768
 
 struct exchange *exchange_new(const char *target, const struct exchange_limits *limits,
                               const struct http_options *options)
@@ -23,7 +21,7 @@ struct exchange *exchange_new(const char *target, const struct exchange_limits *
     return exchange;
 }
 
-static void drop_body(struct exchange *exchange)
+void exchange_drop_body(struct exchange *exchange)
 {
     buf_free(&exchange->body);
     lease_release(&exchange->lease);
@@ -31,7 +29,8 @@ static void drop_body(struct exchange *exchange)
 
 void exchange_free(struct exchange *exchange)
 {
-    drop_body(exchange);
+    exchange_drop_body(exchange);
+    lease_release(&exchange->copy);
     rope_free(&exchange->reply.body);
     arena_release(&exchange->arena);
     free(exchange);
@@ -121,7 +120,7 @@ bool exchange_receive(struct exchange *exchange, struct slice piece)
         lease_grow(&exchange->lease, piece.len, refusal)) {
         buf_append(&exchange->body, piece.data, piece.len);
     } else {
-        drop_body(exchange);
+        exchange_drop_body(exchange);
     }
     return deadline_left_ms(exchange->arrival_deadline) > 0;
 }
@@ -158,49 +157,4 @@ void exchange_answer(void *context)
     exchange->options->handle(exchange->options->context, finish_request(exchange),
                               &exchange->reply);
     exchange->answered = true;
-}
-
-static struct MHD_Response *join_parts(const struct rope *body)
-{
-    struct buf whole = { 0 };
-
-    buf_reserve(&whole, body->len);
-    for (size_t i = 0; i < body->count; i++)
-        buf_append(&whole, body->parts[i].data, body->parts[i].len);
-    return MHD_create_response_from_buffer(whole.len, whole.data, MHD_RESPMEM_MUST_FREE);
-}
-
-static struct MHD_Response *lend_parts(const struct rope *body, struct arena *arena)
-{
-    struct MHD_IoVec *parts = ARENA_NEW(arena, struct MHD_IoVec, body->count);
-
-    for (size_t i = 0; i < body->count; i++)
-        parts[i] = (struct MHD_IoVec){ body->parts[i].data, body->parts[i].len };
-    return MHD_create_response_from_iovec(parts, (unsigned)body->count, NULL, NULL);
-}
-
-/*
- * Before a body in parts, libmicrohttpd sends the headers in a packet of their own, and waking the
- * client twice costs a third of the rate. So a short body is joined, and a long one is corked.
- */
-enum MHD_Result exchange_send(struct exchange *exchange, struct MHD_Connection *connection)
-{
-    const struct http_reply *reply = &exchange->reply;
-
-    /* The client's next request must not find this one still holding the budget. */
-    drop_body(exchange);
-    exchange->corked = reply->body.len > MAX_JOINED_BYTES;
-    if (exchange->corked)
-        socket_cork(socket_of(connection), true);
-    struct MHD_Response *response = must_allocate(
-        exchange->corked ? lend_parts(&reply->body, &exchange->arena) : join_parts(&reply->body));
-    enum MHD_Result result = MHD_YES;
-
-    for (size_t i = 0; result == MHD_YES && i < reply->headers.count; i++)
-        result = MHD_add_response_header(response, reply->headers.items[i].name,
-                                         reply->headers.items[i].value);
-    if (result == MHD_YES)
-        result = MHD_queue_response(connection, reply->status, response);
-    MHD_destroy_response(response);
-    return result;
 }

@@ -13,7 +13,8 @@ struct exchange_limits {
 
 struct exchange {
     struct arena arena;
-    struct lease lease;
+    struct lease lease; /* for the request's body */
+    struct lease copy;  /* for the reply's */
     struct exchange_limits limits;
     struct deadline arrival_deadline;
     struct http_request request;
@@ -52,5 +53,5 @@ void exchange_try_at_once(struct exchange *exchange);
 void exchange_screen(void *context);
 void exchange_answer(void *context);
 
-/* Queues `reply`. A long body is not copied. */
-enum MHD_Result exchange_send(struct exchange *exchange, struct MHD_Connection *connection);
+/* Frees the request's body, and gives back its lease. */
+void exchange_drop_body(struct exchange *exchange);

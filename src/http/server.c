@@ -11,6 +11,7 @@
 #include "bergd/base/lock.h"
 #include "exchange.h"
 #include "linger.h"
+#include "response.h"
 #include "socket.h"
 #include "tls.h"
 
@@ -19,12 +20,14 @@
 #define SURPLUS_IDLE_SECONDS 2U
 #define IDLE_SECONDS 120U
 #define MAX_SOCKET_THREADS 8
+#define MAX_COPIED_BYTES ((size_t)24 << 20)
 #define STACK_BYTES ((size_t)2 << 20)
 
 struct http_server {
     struct http_options options;
     struct MHD_Daemon *daemon;
     struct workers *workers;
+    struct budget copies;  /* of replies */
     pthread_mutex_t mutex; /* guards what follows */
     pthread_cond_t drained;
     struct exchange_limits limits;
@@ -130,7 +133,7 @@ static enum MHD_Result on_headers(struct http_server *server, struct MHD_Connect
         return MHD_YES;
     exchange->body_unread = true;
     exchange_answer(exchange);
-    return exchange_send(exchange, connection);
+    return response_queue(exchange, connection, &server->copies);
 }
 
 static enum MHD_Result on_upload(struct http_server *server, struct MHD_Connection *connection,
@@ -157,7 +160,7 @@ static enum MHD_Result on_whole(struct http_server *server, struct MHD_Connectio
             return MHD_YES;
         exchange_answer(exchange);
     }
-    return exchange_send(exchange, connection);
+    return response_queue(exchange, connection, &server->copies);
 }
 
 static enum MHD_Result on_request(void *server, struct MHD_Connection *connection,
@@ -228,6 +231,7 @@ bool http_start(const struct http_options *options, struct http_server **ret, st
     *server = (struct http_server){
         .options = *options,
         .workers = workers_new(),
+        .copies.limit = MAX_COPIED_BYTES,
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .drained = PTHREAD_COND_INITIALIZER,
         .limits = { options->max_header_bytes, options->max_body_bytes,
