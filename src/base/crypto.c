@@ -18,35 +18,53 @@ struct sha256 sha256_of(const struct rope *data)
     return sum;
 }
 
-/* Copied for each use, which spares OpenSSL two searches by name. */
-static EVP_MAC_CTX *blank_hmac;
+static pthread_key_t hmac_of_thread;
 
-static void prepare_hmac(void)
+static void free_hmac(void *hmac)
 {
+    EVP_MAC_CTX_free(hmac);
+}
+
+static void create_key(void)
+{
+    if (pthread_key_create(&hmac_of_thread, free_hmac) != 0)
+        must_allocate(NULL);
+}
+
+/* To set one up costs several times as much as to check a token with it. */
+static EVP_MAC_CTX *thread_hmac(void)
+{
+    static pthread_once_t created = PTHREAD_ONCE_INIT;
+
+    pthread_once(&created, create_key);
+    EVP_MAC_CTX *hmac = pthread_getspecific(hmac_of_thread);
+
+    if (hmac)
+        return hmac;
     EVP_MAC *algorithm = EVP_MAC_fetch(NULL, "HMAC", NULL);
     const OSSL_PARAM parameters[] = {
         OSSL_PARAM_construct_utf8_string(OSSL_MAC_PARAM_DIGEST, (char *)"SHA256", 0),
         OSSL_PARAM_END,
     };
 
-    blank_hmac = algorithm ? EVP_MAC_CTX_new(algorithm) : NULL;
-    openssl_require(blank_hmac && EVP_MAC_CTX_set_params(blank_hmac, parameters), "HMAC");
+    hmac = algorithm ? EVP_MAC_CTX_new(algorithm) : NULL;
     EVP_MAC_free(algorithm);
+    openssl_require(hmac && EVP_MAC_CTX_set_params(hmac, parameters) &&
+                        pthread_setspecific(hmac_of_thread, hmac) == 0,
+                    "HMAC");
+    return hmac;
 }
 
 struct sha256 hmac_sha256(const void *key, size_t key_len, struct slice data)
 {
-    static pthread_once_t prepared = PTHREAD_ONCE_INIT;
+    EVP_MAC_CTX *hmac = thread_hmac();
     struct sha256 mac;
 
-    pthread_once(&prepared, prepare_hmac);
-    EVP_MAC_CTX *hmac = must_allocate(EVP_MAC_CTX_dup(blank_hmac));
-
-    openssl_require(EVP_MAC_init(hmac, key, key_len, NULL) &&
+    /* Given no key, OpenSSL would go on with the last one. */
+    openssl_require(key && EVP_MAC_init(hmac, key, key_len, NULL) &&
                         EVP_MAC_update(hmac, (const unsigned char *)data.data, data.len) &&
                         EVP_MAC_final(hmac, mac.bytes, NULL, sizeof(mac.bytes)),
                     "HMAC");
-    EVP_MAC_CTX_free(hmac);
     return mac;
 }
 

@@ -18,11 +18,19 @@ bool connection_exec(struct connection *connection, const char *sql, struct erro
            connection_error(connection, err);
 }
 
+/* The statistics put one lock around every allocation of every connection. */
+static void configure_library(void)
+{
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+}
+
 bool connection_open(const char *path, bool writable, struct connection **ret, struct error *err)
 {
+    static pthread_once_t configured = PTHREAD_ONCE_INIT;
     SCOPED(connection_close) struct connection *connection = xzalloc(sizeof(*connection));
     int flags = SQLITE_OPEN_NOMUTEX | (writable ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY);
 
+    pthread_once(&configured, configure_library);
     if (sqlite3_open_v2(path, &connection->db, flags, NULL) != SQLITE_OK)
         return connection_error(connection, err);
     sqlite3_busy_timeout(connection->db, BUSY_TIMEOUT_MS);

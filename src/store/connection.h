@@ -1,6 +1,7 @@
 /* One SQLite connection and the statements that it has prepared. Used by one thread at a time. */
 #pragma once
 
+#include <pthread.h>
 #include <sqlite3.h>
 
 #include "bergd/base/error.h"
@@ -12,6 +13,7 @@ struct connection {
     sqlite3_stmt **statements;
     size_t count;
     size_t capacity;
+    pthread_t last_user;
     uint64_t writes_seen; /* the pool's count when it was last given back */
     struct connection *next_idle;
 };

@@ -67,6 +67,16 @@ void pool_return_writer(struct pool *pool, struct connection *writer)
     pthread_cond_signal(&pool->writer_free);
 }
 
+/* The one that this thread had last is still in its processor's cache. */
+static struct connection **choose_idle(struct pool *pool)
+{
+    for (struct connection **link = &pool->idle_readers; *link; link = &(*link)->next_idle) {
+        if (pthread_equal((*link)->last_user, pthread_self()))
+            return link;
+    }
+    return &pool->idle_readers;
+}
+
 /* An idle reader, or NULL with the right to open one. */
 static struct connection *take_reader(struct pool *pool)
 {
@@ -74,10 +84,11 @@ static struct connection *take_reader(struct pool *pool)
 
     while (pool->readers_lent == MAX_READERS)
         pthread_cond_wait(&pool->reader_free, &pool->mutex);
-    struct connection *reader = pool->idle_readers;
+    struct connection **link = choose_idle(pool);
+    struct connection *reader = *link;
 
     if (reader)
-        pool->idle_readers = reader->next_idle;
+        *link = reader->next_idle;
     pool->readers_lent++;
     return reader;
 }
@@ -104,6 +115,7 @@ void pool_return_reader(struct pool *pool, struct connection *reader)
         else if (pool->writer)
             keep_snapshot(reader);
         reader->writes_seen = pool->writes;
+        reader->last_user = pthread_self();
         reader->next_idle = pool->idle_readers;
         pool->idle_readers = reader;
     }
