@@ -5,6 +5,7 @@
 #include <systemd/sd-daemon.h>
 
 #include "bergd/base/log.h"
+#include "heap.h"
 #include "sweeper.h"
 
 struct process {
@@ -179,6 +180,7 @@ enum daemon_outcome daemon_run(const char *config_path, struct error *err)
     sigset_t signals;
 
     block_signals(&signals);
+    heap_setup();
     if (!generation_load(config_path, &loaded, err) ||
         !load_certificate(&arena, loaded, &process.first_certificate, err))
         return DAEMON_BAD_CONFIG;

@@ -4,6 +4,7 @@
 
 #include "bergd/base/lock.h"
 #include "bergd/maintain/sweep.h"
+#include "heap.h"
 
 #define SWEEP_INTERVAL_MS 500
 
@@ -34,6 +35,7 @@ static void *run(void *context)
     while (rest_until_next_sweep(context)) {
         while (sweep_once(context))
             continue;
+        heap_trim();
     }
     return NULL;
 }

@@ -37,7 +37,9 @@ static bool s3_probe(struct backend *backend, struct deadline deadline, struct e
 {
     struct s3 *s3 = (struct s3 *)backend;
     SCOPED_S3_CALL call = { .method = "GET", .deadline = deadline };
-    bool seen = s3_list_one(&s3->bucket, &call, backend->root, err) ||
+    /* Any folder will do, and MinIO would read all the names in a crowded one. */
+    const char *folder = arena_printf(&call.arena, "%s_bergd/", backend->root);
+    bool seen = s3_list_one(&s3->bucket, &call, folder, err) ||
                 (s3->create_bucket && s3_answered(&call, "NoSuchBucket") &&
                  create_bucket(s3, deadline, err));
 
