@@ -78,6 +78,16 @@ bool s3_list_one(const struct s3_bucket *bucket, struct s3_call *call, const cha
     return fetch_page(bucket, call, prefix, 1, &(struct page){ 0 }, err);
 }
 
+static bool is_surely_absent(const struct s3_bucket *bucket, const char *uri,
+                             struct deadline deadline)
+{
+    SCOPED_S3_CALL call = { .method = "GET", .key = s3_key_of(uri), .deadline = deadline };
+    struct error ignored;
+
+    pairs_add(&call.arena, &call.headers, "range", "bytes=0-0");
+    return !s3_send(bucket, &call, &ignored) && s3_answered(&call, "NoSuchKey");
+}
+
 bool s3_list_is_hidden(const struct s3_bucket *bucket, const char *prefix, struct deadline deadline,
                        bool *ret, struct error *err)
 {
@@ -86,10 +96,14 @@ bool s3_list_is_hidden(const struct s3_bucket *bucket, const char *prefix, struc
     const char *namesake = location_trim(&call.arena, prefix);
     struct page page = { 0 };
 
+    /* Only a listing tells a file from a folder, but for one MinIO reads every name beside it. */
+    *ret = false;
+    if ((flavor != FLAVOR_MINIO && flavor != FLAVOR_GENERIC) ||
+        is_surely_absent(bucket, namesake, deadline))
+        return true;
     /* No other key that begins so comes before it. */
     pairs_add(&call.arena, &call.query, "delimiter", "/");
-    if ((flavor == FLAVOR_MINIO || flavor == FLAVOR_GENERIC) &&
-        !fetch_page(bucket, &call, namesake, 1, &page, err))
+    if (!fetch_page(bucket, &call, namesake, 1, &page, err))
         return false;
     *ret = strings_contain(&page.files, namesake);
     return true;

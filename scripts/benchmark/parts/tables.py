@@ -7,6 +7,7 @@ from functools import partial
 from operator import itemgetter
 from urllib.parse import urlencode
 
+from ..bergd import warehouse_on
 from ..catalog import parse_json
 from ..crowd import Step, Steps, gathered
 from ..failure import Failure
@@ -23,14 +24,12 @@ PAGE, START = f"Page of {PAGE_SIZE} names p50", "Start to ready"
 
 
 class Population:
-    """Its warehouse is a local folder, which fills several times as fast as MinIO."""
-
     def __init__(self, stage: Stage, tables: int) -> None:
         say(f"Creating {tables:,} tables")
         self._stage, self._count, self.name = stage, tables, f"{tables:,} tables"
-        warehouse = {"location": str(stage.folder / f"lake-{tables}")}
-        self._daemon = stage.start_bergd(f"bergd-{tables}", {"lake": warehouse})
-        self._catalog = self._daemon.open("lake")
+        bucket = stage.minio.new_bucket(f"tables-{tables}")
+        self._daemon = stage.start_bergd(f"bergd-{tables}", {"lake": warehouse_on(bucket)})
+        self._catalog = self._daemon.open("lake", bucket)
         seeders = [partial(self._seed, range(i, tables, SEEDERS)) for i in range(SEEDERS)]
         with gathered(seeders) as let_write:
             let_write(SEED_SECONDS).raise_problem()
@@ -102,5 +101,4 @@ def measure(stage: Stage) -> Iterator[Row]:
             turns.figure(few.name, itemgetter(work)),
             few.name,
             under(100, MS) if work == START else at_most(1.5),
-            note="local warehouse",
         )
