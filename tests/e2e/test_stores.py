@@ -5,6 +5,7 @@ import json
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
@@ -411,3 +412,13 @@ def test_a_file_that_a_short_listing_hides_is_not_taken_for_the_tables(
         api.lake.write(home + name)
 
     assert api.create("t")["location"] != home
+
+
+def test_a_create_lists_no_folder_but_its_own(serve_through_proxy):
+    api, proxy = serve_through_proxy(warehouse={"flavor": "minio"})
+    proxy.methods()
+
+    api.create("t")
+
+    queries = [parse_qs(urlsplit(request.path).query) for request in proxy.seen]
+    assert [query["prefix"] for query in queries if "prefix" in query] == [["db/t/"]]

@@ -1,5 +1,7 @@
 /* The store's own guarantees, which hold whatever the catalog above it has checked. */
 #include <fcntl.h>
+#include <stdatomic.h>
+#include <sys/stat.h>
 
 #include "bergd/base/file.h"
 #include "bergd/store/entries.h"
@@ -185,6 +187,70 @@ DEFINE_TEST(an_outcome_is_unknown_only_at_the_deadline)
     assert_string_equal(pointer_after_a_crash("a"), "second");
 }
 
+#define MOVES 1000
+
+static struct {
+    _Atomic int64_t newest_known; /* a version that was acknowledged, or that a reader saw */
+    atomic_int reads;
+    atomic_int bad_reads;
+    atomic_bool over;
+} race;
+
+static void *read_until_over(void *context)
+{
+    while (!race.over) {
+        SCOPED_ARENA(scratch);
+        int64_t known = race.newest_known;
+        struct entry entry;
+        struct error err;
+
+        if (store_find_entry(store, &scratch, "w", &(struct ident){ "db", "a" }, &entry, &err) &&
+            entry.version >= known)
+            atomic_compare_exchange_strong(&race.newest_known, &known, entry.version);
+        else
+            race.bad_reads++;
+        race.reads++;
+    }
+    return context;
+}
+
+DEFINE_TEST(no_read_is_older_than_what_anyone_has_been_told)
+{
+    pthread_t readers[3];
+    int moved = 0;
+
+    open_with_namespace();
+    assert_ok(try_create("db", "a", "s3://b/db/a/"));
+    for (size_t i = 0; i < ARRAY_LEN(readers); i++)
+        assert_int_equal(pthread_create(&readers[i], NULL, read_until_over, NULL), 0);
+    while (moved < MOVES && try_move("a", "next")) {
+        race.newest_known = 1 + ++moved;
+        for (int enough = race.reads + 10; race.reads < enough;)
+            sched_yield();
+    }
+    race.over = true;
+    for (size_t i = 0; i < ARRAY_LEN(readers); i++)
+        pthread_join(readers[i], NULL);
+    assert_int_equal(moved, MOVES);
+    assert_int_equal(race.bad_reads, 0);
+}
+
+DEFINE_TEST(a_kept_snapshot_does_not_let_the_log_grow)
+{
+    struct stat log;
+
+    open_with_namespace();
+    assert_ok(try_create("db", "a", "s3://b/db/a/"));
+    for (int i = 0; i < MOVES; i++) {
+        find("a");
+        find("a");
+        assert_false(sqlite3_get_autocommit(store->pool.idle_readers->db));
+        assert_ok(try_move("a", "next"));
+    }
+    assert_int_equal(stat(arena_printf(test_arena, "%s-wal", store->pool.path), &log), 0);
+    assert_in_range(log.st_size, 1, 5 << 20);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -194,6 +260,8 @@ int main(void)
         TEST(a_swap_is_one_sync_of_the_log),
         TEST(a_failed_sync_is_settled_before_it_is_called_a_failure),
         TEST(an_outcome_is_unknown_only_at_the_deadline),
+        TEST(no_read_is_older_than_what_anyone_has_been_told),
+        TEST(a_kept_snapshot_does_not_let_the_log_grow),
     };
 
     disk.real = sqlite3_vfs_find(NULL);
