@@ -1,6 +1,8 @@
 /* The same text as jansson's compact form, several times faster: plain runs are copied whole. */
 #include "bergd/base/json.h"
 
+#define BLOCK_BYTES 16
+
 static void write_escape(struct buf *out, unsigned char c)
 {
     static const char letters[] = { ['\b'] = 'b', ['\t'] = 't', ['\n'] = 'n', ['\f'] = 'f',
@@ -12,24 +14,41 @@ static void write_escape(struct buf *out, unsigned char c)
         buf_printf(out, "\\u%04X", c);
 }
 
-static bool needs_escape(char c)
+static bool is_plain(char c)
 {
-    return (unsigned char)c < ' ' || c == '"' || c == '\\';
+    return (unsigned char)c >= ' ' && c != '"' && c != '\\';
+}
+
+/* With no branch inside, the compiler tests a block at once. */
+static bool is_plain_block(const char *text)
+{
+    unsigned char special = 0;
+
+    for (size_t i = 0; i < BLOCK_BYTES; i++)
+        special |= !is_plain(text[i]);
+    return !special;
+}
+
+static size_t plain_len(struct slice text)
+{
+    size_t len = 0;
+
+    while (len + BLOCK_BYTES <= text.len && is_plain_block(text.data + len))
+        len += BLOCK_BYTES;
+    while (len < text.len && is_plain(text.data[len]))
+        len++;
+    return len;
 }
 
 static void write_string(struct buf *out, struct slice text)
 {
-    size_t written = 0;
-
     buf_putc(out, '"');
-    for (size_t i = 0; i < text.len; i++) {
-        if (!needs_escape(text.data[i]))
-            continue;
-        buf_append(out, text.data + written, i - written);
-        write_escape(out, (unsigned char)text.data[i]);
-        written = i + 1;
+    for (size_t len; (len = plain_len(text)) < text.len;
+         text = (struct slice){ text.data + len + 1, text.len - len - 1 }) {
+        buf_append(out, text.data, len);
+        write_escape(out, (unsigned char)text.data[len]);
     }
-    buf_append(out, text.data + written, text.len - written);
+    buf_append(out, text.data, text.len);
     buf_putc(out, '"');
 }
 

@@ -33,12 +33,21 @@ struct payload_sums payload_sums(struct payload payload)
     return sums;
 }
 
+/* Parts that are shared need not be read. */
+static bool same_part(struct slice a, struct slice b)
+{
+    return a.len == b.len && (a.data == b.data || memcmp(a.data, b.data, a.len) == 0);
+}
+
 static bool leads_into(struct payload earlier, const struct rope *bytes, size_t count)
 {
-    size_t past = earlier.bookmark ? earlier.bookmark->count : 0;
-
-    return past > 0 && past <= count &&
-           memcmp(earlier.bytes->parts, bytes->parts, past * sizeof(*bytes->parts)) == 0;
+    if (!earlier.bookmark || earlier.bookmark->count > count)
+        return false;
+    for (size_t i = 0; i < earlier.bookmark->count; i++) {
+        if (!same_part(earlier.bytes->parts[i], bytes->parts[i]))
+            return false;
+    }
+    return true;
 }
 
 struct bookmark *bookmark_new(const struct rope *bytes, size_t count, struct payload earlier)

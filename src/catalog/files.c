@@ -137,18 +137,10 @@ bool files_write(const struct warehouse *warehouse, const char *location,
                  const struct metadata *metadata, struct deadline deadline, struct error *err)
 {
     SCOPED_ARENA(scratch);
-    SCOPED_ROPE(packed);
     const char *uri;
 
-    if (!location_file(&scratch, location, &uri, err))
-        return false;
-    if (!metadata_wants_gzip(metadata))
-        return objstore_put(warehouse->files, uri, metadata_payload(metadata), deadline, err);
-    struct gzip_stream stream = gzip_begin(&scratch, &packed);
-
-    metadata_compress(metadata, &stream);
-    gzip_end(&stream);
-    return objstore_put(warehouse->files, uri, (struct payload){ .bytes = &packed }, deadline, err);
+    return location_file(&scratch, location, &uri, err) &&
+           objstore_put(warehouse->files, uri, metadata_payload(metadata), deadline, err);
 }
 
 static bool same_folder(const char *a, const char *b)

@@ -17,15 +17,19 @@ struct metadata {
     struct buf head_text;
     struct gzip_piece *head_compressed;
     struct rope text;
-    struct bookmark *bookmark; /* NULL unless a change made it, and its history is long */
+    /* Only a version that a change made has these. */
+    struct arena arena;
+    struct rope compressed_file; /* empty unless it wants gzip */
+    struct bookmark *bookmark;   /* in its file; NULL if the history is short */
     size_t head_cost;
 };
 
 /* Empty, and with one reference: to be filled and then sealed. */
 struct metadata *metadata_new(enum kind kind);
 
-/*
- * Derives the members that only repeat others, and lays out the text. No change may follow. `base`
- * is the version that it was made from, or NULL.
- */
-bool metadata_seal(struct metadata *metadata, const struct metadata *base, struct error *err);
+/* Derives the members that only repeat others, and lays out the text. No change may follow. */
+bool metadata_seal(struct metadata *metadata, struct error *err);
+
+/* Readies a sealed version for metadata_payload(). `base` is the one that it was made from, or
+ * NULL. */
+void metadata_prepare_file(struct metadata *metadata, const struct metadata *base);

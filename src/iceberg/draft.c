@@ -173,8 +173,9 @@ bool draft_finish(struct draft *draft, struct metadata **ret, struct error *err)
     metadata->head = TAKE(draft->head);
     metadata->snapshots = history_edit_finish(&draft->snapshots);
     metadata->snapshot_log = history_edit_finish(&draft->snapshot_log);
-    if (!metadata_seal(metadata, draft->context->base, err))
+    if (!metadata_seal(metadata, err))
         return false;
+    metadata_prepare_file(metadata, draft->context->base);
     *ret = TAKE(metadata);
     return true;
 }

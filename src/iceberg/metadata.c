@@ -36,6 +36,8 @@ static void release(void *reference)
     buf_free(&metadata->head_text);
     gzip_piece_free(metadata->head_compressed);
     rope_free(&metadata->text);
+    rope_free(&metadata->compressed_file);
+    arena_release(&metadata->arena);
     bookmark_free(metadata->bookmark);
     free(metadata);
 }

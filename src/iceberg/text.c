@@ -36,11 +36,17 @@ static void write_text(const struct metadata *metadata, const struct idmap *snap
     rope_add(out, head_text(metadata));
 }
 
-void metadata_compress(const struct metadata *metadata, struct gzip_stream *stream)
+static void compress_snapshots(const struct metadata *metadata, struct gzip_stream *stream)
 {
     if (metadata->kind == KIND_TABLE) {
         gzip_add_plain(stream, slice_of(BEFORE_SNAPSHOTS));
         history_compress(&metadata->snapshots, stream);
+    }
+}
+
+static void compress_the_rest(const struct metadata *metadata, struct gzip_stream *stream)
+{
+    if (metadata->kind == KIND_TABLE) {
         gzip_add_plain(stream, slice_of(BEFORE_LOG));
         history_compress(&metadata->snapshot_log, stream);
         gzip_add_plain(stream, slice_of(BEFORE_HEAD));
@@ -48,21 +54,18 @@ void metadata_compress(const struct metadata *metadata, struct gzip_stream *stre
     gzip_add_piece(stream, head_text(metadata), metadata->head_compressed);
 }
 
+void metadata_compress(const struct metadata *metadata, struct gzip_stream *stream)
+{
+    compress_snapshots(metadata, stream);
+    compress_the_rest(metadata, stream);
+}
+
 bool metadata_is_compressed(const struct metadata *metadata)
 {
     return gzip_piece_is_ready(metadata->head_compressed); /* which comes last */
 }
 
-/* It stands before the last chunk of snapshots, which the next commit will replace. */
-static void place_bookmark(struct metadata *metadata, const struct metadata *base)
-{
-    size_t parts_before = metadata->snapshots.chunk_count; /* the opening, and the other chunks */
-
-    if (parts_before > 1 && !metadata_wants_gzip(metadata))
-        metadata->bookmark = bookmark_new(&metadata->text, parts_before, metadata_payload(base));
-}
-
-bool metadata_seal(struct metadata *metadata, const struct metadata *base, struct error *err)
+bool metadata_seal(struct metadata *metadata, struct error *err)
 {
     struct json_extent head_extent;
 
@@ -74,8 +77,6 @@ bool metadata_seal(struct metadata *metadata, const struct metadata *base, struc
         return false;
     metadata->head_cost = head_extent.cost;
     write_text(metadata, NULL, &metadata->text);
-    if (base)
-        place_bookmark(metadata, base);
     return true;
 }
 
@@ -84,9 +85,29 @@ const struct rope *metadata_text(const struct metadata *metadata)
     return &metadata->text;
 }
 
+void metadata_prepare_file(struct metadata *metadata, const struct metadata *base)
+{
+    size_t parts_to_log = 1 + metadata->snapshots.chunk_count;
+
+    if (metadata_wants_gzip(metadata)) {
+        struct gzip_stream stream = gzip_begin(&metadata->arena, &metadata->compressed_file);
+
+        compress_snapshots(metadata, &stream);
+        parts_to_log = metadata->compressed_file.count;
+        compress_the_rest(metadata, &stream);
+        gzip_end(&stream);
+    }
+    /* It stands before the last chunk of snapshots, which the next commit will replace. */
+    if (base && metadata->snapshots.chunk_count > 1)
+        metadata->bookmark = bookmark_new(metadata_payload(metadata).bytes, parts_to_log - 1,
+                                          metadata_payload(base));
+}
+
 struct payload metadata_payload(const struct metadata *metadata)
 {
-    return (struct payload){ &metadata->text, metadata->bookmark };
+    return (struct payload){ metadata_wants_gzip(metadata) ? &metadata->compressed_file
+                                                           : &metadata->text,
+                             metadata->bookmark };
 }
 
 void metadata_write_ref_snapshots(const struct metadata *table, struct rope *out)

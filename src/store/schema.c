@@ -85,6 +85,8 @@ static const char *const migrations[] = {
     "CREATE INDEX receipts_by_time ON receipts (time_ms);",
 
     "CREATE INDEX remains_by_name ON entries (warehouse, ns, name, dropped_ms) WHERE state != 1;",
+
+    "CREATE INDEX entries_listed ON entries (warehouse, ns, kind, name) WHERE state = 1;",
 };
 
 #define CURRENT_VERSION ((int64_t)ARRAY_LEN(migrations))

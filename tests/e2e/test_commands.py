@@ -249,9 +249,9 @@ def test_a_database_of_schema_version_1_is_migrated(api):
     api.daemon.stop()
     with contextlib.closing(sqlite3.connect(api.daemon.folder / "state/catalog.db")) as db:
         db.executescript(
-            "DROP TABLE receipts; DROP INDEX entries_by_uuid; ALTER TABLE entries DROP COLUMN kind;"
-            " ALTER TABLE entries DROP COLUMN spared; DROP INDEX remains_by_name;"
-            " PRAGMA user_version = 1"
+            "DROP TABLE receipts; DROP INDEX entries_by_uuid; DROP INDEX entries_listed;"
+            " ALTER TABLE entries DROP COLUMN kind; ALTER TABLE entries DROP COLUMN spared;"
+            " DROP INDEX remains_by_name; PRAGMA user_version = 1"
         )
 
     api.daemon.start()

@@ -41,7 +41,14 @@ def test_gzip_is_sent_only_to_those_who_ask(api):
     create_long(api)
     _, plain = fetch(api, "t", "identity")
 
-    for accept in ("gzip", "GZip", "br,gzip", "deflate, gzip;q=0.5, br", "gzip ; q=0.001", ",gzip,"):
+    for accept in (
+        "gzip",
+        "GZip",
+        "br,gzip",
+        "deflate, gzip;q=0.5, br",
+        "gzip ; q=0.001",
+        ",gzip,",
+    ):
         response, body = fetch(api, "t", accept)
         assert response.headers["Content-Encoding"] == "gzip", accept
         assert response.headers["Vary"] == "Accept-Encoding"

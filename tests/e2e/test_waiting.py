@@ -47,7 +47,9 @@ def test_cold_loads_and_commits(serve_through_proxy):
     _, release = proxy.hold("GET", CROWD)
     assert while_waiting(api, lambda n: api.try_load(f"t{n // 2}"), release.set) == {200}
     _, release = proxy.hold("PUT", CROWD)
-    assert while_waiting(api, lambda n: api.try_commit(f"t{n}", append(tables[n])), release.set) == {200}
+    assert while_waiting(
+        api, lambda n: api.try_commit(f"t{n}", append(tables[n])), release.set
+    ) == {200}
 
 
 def test_loads_that_need_new_keys(serve_with_sts):
@@ -62,7 +64,9 @@ def test_loads_that_need_new_keys(serve_with_sts):
     assert while_waiting(api, load, release.set) == {200}
 
 
-@pytest.mark.parametrize("body", [None, b" " * 100_000 + b'{"updates": []}'], ids=["load", "upload"])
+@pytest.mark.parametrize(
+    "body", [None, b" " * 100_000 + b'{"updates": []}'], ids=["load", "upload"]
+)
 def test_tokens_whose_keys_must_be_fetched(serve, body):
     with Provider() as provider:
         people = {"principal people": {"issuer": "corp", "subjects": "ann", "write": "*"}}
@@ -106,7 +110,9 @@ def test_refused_clients_that_go_on_sending(serve):
         ]
         began = time.monotonic()
         for sender in senders:
-            sender.sendall(b"POST /v1/config HTTP/1.1\r\nHost: x\r\nContent-Length: 999999999\r\n\r\n")
+            sender.sendall(
+                b"POST /v1/config HTTP/1.1\r\nHost: x\r\nContent-Length: 999999999\r\n\r\n"
+            )
         assert {sender.recv(12) for sender in senders} == {b"HTTP/1.1 413"}
         assert_warm_loads_are_quick(api)
         assert time.monotonic() - began < 1.4  # each is given half a second to fall silent

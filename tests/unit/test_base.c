@@ -167,7 +167,8 @@ DEFINE_TEST(the_measured_cost_covers_what_jansson_allocates)
 
 static const char *random_words(uint64_t *seed)
 {
-    const char *const *wide = WORDS("\xC3\xA9", "\xE2\x80\xA8", "\xF0\x9F\xA7\x8A", "plain text");
+    const char *const *wide = WORDS("\xC3\xA9", "\xE2\x80\xA8", "\xF0\x9F\xA7\x8A",
+                                    "a run of plain text, over two blocks");
     struct buf text = { 0 };
 
     for (uint64_t n = test_random(seed, 12); n > 0; n--) {

@@ -24,7 +24,7 @@ struct payload_sums payload_sums(struct payload payload);
 
 /*
  * A bookmark after `count` parts of `bytes`. It carries on from that of `earlier`, which may be
- * zero, if both ropes begin with the same memory as far as that one reaches.
+ * zero, if both ropes begin with the same parts as far as that one reaches.
  */
 struct bookmark *bookmark_new(const struct rope *bytes, size_t count, struct payload earlier);
 

@@ -29,7 +29,7 @@ struct metadata *metadata_keep(struct arena *arena, struct metadata *metadata);
 /* The metadata as JSON. Like all that follows, it lasts as long as the metadata. */
 const struct rope *metadata_text(const struct metadata *metadata);
 
-/* The same text, with what is known of its sums. */
+/* The file to store for a version that a change has made: that text, or its gzip form. */
 struct payload metadata_payload(const struct metadata *metadata);
 
 /* Adds the same text to `stream`. What has been compressed is kept, and adds to the footprint. */
