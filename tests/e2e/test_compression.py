@@ -85,7 +85,7 @@ def test_vended_keys_are_not_compressed_with_what_a_writer_chose(serve_with_sts)
     _, body = fetch(api, "t", "gzip", headers={"X-Iceberg-Access-Delegation": "vended-credentials"})
 
     text = unpack(body)
-    members = text[text.index(b',"config":{') :]
+    members = text[text.index(b',"config":{') : -1]
     assert b"s3.secret-access-key" in members
     assert members in body
 

@@ -80,11 +80,14 @@ def append(metadata, **summary):
 def long_history(metadata, count):
     """One commit of `count` snapshots of about 1 KB, each with the files of the current one."""
     current = metadata["refs"].get("main", {}).get("snapshot-id")
-    files = {s["manifest-list"] for s in metadata["snapshots"] if s["snapshot-id"] == current}
+    files = {
+        snapshot["snapshot-id"]: snapshot["manifest-list"] for snapshot in metadata["snapshots"]
+    }
     updates = []
     for _ in range(count):
         add, move = append(metadata, padding=random.randbytes(350).hex())["updates"]
-        add["snapshot"].update({"manifest-list": file for file in files})
+        if current:
+            add["snapshot"]["manifest-list"] = files[current]
         updates += [add, move]
         number = add["snapshot"]["sequence-number"]
         metadata = metadata | {"refs": {"main": move}, "last-sequence-number": number}
