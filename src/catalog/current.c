@@ -3,6 +3,9 @@
 #include "bergd/catalog/files.h"
 #include "cache.h"
 
+/* Less than a slow machine manages. */
+#define COMPRESSED_BYTES_PER_MS 20000
+
 struct miss {
     const struct call *call;
     const struct entry *entry;
@@ -45,6 +48,16 @@ bool current_metadata(const struct call *call, const struct entry *entry, struct
                                 entry->metadata_location,
                                 metadata_keep(call->arena, metadata) };
     return true;
+}
+
+bool catalog_should_compress(const struct call *call, const struct entry_info *info)
+{
+    size_t len = metadata_text(info->metadata)->len;
+    size_t cache_bytes = (size_t)call->warehouse->settings->server.cache_bytes;
+
+    return metadata_is_compressed(info->metadata) ||
+           (metadata_footprint(info->metadata) + len <= cache_bytes &&
+            deadline_left_ms(call->deadline) > (int64_t)(len / COMPRESSED_BYTES_PER_MS));
 }
 
 void catalog_compress(const struct call *call, const struct entry_info *info,

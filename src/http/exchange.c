@@ -4,6 +4,10 @@
 
 #define UNSCREENED_BYTES 65536
 
+/* Of a connection's memory: for each header, cookie and parameter, and for a reply's headers. */
+#define RECORD_BYTES 64
+#define REPLY_HEADER_BYTES 8192
+
 struct exchange *exchange_new(const char *target, const struct exchange_limits *limits,
                               const struct http_options *options)
 {
@@ -55,7 +59,23 @@ static bool check_body_size(const struct exchange *exchange, uint64_t bytes, str
                      exchange->limits.max_body_bytes);
 }
 
-static bool check_headers(struct exchange *exchange, struct error *err)
+/* Without that room a change would be made, and then its connection closed with no reply. */
+static bool leaves_room_to_reply(const struct exchange *exchange, struct MHD_Connection *connection,
+                                 size_t header_bytes)
+{
+    const char *cookies = pairs_get(&exchange->request.headers, "cookie");
+    int records = MHD_get_connection_values(connection,
+                                            MHD_HEADER_KIND | MHD_COOKIE_KIND |
+                                                MHD_GET_ARGUMENT_KIND,
+                                            NULL, NULL);
+
+    return header_bytes + (cookies ? strlen(cookies) : 0) + (size_t)records * RECORD_BYTES +
+               REPLY_HEADER_BYTES <=
+           CONNECTION_BYTES(exchange->limits.max_header_bytes);
+}
+
+static bool check_headers(struct exchange *exchange, struct MHD_Connection *connection,
+                          struct error *err)
 {
     const struct http_request *request = &exchange->request;
     const char *length = pairs_get(&request->headers, "content-length");
@@ -74,6 +94,10 @@ static bool check_headers(struct exchange *exchange, struct error *err)
         return error_set(err, ERR_HEADERS_TOO_LARGE,
                          "the request's headers are larger than max_header_size, %zu bytes",
                          exchange->limits.max_header_bytes);
+    if (!leaves_room_to_reply(exchange, connection, bytes))
+        return error_set(
+            err, ERR_HEADERS_TOO_LARGE,
+            "the request has too many headers, cookies and parameters for max_header_size");
     /* A proxy in front of us might believe the other one. */
     if (framings > 1)
         return error_set(err, ERR_INVALID,
@@ -90,7 +114,7 @@ void exchange_begin(struct exchange *exchange, struct MHD_Connection *connection
     exchange->begun = true;
     exchange->request.method = arena_strdup(&exchange->arena, method);
     MHD_get_connection_values(connection, MHD_HEADER_KIND, add_header, exchange);
-    check_headers(exchange, &exchange->refusal);
+    check_headers(exchange, connection, &exchange->refusal);
 }
 
 /* A stranger's upload must not use up the memory that everyone's requests share. */
@@ -140,6 +164,7 @@ void exchange_try_at_once(struct exchange *exchange)
 {
     const struct http_options *options = exchange->options;
 
+    exchange->tried = true;
     if (exchange->expects_body)
         return;
     exchange->answered = options->try_at_once(options->context, finish_request(exchange),

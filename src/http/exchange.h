@@ -5,6 +5,9 @@
 
 #include "bergd/http/server.h"
 
+/* What libmicrohttpd gets for a connection's headers. It keeps a second copy of the cookies. */
+#define CONNECTION_BYTES(max_header_bytes) (2 * (max_header_bytes) + 16384)
+
 struct exchange_limits {
     size_t max_header_bytes;
     size_t max_body_bytes;
@@ -26,6 +29,7 @@ struct exchange {
     bool admitted; /* it counts as under way */
     bool expects_body;
     bool screened;
+    bool tried; /* at once */
     bool answered;
     bool corked;      /* the socket, until the reply is out */
     bool body_unread; /* it was answered before its body */

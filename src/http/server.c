@@ -1,6 +1,7 @@
 /*
  * libmicrohttpd, with a count of connections and a drain of our own. A few threads serve all the
- * sockets and must never block. They answer what they can at once, and give the rest to workers.
+ * sockets and wait for nothing but our own disk and log. They answer what they can at once, and
+ * give the rest to workers.
  */
 #include <sched.h>
 #include <sys/param.h>
@@ -117,7 +118,8 @@ static bool hand_over(struct http_server *server, struct MHD_Connection *connect
                       void (*job)(void *), struct exchange *exchange)
 {
     return workers_run(server->workers, connection, job, exchange) ||
-           error_set(&exchange->refusal, ERR_UNAVAILABLE, "bergd cannot start another thread");
+           error_set(&exchange->refusal, ERR_UNAVAILABLE,
+                     "bergd is shutting down or out of threads");
 }
 
 static enum MHD_Result on_headers(struct http_server *server, struct MHD_Connection *connection,
@@ -153,8 +155,13 @@ static enum MHD_Result on_whole(struct http_server *server, struct MHD_Connectio
 {
     if (exchange->expects_body)
         set_idle_timeout(connection, IDLE_SECONDS);
-    if (!exchange->answered)
+    if (!exchange->tried) {
         exchange_try_at_once(exchange);
+        /* It calls again, having stopped reading. Else a half-closed socket would lose its reply.
+         */
+        if (!exchange->answered)
+            return MHD_YES;
+    }
     if (!exchange->answered) {
         if (hand_over(server, connection, exchange_answer, exchange))
             return MHD_YES;
@@ -243,9 +250,6 @@ bool http_start(const struct http_options *options, struct http_server **ret, st
         server_free(server);
         return false;
     }
-    /* Headers a little past the limit get our error and not the library's HTML. More room would
-     * slow every request, since the library clears all of it each time. */
-    size_t connection_bytes = options->max_header_bytes + 16384;
     static const struct MHD_OptionItem no_options[] = { { MHD_OPTION_END, 0, NULL } };
 
     /* clang-format off */
@@ -260,7 +264,7 @@ bool http_start(const struct http_options *options, struct http_server **ret, st
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)(options->max_connections + SURPLUS_CONNECTIONS),
         MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS,
-        MHD_OPTION_CONNECTION_MEMORY_LIMIT, connection_bytes,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES(options->max_header_bytes),
         MHD_OPTION_THREAD_STACK_SIZE, STACK_BYTES,
         MHD_OPTION_ARRAY, options->certificate ? tls_options : no_options,
         MHD_OPTION_END);

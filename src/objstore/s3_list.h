@@ -11,7 +11,6 @@ bool s3_list_all(const struct s3_bucket *bucket, const struct listing *listing, 
 bool s3_list_one(const struct s3_bucket *bucket, struct s3_call *call, const char *prefix,
                  struct error *err);
 
-/* Whether an object has the name of `prefix`, a folder below the bucket. MinIO then lists it empty.
- */
+/* Whether an object is named as the folder `prefix` is. MinIO then lists that folder as empty. */
 bool s3_list_is_hidden(const struct s3_bucket *bucket, const char *prefix, struct deadline deadline,
                        bool *ret, struct error *err);

@@ -1,5 +1,4 @@
-/* Finds all that a client's request would touch. Whatever is not known to be harmless is refused.
- */
+/* Finds all that a client's request would touch. What is not known to be safe is refused. */
 #include "address.h"
 #include "bergd/base/crypto.h"
 #include "bergd/base/location.h"
@@ -120,8 +119,7 @@ static bool read_file(struct reading *reading, enum file_use use, struct error *
            (!source || read_copy_source(reading, source, err));
 }
 
-/* Some stores' token is the last key, and SeaweedFS lists that key's folder, whatever the prefix.
- */
+/* A token may be the last key, and SeaweedFS lists that key's folder, whatever the prefix. */
 static bool may_be_a_key(const struct reading *reading, const char *token)
 {
     enum flavor flavor = reading->store->flavor;

@@ -53,7 +53,8 @@ static bool goes_compressed(const struct request *request, const struct entry_in
                             enum result_form form)
 {
     return form != RESULT_REF_SNAPSHOTS && metadata_text(info->metadata)->len >= MIN_GZIP_BYTES &&
-           coding_accepts_gzip(&request->http->headers);
+           coding_accepts_gzip(&request->http->headers) &&
+           catalog_should_compress(&request->call, info);
 }
 
 static void add_body(struct request *request, struct http_reply *reply,

@@ -36,7 +36,7 @@ static const struct route routes[] = {
     { ROUTE("POST", PREFIX "/transactions/commit", GUARD_WRITE_WITHIN, handle_commit_transaction),
       JSON, .replay = replay_empty },
 
-    { ROUTE("GET", VIEW, GUARD_READ, handle_load_view), AT_ONCE },
+    { ROUTE("GET", VIEW, GUARD_READ, handle_load_view) },
     { ROUTE("POST", VIEW, GUARD_WRITE, handle_commit_view), JSON, .replay = replay_load },
     { ROUTE("HEAD", VIEW, GUARD_READ, handle_view_exists), AT_ONCE },
     { ROUTE("DELETE", VIEW, GUARD_WRITE, handle_drop_view), .replay = replay_empty },

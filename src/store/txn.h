@@ -22,8 +22,7 @@ struct txn txn_begin_read(struct store *store, struct error *err);
 struct txn txn_begin_write(struct store *store, const struct store_author *author,
                            struct error *err);
 
-/* Commits with the author's receipt, or rolls back after a failure. Returns whether all went well.
- */
+/* Commits with the author's receipt, or rolls back after a failure. True if all went well. */
 bool txn_end(struct txn *txn);
 
 /* Fails the transaction, unless it has failed already. */

@@ -127,16 +127,27 @@ def test_files_sums_and_replies_agree_through_random_changes(serve_through_proxy
         assert base64.b64decode(put.headers["content-md5"]) == hashlib.md5(put.body).digest()
 
 
+def reads_to_load(api, proxy, accept, *names):
+    """How often the store was read, and how the replies were coded."""
+    proxy.methods()
+    codings = {fetch(api, name, accept)[0].headers["Content-Encoding"] for name in names}
+    return proxy.count("GET"), codings
+
+
 def test_compressed_pieces_count_against_the_cache(serve_through_proxy):
     api, proxy = serve_through_proxy(server={"cache_size": "1500KiB"})
-    create_long(api, count=1200)
+    for name in "ab":
+        create_long(api, name, count=640)
     api.daemon.crash_and_restart()
 
-    def reads_for_two_loads(accept):
-        proxy.methods()
-        assert [fetch(api, "t", accept)[0].status for _ in range(2)] == [200, 200]
-        return proxy.count("GET")
+    assert reads_to_load(api, proxy, "identity", *"abab") == (2, {None})
+    assert reads_to_load(api, proxy, "gzip", *"aa") == (0, {"gzip"})
+    assert reads_to_load(api, proxy, "identity", "b") == (1, {None})
 
-    assert reads_for_two_loads("identity") == 1
-    assert reads_for_two_loads("identity") == 0
-    assert reads_for_two_loads("gzip") == 1
+
+def test_a_table_that_would_outgrow_the_cache_is_sent_plain(serve_through_proxy):
+    api, proxy = serve_through_proxy(server={"cache_size": "1500KiB"})
+    create_long(api, count=1200)
+    api.create("small")
+
+    assert reads_to_load(api, proxy, "gzip", "t", "small", "t", "small") == (0, {None})

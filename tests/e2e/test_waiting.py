@@ -100,7 +100,7 @@ def test_a_wrong_token_on_a_load_is_held_and_logged_once(serve):
     assert api.daemon.log().count("401 GET") == 20 + 3 * CROWD
 
 
-def test_refused_clients_that_go_on_sending(serve):
+def test_refused_clients_that_stay_connected(serve):
     api = serve("minio")
     api.create("warm")
     with contextlib.ExitStack() as stack:

@@ -12,8 +12,7 @@ struct arena {
 
 #define SCOPED_ARENA(name) SCOPED(arena_release) struct arena name = { 0 }
 
-/* Makes the deferred calls, newest first, and frees the memory. Leaves the arena empty and usable.
- */
+/* Makes the deferred calls, newest first, and frees the memory. It can then be used again. */
 void arena_release(struct arena *arena);
 
 /* Has the arena call release(object) when it ends. Returns `object`. */

@@ -21,8 +21,7 @@ bool location_prefix(struct arena *arena, const char *location, const char **ret
                      struct error *err);
 bool location_file(struct arena *arena, const char *location, const char **ret, struct error *err);
 
-/* The canonical file that a lenient reader would take `location` for. NULL for an unknown scheme.
- */
+/* The canonical file that a lenient reader would take it for. NULL for an unknown scheme. */
 char *location_approximate(struct arena *arena, const char *location);
 
 /* `location` without its final slashes. */

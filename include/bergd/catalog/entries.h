@@ -24,6 +24,9 @@ struct entry_info {
 bool catalog_load(const struct call *call, enum kind kind, const struct ident *ident,
                   struct entry_info *ret, struct error *err);
 
+/* Whether it is compressed already, or there is the time to do that and room in the cache. */
+bool catalog_should_compress(const struct call *call, const struct entry_info *info);
+
 /* As metadata_compress(), but what is kept counts against cache_size. */
 void catalog_compress(const struct call *call, const struct entry_info *info,
                       struct gzip_stream *stream);

@@ -15,8 +15,8 @@ struct http_request {
     struct pairs headers; /* names in lower case */
     struct slice body;
     int64_t waited_ms; /* since its first line arrived */
-    const struct error
-        *refusal; /* if set, the handler says this; at once, unless screen() set it */
+    /* If set, the handler only has to say this. It may block only if screen() set it. */
+    const struct error *refusal;
 };
 
 /* The bytes of the body and the headers must last as long as the request's arena. */
