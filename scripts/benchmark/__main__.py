@@ -33,6 +33,7 @@ def run_parts(stage: Stage) -> Results:
         machine.versions(stage),
         options.rounds,
         options.sizes is QUICK,
+        options.uri is not None,
     )
     for part in options.parts:
         started = time.monotonic()

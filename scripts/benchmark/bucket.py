@@ -42,6 +42,10 @@ class Bucket:
         with Connection(self.endpoint) as connection:
             self.call(connection, "PUT", location, content)
 
+    def read(self, location: str) -> bytes:
+        with Connection(self.endpoint, self.size_of(location) + (1 << 16)) as connection:
+            return self.call(connection, "GET", location).body()
+
     def size_of(self, location: str) -> int:
         with Connection(self.endpoint) as connection:
             return int(self.call(connection, "HEAD", location).headers["content-length"])

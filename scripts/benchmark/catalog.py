@@ -91,8 +91,8 @@ class Catalog:
     def send(self, connection: Connection, request: Request) -> Reply:
         reply = connection.exchange(request)
         if not 200 <= reply.status < 300:
-            method = request.head.partition(b" ")[0].decode()
-            raise Failure(f"a {method} was answered {reply.status}: {self._quote(reply)}")
+            method, target, _ = request.head.decode().split(" ", 2)
+            raise Failure(f"{method} {target} was answered {reply.status}: {self._quote(reply)}")
         return reply
 
     def call(self, method: str, path: str, body: bytes = b"") -> Json:

@@ -20,7 +20,7 @@ text { font: 12px system-ui, sans-serif; fill: #1f2328 }
 .work { font-size: 13px }
 .quiet { fill: #59636e }
 .floor { stroke: #59636e; stroke-dasharray: 4 3 }
-.label { paint-order: stroke; stroke: #ffffff; stroke-width: 3px }
+.label { paint-order: stroke; stroke: #ffffff; stroke-width: 8px; stroke-linejoin: round }
 @media (prefers-color-scheme: dark) {
   text { fill: #e6edf3 }
   .card { fill: #0d1117; stroke: #3d444d }

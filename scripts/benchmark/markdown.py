@@ -9,6 +9,10 @@ NOT_RUN = (
     f"{NOTHING} is a row that the peer did not run. SeaweedFS is its own store, "
     "which cannot be put far from it."
 )
+NOT_COMPARABLE = (
+    "The floors and the peers use plain HTTP and a store on this machine. "
+    "The verdicts mean little unless the catalog does too"
+)
 VERDICTS = {True: "met", False: "**missed**", None: NOTHING}
 
 
@@ -66,7 +70,9 @@ def as_markdown(results: Results) -> str:
         peer_problems.append(NOT_RUN)
     rounds = f"Medians of {results.rounds} rounds" if results.rounds > 1 else "One round"
     run = [
-        rounds + (", at the tiny sizes of --quick" if results.quick else ""),
+        rounds
+        + (", at the tiny sizes of --quick, where no verdict counts" if results.quick else ""),
+        *([NOT_COMPARABLE] if results.remote else []),
         results.hardware,
         ", ".join(f"{name} {version}" for name, version in results.versions.items()),
         ", ".join(f"{part} {seconds:.0f} s" for part, seconds in results.part_seconds.items()),

@@ -63,7 +63,9 @@ def _parser() -> argparse.ArgumentParser:
     add("--json", type=Path, metavar="FILE", help="also write every figure of every round")
     add("--chart", type=Path, metavar="FILE", help="also draw an SVG")
     add = parser.add_argument_group(
-        "another catalog, in a namespace that is made and then dropped"
+        "another catalog",
+        "It gets a namespace, whose tables are then dropped with a purge. Until that is done they\n"
+        "hold a gigabyte or two. For a private certificate authority, set SSL_CERT_FILE.",
     ).add_argument
     add("--uri", help="measure this catalog in bergd's place; the floors stay local")
     add("--warehouse", metavar="NAME", help="the warehouse to ask it for")
@@ -88,6 +90,8 @@ def _mistake(options: Options, offered: list[str]) -> str | None:
         return "--rounds is at least 1"
     if not set(options.parts) <= set(offered):
         return f"the parts{' with --uri' if options.uri else ''} are {', '.join(offered)}"
+    if options.chart and options.parts and not set(options.parts) & set(PARTS_WITH_PEERS):
+        return f"--chart needs one of the parts {', '.join(PARTS_WITH_PEERS)}"
     if options.uri and not _is_catalog_uri(options.uri):
         return "--uri is http[s]://HOST[:PORT][/PATH]"
     if options.uri and options.bergd:

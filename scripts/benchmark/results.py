@@ -13,6 +13,7 @@ class Results:
     versions: dict[str, str]
     rounds: int
     quick: bool
+    remote: bool
     rows: list[Row] = field(default_factory=list)
     part_seconds: dict[str, float] = field(default_factory=dict)
     broken_parts: dict[str, str] = field(default_factory=dict)

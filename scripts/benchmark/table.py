@@ -1,11 +1,13 @@
 """A table in a catalog, and the snapshots that the catalog has acknowledged for it."""
 
+import gzip
 import uuid
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .bucket import Bucket
-from .catalog import Catalog
+from .catalog import Catalog, parse_json
 from .failure import Failure
 from .snapshots import SCHEMA, History, Json, encode
 from .wire import Connection, Reply, Request
@@ -79,9 +81,19 @@ class Table:
         self.snapshot_ids += commit.added
 
     def verify(self) -> None:
+        """Checks a load, and the file that it names if that can be read."""
         result = self.catalog.call("GET", self.path)
         self.check(result)
         self._file = result["metadata-location"]
+        if self.catalog.bucket:
+            self.check_file(self.catalog.bucket.read(self._file))
+
+    def check_file(self, content: bytes) -> None:
+        try:
+            text = gzip.decompress(content) if ".gz." in self._file else content
+            self.check({"metadata": parse_json(text)})
+        except (Failure, EOFError, gzip.BadGzipFile, zlib.error) as problem:
+            raise Failure(f"the stored file is not what was acknowledged: {problem}") from None
 
     def check(self, result: Json) -> None:
         """Fails unless this answer to a load holds every acknowledged snapshot."""

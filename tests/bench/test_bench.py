@@ -13,6 +13,7 @@ import pytest
 
 from harness.daemon import ADMIN_TOKEN, CLIENT_ID, CLIENT_SECRET
 from harness.proxy import Proxy
+from harness.stores import ACCESS_KEY, SECRET_KEY
 from harness.support import ROOT
 
 PEERS = ["SeaweedFS", "Java"]
@@ -203,3 +204,26 @@ def test_bad_usage_is_refused(args):
     assert result.returncode == 2
     assert "scripts/bench: error: " in result.stderr
     assert "hush" not in result.stderr
+
+
+@pytest.mark.parametrize("codec", ["none", "gzip"])
+def test_a_stored_file_is_checked_although_the_catalog_answers_well(
+    serve, minio, monkeypatch, codec
+):
+    monkeypatch.syspath_prepend(ROOT / "scripts")
+    from benchmark import bucket, catalog, failure, table
+
+    api = serve("minio")
+    lake = bucket.Bucket(minio.endpoint, ACCESS_KEY, SECRET_KEY, api.lake.name)
+    client = catalog.Catalog("bergd", api.uri, lake)
+    client.use_token(ADMIN_TOKEN)
+    client.open()
+    subject = table.Table(client, 5, {"write.metadata.compression-codec": codec})
+    subject.verify()
+    file = client.call("GET", subject.path)["metadata-location"]
+    emptied = b'{"snapshots": []}'
+
+    for content in (lake.read(file)[:-9], gzip.compress(emptied) if codec == "gzip" else emptied):
+        lake.write(file, content)
+        with pytest.raises(failure.Failure, match="the stored file"):
+            subject.verify()
