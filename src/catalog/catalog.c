@@ -62,8 +62,12 @@ const struct warehouse *warehouses_open(struct arena *arena, struct catalog *cat
 
 static bool probe(const struct warehouse *warehouse, struct error *err)
 {
-    return objstore_probe(warehouse->files, warehouse->config->roots.items[0],
-                          deadline_in(PROBE_TIMEOUT_MS), err);
+    SCOPED_ARENA(scratch);
+    /* Any folder would do, but MinIO reads all the names in a crowded one. */
+    const char *folder = arena_printf(&scratch, "%s" RESERVED_FOLDER,
+                                      warehouse->config->roots.items[0]);
+
+    return objstore_probe(warehouse->files, folder, deadline_in(PROBE_TIMEOUT_MS), err);
 }
 
 bool warehouse_start(const struct warehouse *warehouse, struct error *err)

@@ -20,7 +20,7 @@ struct listing {
 };
 
 struct backend_ops {
-    bool (*probe)(struct backend *, struct deadline, struct error *);
+    bool (*probe)(struct backend *, const char *prefix, struct deadline, struct error *);
     bool (*get)(struct backend *, const char *uri, size_t max, struct deadline, struct buf *out,
                 struct error *);
     bool (*put)(struct backend *, const char *uri, struct payload data, struct deadline,

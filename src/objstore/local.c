@@ -61,10 +61,12 @@ static bool open_folder(const struct backend *backend, const char *uri, bool mak
     return true;
 }
 
-static bool local_probe(struct backend *backend, struct deadline deadline, struct error *err)
+static bool local_probe(struct backend *backend, const char *prefix, struct deadline deadline,
+                        struct error *err)
 {
     SCOPED_FD fd = -1;
 
+    (void)prefix;
     (void)deadline;
     return open_root(backend, &fd, err);
 }

@@ -49,12 +49,12 @@ static struct backend *route(const struct objstore *store, const char *uri, stru
     return found;
 }
 
-bool objstore_probe(struct objstore *store, const char *root, struct deadline deadline,
+bool objstore_probe(struct objstore *store, const char *prefix, struct deadline deadline,
                     struct error *err)
 {
-    struct backend *backend = route(store, root, err);
+    struct backend *backend = route(store, prefix, err);
 
-    return backend && backend->ops->probe(backend, deadline, err);
+    return backend && backend->ops->probe(backend, prefix, deadline, err);
 }
 
 bool objstore_get(struct objstore *store, const char *uri, size_t max, struct deadline deadline,

@@ -33,13 +33,12 @@ static bool create_bucket(const struct s3 *s3, struct deadline deadline, struct 
 }
 
 /* A listing, unlike HEAD, needs no right on the whole bucket and says why it failed. */
-static bool s3_probe(struct backend *backend, struct deadline deadline, struct error *err)
+static bool s3_probe(struct backend *backend, const char *prefix, struct deadline deadline,
+                     struct error *err)
 {
     struct s3 *s3 = (struct s3 *)backend;
     SCOPED_S3_CALL call = { .method = "GET", .deadline = deadline };
-    /* Any folder will do, and MinIO would read all the names in a crowded one. */
-    const char *folder = arena_printf(&call.arena, "%s_bergd/", backend->root);
-    bool seen = s3_list_one(&s3->bucket, &call, folder, err) ||
+    bool seen = s3_list_one(&s3->bucket, &call, prefix, err) ||
                 (s3->create_bucket && s3_answered(&call, "NoSuchBucket") &&
                  create_bucket(s3, deadline, err));
 
@@ -51,7 +50,7 @@ static bool s3_probe(struct backend *backend, struct deadline deadline, struct e
 /* The store may have been down at the start, and some create any bucket that a PUT names. */
 static bool ensure_bucket(struct s3 *s3, struct deadline deadline, struct error *err)
 {
-    return s3->bucket_seen || s3_probe(&s3->backend, deadline, err);
+    return s3->bucket_seen || s3_probe(&s3->backend, s3->backend.root, deadline, err);
 }
 
 static bool s3_get(struct backend *backend, const char *uri, size_t max, struct deadline deadline,

@@ -17,8 +17,11 @@ struct objstore;
 /* Does no I/O. The store lives in `arena`, which `config` must outlive. */
 struct objstore *objstore_open(struct arena *arena, const struct warehouse_config *config);
 
-/* Checks that a root's bucket or folder is there. Creates the bucket if the settings say so. */
-bool objstore_probe(struct objstore *store, const char *root, struct deadline deadline,
+/*
+ * Checks that the bucket or the root folder of `prefix` is there, on S3 by listing `prefix`.
+ * Creates the bucket if the settings say so.
+ */
+bool objstore_probe(struct objstore *store, const char *prefix, struct deadline deadline,
                     struct error *err);
 
 /* Fills the empty `out`. ERR_NO_FILE only if it is known to be absent; ERR_TOO_LARGE past `max`. */
