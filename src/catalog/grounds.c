@@ -69,14 +69,16 @@ bool catalog_grounds_of(const struct call *call, const struct entry_info *table,
                                      &(struct entry){ .id = table->id }, &claims, err)
                   : !find_named(call, &table->ident, INT64_MAX, &claims, err))
         return false;
+    enum claim_rank *ranks = ARENA_NEW(call->arena, enum claim_rank, claims.count);
+
+    /* Most tables have one claim, and then there is nothing to put in order. */
+    for (size_t i = 0; claims.count > 1 && i < claims.count; i++)
+        ranks[i] = claims_rank(&claims.items[i].claim, table->metadata);
     *ret = (struct grounds){ 0 };
     for (enum claim_rank rank = 0; rank < RANK_COUNT; rank++) {
         for (size_t i = 0; i < claims.count; i++) {
-            const struct held_claim *held = &claims.items[i];
-
-            if (held->holder.state != ENTRY_DROPPED &&
-                claims_rank(&held->claim, table->metadata) == rank)
-                add_ground(call, held, ret);
+            if (ranks[i] == rank && claims.items[i].holder.state != ENTRY_DROPPED)
+                add_ground(call, &claims.items[i], ret);
         }
     }
     return true;

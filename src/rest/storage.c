@@ -5,6 +5,9 @@
 #include "bergd/base/json.h"
 #include "reply.h"
 
+/* With a session token. Room for them saves growing a buffer step by step. */
+#define USUAL_SETTINGS_BYTES 4096
+
 static struct delegation read_delegation(const struct pairs *headers)
 {
     const char *authorization = pairs_get(headers, "authorization");
@@ -34,6 +37,7 @@ static struct slice settings_text(struct arena *arena, const struct pairs *setti
 {
     struct buf text = { 0 };
 
+    buf_reserve(&text, USUAL_SETTINGS_BYTES);
     buf_putc(&text, '{');
     for (size_t i = 0; i < settings->count; i++) {
         buf_puts(&text, i > 0 ? "," : "");
@@ -73,6 +77,7 @@ bool storage_members(struct request *request, struct http_reply *reply,
         return true;
     struct slice settings = settings_text(request->call.arena, &access.settings);
 
+    buf_reserve(&members, (access.prefixes.count + 2) * settings.len);
     buf_puts(&members, ",\"config\":");
     buf_append(&members, settings.data, settings.len);
     if (access.prefixes.count > 0) {

@@ -19,6 +19,7 @@ from ..wire import Connection, Request
 SEEDERS = 8
 SEED_SECONDS = 1800
 PAGE_SIZE = 100
+WARM_PASSES = 50  # one pass is over in 20 ms, and one hiccup of the machine would decide it
 FIRST_LOAD, LOAD, CREATE = "First load p50", "Load p50", "Create p50"
 PAGE, START = f"Page of {PAGE_SIZE} names p50", "Start to ready"
 
@@ -46,7 +47,7 @@ class Population:
         figures = {START: self._daemon.restart()}
         with Connection(catalog.origin) as connection:
             figures[FIRST_LOAD] = self._p50(connection, loads)
-            figures[LOAD] = self._p50(connection, loads)
+            figures[LOAD] = self._p50(connection, loads * WARM_PASSES)
             figures[CREATE] = self._p50(connection, creations)
             self._count += samples
             figures[PAGE] = statistics.median(self._list_all(connection))
