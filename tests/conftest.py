@@ -1,11 +1,13 @@
 import itertools
 import os
+import random
 
 import pytest
 
 from harness import clients, storage, stores
 from harness.certificates import Authority
 from harness.daemon import Daemon
+from harness.databases import Postgres
 from harness.nginx import Nginx
 from harness.proxy import Proxy
 
@@ -36,6 +38,12 @@ def seaweedfs(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
 def duckdb_extensions():
     return clients.install_duckdb_extensions()
 
@@ -56,12 +64,61 @@ def make_lake(request, tmp_path):
     return make
 
 
+def pytest_addoption(parser):
+    parser.addoption("--database", choices=["sqlite", "postgres"], default="sqlite")
+    parser.addoption("--long", action="store_true", help="run a proof at its full size")
+    parser.addoption("--seed", type=int, default=1, help="for a proof's random choices")
+
+
+def pytest_collection_modifyitems(config, items):
+    """A test that names its databases runs once, with the tests on SQLite."""
+    if config.option.database != "sqlite":
+        items[:] = [item for item in items if not item.get_closest_marker("own_database")]
+
+
 @pytest.fixture
-def make_daemon(tmp_path):
+def long(request):
+    return request.config.option.long
+
+
+@pytest.fixture
+def dice(request):
+    return random.Random(f"{request.config.option.seed} {request.node.name}")
+
+
+@pytest.fixture
+def report(record_property):
+    """Takes figures to print at the end."""
+    return lambda **values: record_property("figures", values)
+
+
+def pytest_terminal_summary(terminalreporter):
+    for result in terminalreporter.getreports(""):
+        for _, values in result.user_properties:
+            figures = ", ".join(f"{name} {value}" for name, value in values.items())
+            terminalreporter.write_line(f"{result.head_line}: {figures}")
+
+
+@pytest.fixture
+def make_database(request):
+    """An empty one of that kind, or of the kind that this run is for."""
+
+    def make(kind=None):
+        if (kind or request.config.option.database) == "postgres":
+            return request.getfixturevalue("postgres").new_database()
+        return None
+
+    return make
+
+
+@pytest.fixture
+def make_daemon(tmp_path, make_database):
     """Each must later stop cleanly, with no sanitizer's report and no secret in its log."""
     daemons = []
 
     def make(lake, **settings):
+        if "database" not in settings:
+            settings["database"] = make_database()
         daemons.append(Daemon(tmp_path / f"daemon{len(daemons)}", lake, **settings))
         return daemons[-1]
 

@@ -10,11 +10,11 @@ ROWS = [
     ["cli"],
     ["daemon"],
     ["rest"],
-    ["maintain", "access"],
+    ["maintain", "access", "recover"],
     ["catalog"],
     ["auth", "objstore"],
     ["iceberg"],
-    ["config", "store", "http", "net"],
+    ["config", "store", "http", "net", "avro"],
     ["base"],
 ]
 LIBRARY_OWNERS = {
@@ -22,9 +22,12 @@ LIBRARY_OWNERS = {
     "expat.h": "objstore",
     "gnutls/": "http",
     "ini.h": "config",
+    "libpq-fe.h": "store",
     "microhttpd.h": "http",
+    "snappy-c.h": "avro",
     "sqlite3.h": "store",
     "systemd/": "daemon",
+    "zstd.h": "avro",
 }
 ROW_OF = {module: index for index, row in enumerate(ROWS) for module in row}
 INCLUDE = re.compile(r'^\s*#\s*include\s*([<"])(.+)[>"]', re.MULTILINE)

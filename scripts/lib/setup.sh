@@ -5,7 +5,7 @@
 CACHE=$PWD/.cache
 BUILD_PACKAGES=(gcc libc6-dev make cmake pkg-config libmicrohttpd-dev libjansson-dev
     libcurl4-openssl-dev libssl-dev libsqlite3-dev libinih-dev zlib1g-dev libexpat1-dev
-    libsystemd-dev libgnutls28-dev)
+    libsystemd-dev libgnutls28-dev libzstd-dev libsnappy-dev libpq-dev)
 declare -A CONDA_SPECS=([minio]='minio-server=2025.01.20' [weed]='seaweedfs=4.18'
     [nginx]='nginx=1.30.0')
 RATTLER='py-rattler==0.30.0'
@@ -89,6 +89,16 @@ need_program() {
     # nginx's wrapper in bin does not work through a link.
     [[ -x $CACHE/conda-$1/sbin/$1 ]] && folder=sbin
     ln -sf "$CACHE/conda-$1/$folder/$1" "$CACHE/programs/$1"
+}
+
+# Sets POSTGRES_BIN. Debian's package would also start a server, so it is used but not installed.
+need_postgres() {
+    local found=(/usr/lib/postgresql/{1[5-9],[2-9]?}/bin/initdb)
+    for POSTGRES_BIN in "${found[@]%/*}" "$CACHE/conda-postgres/bin"; do
+        [[ -x $POSTGRES_BIN/initdb ]] && break
+    done
+    [[ $POSTGRES_BIN == /usr/* ]] || need_conda postgres 'postgresql=17'
+    export POSTGRES_BIN
 }
 
 # maven ARGUMENT...: with its repository in .cache, so that ~/.m2 is left alone.

@@ -40,5 +40,5 @@ bool grants_refuse(const struct principal *principal, enum right right, const ch
     SCOPED_ARENA(scratch);
 
     return error_set(err, ERR_FORBIDDEN, "Principal %s has no %s grant on %s", principal->name,
-                     right_names[right], path_show(&scratch, path));
+                     right_names[right], *path ? path_show(&scratch, path) : "*");
 }

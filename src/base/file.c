@@ -70,19 +70,47 @@ static bool set_mode(int fd, mode_t mode)
     return fchmod(fd, mode) == 0 || errno == EPERM || errno == EOPNOTSUPP;
 }
 
-bool file_create_at(int folder_fd, const char *name, mode_t mode, const struct rope *data)
+static bool fill(int fd, mode_t mode, const struct rope *data)
 {
-    SCOPED_FD fd = openat(folder_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    return set_mode(fd, mode) && write_all(fd, data) && fsync(fd) == 0;
+}
 
-    if (fd < 0)
-        return false;
-    if (set_mode(fd, mode) && write_all(fd, data) && fsync(fd) == 0 && fsync(folder_fd) == 0)
-        return true;
+/* Keeps errno. Returns false. */
+static bool take_back(int folder_fd, const char *name)
+{
     int cause = errno;
 
     unlinkat(folder_fd, name, 0);
     errno = cause;
     return false;
+}
+
+/* It gets its name once it is whole, so that not even a crash leaves half of it. */
+static bool create_whole(int folder_fd, const char *name, mode_t mode, const struct rope *data)
+{
+    SCOPED_ARENA(scratch);
+    SCOPED_FD fd = openat(folder_fd, ".", O_WRONLY | O_TMPFILE | O_CLOEXEC, mode);
+
+    return fd >= 0 && fill(fd, mode, data) &&
+           linkat(AT_FDCWD, arena_printf(&scratch, "/proc/self/fd/%d", fd), folder_fd, name,
+                  AT_SYMLINK_FOLLOW) == 0;
+}
+
+static bool create_in_place(int folder_fd, const char *name, mode_t mode, const struct rope *data)
+{
+    SCOPED_FD fd = openat(folder_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+
+    return fd >= 0 && (fill(fd, mode, data) || take_back(folder_fd, name));
+}
+
+bool file_create_at(int folder_fd, const char *name, mode_t mode, const struct rope *data)
+{
+    /* Some file systems, such as NFS, have no nameless files, and /proc may be missing. */
+    bool created = create_whole(folder_fd, name, mode, data) ||
+                   ((errno == EOPNOTSUPP || errno == ENOENT || errno == EPERM) &&
+                    create_in_place(folder_fd, name, mode, data));
+
+    return created && (fsync(folder_fd) == 0 || take_back(folder_fd, name));
 }
 
 bool folder_make_at(int parent_fd, const char *name, mode_t mode)

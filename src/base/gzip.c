@@ -4,14 +4,8 @@
 #include <stdatomic.h>
 #include <sys/param.h>
 
-#define ZLIB_CONST
-#include <zlib.h>
-
 #include "bergd/base/lock.h"
-
-#define GZIP_WINDOW_BITS (MAX_WBITS + 16)
-#define BARE_WINDOW_BITS (-MAX_WBITS)
-#define STEP_BYTES 65536
+#include "zlib_step.h"
 
 /* RFC 1952: deflate, with no name and no time, from Unix. */
 #define HEADER "\x1F\x8B\x08\0\0\0\0\0\0\x03"
@@ -41,32 +35,31 @@ bool gzip_detect(struct slice data)
     return data.len >= 2 && memcmp(data.data, "\x1F\x8B", 2) == 0;
 }
 
-/* Runs deflate() or inflate() once, into new room at the end of `out`. */
-static int step(int (*run)(z_stream *, int), z_stream *stream, int flush, struct buf *out)
+static bool unpack(struct slice data, int window_bits, size_t max, struct buf *out,
+                   struct error *err)
 {
-    stream->next_out = (Bytef *)buf_reserve(out, STEP_BYTES);
-    stream->avail_out = STEP_BYTES;
-    int status = run(stream, flush);
+    SCOPED(inflateEnd)
+    z_stream stream = { .next_in = (const Bytef *)data.data, .avail_in = (uInt)data.len };
+    int status = inflateInit2(&stream, window_bits);
 
-    buf_resize(out, out->len + STEP_BYTES - stream->avail_out);
-    return status;
+    while (status == Z_OK) {
+        status = zlib_step(inflate, &stream, Z_NO_FLUSH, out);
+        if (out->len > max)
+            return error_set(err, ERR_TOO_LARGE, "it unpacks to more than %zu bytes", max);
+        if (status == Z_STREAM_END && stream.avail_in > 0 && window_bits == GZIP_WINDOW_BITS)
+            status = inflateReset(&stream); /* a gzip file may hold several members */
+    }
+    return status == Z_STREAM_END || error_set(err, ERR_CORRUPT, GZIP_DAMAGED);
 }
 
 bool gzip_unpack(struct slice data, size_t max, struct buf *out, struct error *err)
 {
-    SCOPED(inflateEnd)
-    z_stream stream = { .next_in = (const Bytef *)data.data, .avail_in = (uInt)data.len };
-    int status = inflateInit2(&stream, GZIP_WINDOW_BITS);
+    return unpack(data, GZIP_WINDOW_BITS, max, out, err);
+}
 
-    while (status == Z_OK) {
-        status = step(inflate, &stream, Z_NO_FLUSH, out);
-        if (out->len > max)
-            return error_set(err, ERR_TOO_LARGE, "it unpacks to more than %zu bytes", max);
-        if (status == Z_STREAM_END && stream.avail_in > 0)
-            status = inflateReset(&stream); /* a gzip file may hold several members */
-    }
-    return status == Z_STREAM_END ||
-           error_set(err, ERR_CORRUPT, "its gzip data is damaged or cut short");
+bool gzip_unpack_bare(struct slice data, size_t max, struct buf *out, struct error *err)
+{
+    return unpack(data, BARE_WINDOW_BITS, max, out, err);
 }
 
 struct gzip_piece *gzip_piece_new(void)
@@ -104,11 +97,9 @@ static void deflate_into(struct buf *blocks, struct slice text)
     z_stream stream = { .next_in = (const Bytef *)text.data, .avail_in = (uInt)text.len };
     SCOPED_BUF(roomy);
 
-    if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, BARE_WINDOW_BITS, 8, Z_DEFAULT_STRATEGY) !=
-        Z_OK)
-        must_allocate(NULL);
+    zlib_begin_deflate(&stream, BARE_WINDOW_BITS);
     while (stream.avail_out == 0)
-        step(deflate, &stream, Z_SYNC_FLUSH, &roomy);
+        zlib_step(deflate, &stream, Z_SYNC_FLUSH, &roomy);
     buf_append(blocks, roomy.data, roomy.len);
 }
 

@@ -118,3 +118,12 @@ json_t *json_keep(struct arena *arena, json_t *value)
 {
     return arena_defer(arena, release_value, value);
 }
+
+json_t *json_from_strings(const struct strings *strings)
+{
+    json_t *list = json_array();
+
+    for (size_t i = 0; i < strings->count; i++)
+        json_array_append_new(list, json_string(strings->items[i]));
+    return list;
+}

@@ -1,6 +1,5 @@
 #include "bergd/base/log.h"
 
-#include <ctype.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -51,14 +50,7 @@ void log_at(enum log_level level, const char *format, ...)
         buf_printf(&line, "<%d>", priorities[level]);
     else
         buf_printf(&line, "%s %s: ", clock_format(clock_now_ms()).text, log_level_names[level]);
-    for (const unsigned char *p = (unsigned char *)message; *p; p++) {
-        if (*p == 0xC2 && p[1] <= 0x9F)
-            buf_printf(&line, "\\u%04x", *++p);
-        else if (iscntrl(*p))
-            buf_printf(&line, "\\x%02x", *p);
-        else
-            buf_putc(&line, (char)*p);
-    }
+    text_write_escaped(&line, message);
     buf_putc(&line, '\n');
     fwrite(line.data, 1, line.len, stderr);
 }

@@ -1,5 +1,7 @@
 #include "bergd/base/names.h"
 
+#include "bergd/base/encoding.h"
+#include "bergd/base/location.h"
 #include "bergd/base/text.h"
 
 char *names_join(struct arena *arena, const char *outer, const char *inner)
@@ -20,6 +22,40 @@ char *names_parent(struct arena *arena, const char *names)
     const char *last = strrchr(names, NAME_SEPARATOR);
 
     return arena_strndup(arena, names, last ? (size_t)(last - names) : 0);
+}
+
+struct ident names_split(struct arena *arena, const char *names)
+{
+    const char *last = strrchr(names, NAME_SEPARATOR);
+
+    return (struct ident){ names_parent(arena, names), last ? last + 1 : names };
+}
+
+json_t *names_to_json(const char *names)
+{
+    SCOPED_ARENA(scratch);
+    struct strings levels = text_split(&scratch, names, NAME_SEPARATOR);
+    json_t *list = json_array();
+
+    for (size_t i = 0; *names && i < levels.count; i++)
+        json_array_append_new(list, json_string(levels.items[i]));
+    return list;
+}
+
+char *names_from_json(struct arena *arena, const json_t *list)
+{
+    char *names = arena_strdup(arena, "");
+    size_t i;
+    const json_t *name;
+
+    json_array_foreach (list, i, name)
+        names = names_join(arena, names, json_string_value(name));
+    return names;
+}
+
+json_t *ident_to_json(const struct ident *ident)
+{
+    return json_pack("{s:o, s:s}", "namespace", names_to_json(ident->ns), "name", ident->name);
 }
 
 bool names_within(const char *names, const char *outer)
@@ -51,4 +87,36 @@ char *path_show(struct arena *arena, const char *path)
 char *ident_show(struct arena *arena, const struct ident *ident)
 {
     return names_show(arena, names_join(arena, ident->ns, ident->name));
+}
+
+bool path_parse(struct arena *arena, const char *text, const char **ret, struct error *err)
+{
+    struct strings segments = text_split(arena, location_trim(arena, text), '/');
+    const char *path = "";
+
+    for (size_t i = 0; i < segments.count; i++) {
+        const char *name = percent_decode(arena, segments.items[i]);
+
+        if (!name || !*name || !utf8_valid(name) || text_has_control(name))
+            return error_set(err, ERR_INVALID,
+                             "\"%s\" is not a path such as warehouse/namespace/table (write %%25 "
+                             "for a percent sign)",
+                             text);
+        path = names_join(arena, path, name);
+    }
+    *ret = path;
+    return true;
+}
+
+char *path_spell(struct arena *arena, const char *path)
+{
+    struct buf text = { 0 };
+
+    for (const char *p = path; *p; p++) {
+        if (*p == '/' || *p == '%')
+            buf_printf(&text, "%%%02X", *p);
+        else
+            buf_putc(&text, *p);
+    }
+    return path_show(arena, buf_finish(&text, arena));
 }

@@ -54,6 +54,18 @@ bool text_has_control(const char *text)
     return false;
 }
 
+void text_write_escaped(struct buf *out, const char *text)
+{
+    for (const unsigned char *p = (const unsigned char *)text; *p; p++) {
+        if (*p == 0xC2 && p[1] >= 0x80 && p[1] <= 0x9F)
+            buf_printf(out, "\\u%04x", *++p);
+        else if (iscntrl(*p))
+            buf_printf(out, "\\x%02x", *p);
+        else
+            buf_putc(out, (char)*p);
+    }
+}
+
 bool text_fits(const char *text, const char *pattern)
 {
     for (; *pattern; pattern++, text++) {
@@ -78,6 +90,15 @@ bool text_to_int64(const char *text, int64_t *ret)
         return false;
     *ret = value;
     return true;
+}
+
+uint64_t text_hash(const char *text)
+{
+    uint64_t hash = UINT64_C(0xCBF29CE484222325);
+
+    for (; *text; text++)
+        hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001B3);
+    return hash;
 }
 
 char *text_lower(struct arena *arena, const char *text)

@@ -3,7 +3,9 @@
 #include <unistd.h>
 
 #include "bergd/base/location.h"
+#include "bergd/catalog/naming.h"
 #include "bergd/store/entries.h"
+#include "bergd/store/holds.h"
 
 bool audit_lost_warehouses(struct arena *arena, struct store *store, const struct config *config,
                            struct strings *findings, struct error *err)
@@ -21,6 +23,21 @@ bool audit_lost_warehouses(struct arena *arena, struct store *store, const struc
                     "the tables of warehouse %s are hidden, because the file has no [warehouse "
                     "%s]; to give a warehouse another name, keep its section and set aliases",
                     names.items[i], names.items[i]));
+    }
+    return true;
+}
+
+bool audit_holds(struct arena *arena, struct store *store, const struct config *config,
+                 struct strings *findings, struct error *err)
+{
+    for (size_t i = 0; i < config->warehouse_count; i++) {
+        const char *name = config->warehouses[i].name;
+        const char *reason;
+
+        if (!store_find_hold(store, arena, name, &reason, err))
+            return false;
+        if (reason)
+            strings_add(arena, findings, arena_printf(arena, HOLD_NOTICE, name, reason));
     }
     return true;
 }
@@ -82,26 +99,6 @@ bool audit_lost_tables(struct arena *arena, struct store *store, const struct co
     return true;
 }
 
-/* Whether a grant's path is `*`, a warehouse, a namespace or a table. */
-static bool names_something(struct arena *arena, struct store *store, const char *path, bool *ret,
-                            struct error *err)
-{
-    const char *separator = strchr(path, NAME_SEPARATOR);
-    struct namespace_row row;
-    struct entry entry;
-
-    *ret = true;
-    if (!separator)
-        return true;
-    const char *warehouse = arena_strndup(arena, path, (size_t)(separator - path));
-    struct ident ident = { names_parent(arena, separator + 1), strrchr(path, NAME_SEPARATOR) + 1 };
-
-    *ret = store_find_namespace(store, arena, warehouse, separator + 1, &row, err) ||
-           (err->code == ERR_NO_NAMESPACE &&
-            store_find_entry(store, arena, warehouse, &ident, &entry, err));
-    return *ret || err->code == ERR_NO_TABLE;
-}
-
 bool audit_idle_grants(struct arena *arena, struct store *store, const struct config *config,
                        struct strings *findings, struct error *err)
 {
@@ -112,7 +109,7 @@ bool audit_idle_grants(struct arena *arena, struct store *store, const struct co
                 const char *path = who->grants[right].items[i];
                 bool exists;
 
-                if (!names_something(arena, store, path, &exists, err))
+                if (!naming_find(store, path, &exists, err))
                     return false;
                 if (!exists)
                     strings_add(

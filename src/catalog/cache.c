@@ -35,6 +35,16 @@ struct cache {
     LIST_HEAD(, slot) buckets[BUCKET_COUNT];
 };
 
+struct cache_key cache_key_of(int64_t id, int64_t version, const char *metadata_location)
+{
+    return (struct cache_key){ id, version, text_hash(metadata_location) };
+}
+
+static bool same_key(struct cache_key a, struct cache_key b)
+{
+    return a.id == b.id && a.version == b.version && a.file == b.file;
+}
+
 static struct slot *find_slot(struct cache *cache, int64_t id)
 {
     struct slot *slot;
@@ -93,7 +103,7 @@ void cache_put(struct cache *cache, struct cache_key key, struct metadata *metad
     SCOPED_LOCK(&cache->mutex);
     struct slot *slot = find_slot(cache, key.id);
 
-    if (slot && slot->key.version >= key.version)
+    if (slot && (slot->key.version > key.version || same_key(slot->key, key)))
         return;
     if (slot)
         evict(cache, slot);
@@ -124,7 +134,7 @@ static bool take_hit(struct cache *cache, struct cache_key key, struct metadata 
 {
     struct slot *slot = find_slot(cache, key.id);
 
-    if (!slot || slot->key.version != key.version)
+    if (!slot || !same_key(slot->key, key))
         return false;
     TAILQ_REMOVE(&cache->by_use, slot, by_use);
     TAILQ_INSERT_TAIL(&cache->by_use, slot, by_use);
@@ -138,7 +148,7 @@ static struct flight *board(struct cache *cache, struct cache_key key, bool *ret
     struct flight *flight;
 
     LIST_FOREACH (flight, &cache->flights, link) {
-        if (flight->key.id == key.id && flight->key.version == key.version)
+        if (same_key(flight->key, key))
             break;
     }
     *ret_pilot = !flight;

@@ -10,7 +10,10 @@
 struct cache_key {
     int64_t id;
     int64_t version;
+    uint64_t file; /* a database that was put back to an earlier day gives versions out again */
 };
+
+struct cache_key cache_key_of(int64_t id, int64_t version, const char *metadata_location);
 
 typedef bool cache_loader(void *context, struct metadata **ret, struct error *err);
 

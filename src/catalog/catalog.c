@@ -2,6 +2,7 @@
 
 #include "bergd/base/location.h"
 #include "bergd/base/lock.h"
+#include "bergd/catalog/custody.h"
 #include "bergd/store/entries.h"
 #include "cache.h"
 #include "turns.h"
@@ -16,19 +17,19 @@ struct reachability {
     bool reachable;
 };
 
-static void close_store(void *store)
+struct store_place catalog_place(const struct server_config *settings)
 {
-    store_close(store);
+    return (struct store_place){ settings->state_dir, settings->database };
 }
 
 bool catalog_open(struct arena *arena, const struct server_config *settings, struct catalog **ret,
                   struct error *err)
 {
     struct catalog *catalog = ARENA_NEW(arena, struct catalog, 1);
+    struct store_place place = catalog_place(settings);
 
-    if (!store_open(settings->state_dir, &catalog->store, err))
+    if (!store_open(arena, &place, &catalog->store, err))
         return false;
-    arena_defer(arena, close_store, catalog->store);
     catalog->cache = cache_new(arena);
     catalog->turns = turns_new(arena);
     catalog_resize(catalog, settings);
@@ -54,6 +55,7 @@ const struct warehouse *warehouses_open(struct arena *arena, struct catalog *cat
             .config = &settings->warehouses[i],
             .files = objstore_open(arena, &settings->warehouses[i]),
             .reachability = ARENA_NEW(arena, struct reachability, 1),
+            .custody = custody_new(arena),
         };
         pthread_mutex_init(&warehouses[i].reachability->mutex, NULL);
     }

@@ -7,14 +7,12 @@
  * 3. No database lock is held across a call to the object store.
  * 4. Clients delete their files when a commit fails. So no swap starts after the deadline, nothing
  *    can fail after the swap, and a repeat of a commit that landed is a success.
- * 5. A new file is deleted only when it is certain that no pointer names it. An old one is deleted
- *    only after the swap has recorded that, which bars it from being registered.
+ * 5. A new file is deleted only when it is certain that no pointer names it. An old one is only
+ *    given up, in the swap, which bars it from being registered. It is deleted in the background.
  * 6. Files are written and deleted only inside the table's claims, whatever its metadata says: a
  *    client that may write the table can also rewrite that file.
  */
 #include "commit.h"
-
-#include <sys/param.h>
 
 #include "bergd/catalog/files.h"
 #include "cache.h"
@@ -23,9 +21,6 @@
 #include "foreign.h"
 #include "places.h"
 #include "turns.h"
-
-/* The answer to a commit that has landed does not wait long for its old files to go. */
-#define DISCARD_TIMEOUT_MS (2 * SECOND_MS)
 
 /* One table's state within one attempt. */
 struct step {
@@ -67,6 +62,10 @@ static bool read_base(struct attempt *attempt, struct step *step, struct error *
     const struct commit_part *part = step->part;
     struct entry *entry = &step->swap->entry;
 
+    if (part->replaces) {
+        *entry = *part->replaces;
+        return true;
+    }
     if (part->mode == COMMIT_UPDATES && !change_asserts_create(part->change))
         return call_find(call, part->kind, &part->ident, entry, err) &&
                current_metadata(call, entry, &step->base, err);
@@ -265,8 +264,7 @@ static void discard_new_files(const struct attempt *attempt)
 {
     for (const struct step *step = attempt->steps; step < attempt->steps + attempt->count; step++) {
         if (step->written)
-            files_discard(attempt->call->warehouse,
-                          &(struct strings){ &step->swap->new_location, 1 },
+            files_discard(attempt->call->warehouse, step->swap->new_location,
                           attempt->call->deadline);
     }
 }
@@ -278,7 +276,7 @@ static void publish(const struct attempt *attempt)
 
         if (step->next) {
             cache_put(attempt->call->warehouse->catalog->cache,
-                      (struct cache_key){ entry->id, entry->version }, step->next);
+                      cache_key_of(entry->id, entry->version, step->swap->new_location), step->next);
             step->part->result = (struct entry_info){
                 entry->kind, entry->ident, entry->id, entry->version, step->swap->new_location,
                 step->next
@@ -287,16 +285,6 @@ static void publish(const struct attempt *attempt)
             step->part->result = step->base;
         }
     }
-}
-
-static void discard_old_files(const struct attempt *attempt)
-{
-    const struct call *call = attempt->call;
-    struct deadline deadline = deadline_in(
-        MIN(DISCARD_TIMEOUT_MS, deadline_left_ms(call->deadline)));
-
-    for (size_t i = 0; i < attempt->count; i++)
-        files_discard(call->warehouse, &attempt->swaps[i].discarded, deadline);
 }
 
 static bool try_commit(struct attempt *attempt, struct commit_part *parts, struct error *err)
@@ -344,11 +332,8 @@ bool commit(const struct call *call, struct commit_part *parts, size_t count, st
         attempt.adds_snapshots |= parts[i].change && change_adds_snapshots(parts[i].change);
     }
     if (turn_take(&turn, call->warehouse->catalog->turns, &paths, call->deadline, err) &&
-        commit_with_retries(&attempt, parts, err)) {
-        turn_end(&turn);
-        discard_old_files(&attempt);
+        commit_with_retries(&attempt, parts, err))
         return true;
-    }
     /* Whichever step met the deadline, the wait is what the user needs to hear of. */
     if (turn.waited && err->code == ERR_UNAVAILABLE && deadline_left_ms(call->deadline) <= 0)
         error_prefix(err, "earlier changes to the table were waiting for the object store");

@@ -3,6 +3,7 @@
 
 #include "bergd/catalog/entries.h"
 #include "bergd/iceberg/change.h"
+#include "bergd/store/entries.h"
 
 /* The last three are never one of several parts. */
 enum commit_mode {
@@ -19,6 +20,7 @@ struct commit_part {
     enum commit_mode mode;
     const struct change *change; /* NULL for a register */
     const char *foreign_file;    /* NULL for all else */
+    const struct entry *replaces; /* if an overwrite is only for this version of this row */
     bool wants_default_location;
     struct entry_info result; /* set on success */
 };

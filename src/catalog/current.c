@@ -34,7 +34,7 @@ static bool explain_absence(const struct call *call, const struct entry *entry, 
 bool current_metadata(const struct call *call, const struct entry *entry, struct entry_info *ret,
                       struct error *err)
 {
-    struct cache_key key = { entry->id, entry->version };
+    struct cache_key key = cache_key_of(entry->id, entry->version, entry->metadata_location);
     struct metadata *metadata;
 
     if (!files_glance(call->warehouse, entry->metadata_location, call->deadline, err) ||

@@ -102,6 +102,18 @@ bool catalog_register(const struct call *call, enum kind kind, const char *ns, j
            commit_one(call, &part, ret, err);
 }
 
+bool catalog_repoint(const struct call *call, const struct entry *entry, const char *file,
+                     struct error *err)
+{
+    struct commit_part part = { .kind = entry->kind,
+                                .ident = entry->ident,
+                                .mode = COMMIT_OVERWRITE,
+                                .foreign_file = file,
+                                .replaces = entry };
+
+    return commit(call, &part, 1, err);
+}
+
 bool catalog_commit(const struct call *call, enum kind kind, const struct ident *ident,
                     json_t *request, struct entry_info *ret, struct error *err)
 {

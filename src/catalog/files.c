@@ -52,14 +52,13 @@ static bool lease_at_least(struct lease *lease, size_t bytes, struct error *err)
     return bytes <= lease->held || lease_grow(lease, bytes - lease->held, err);
 }
 
-/* Pays for `room` bytes first, and for twice as many each time that the file turns out larger. */
-static bool fetch_within_budget(const struct warehouse *warehouse, const char *location,
-                                size_t room, struct lease *lease, struct deadline deadline,
-                                struct buf *text, struct error *err)
+/* Pays first, and for twice as much each time that the file turns out larger. */
+bool files_fetch(const struct warehouse *warehouse, const char *location, size_t expected,
+                 struct lease *lease, struct deadline deadline, struct buf *text, struct error *err)
 {
     size_t max = (size_t)warehouse->settings->server.limits.metadata_bytes;
 
-    for (;; room *= 2) {
+    for (size_t room = expected ? expected : FIRST_GUESS_BYTES;; room *= 2) {
         room = MIN(room, max);
         if (!lease_at_least(lease, room, err))
             return false;
@@ -83,8 +82,7 @@ bool files_read(const struct warehouse *warehouse, struct metadata_file *file,
     if (!check_file_size(warehouse, expected, err) ||
         !lease_grow(&lease, TEXT_COPIES * expected, err))
         return false;
-    if (!fetch_within_budget(warehouse, file->location, expected ? expected : FIRST_GUESS_BYTES,
-                             &lease, deadline, &text, err) ||
+    if (!files_fetch(warehouse, file->location, expected, &lease, deadline, &text, err) ||
         !metadata_parse(file->kind, buf_slice(&text), &lease, ret, err))
         return explain(file->location, err);
     file->bytes = text.len;
@@ -143,42 +141,14 @@ bool files_write(const struct warehouse *warehouse, const char *location,
            objstore_put(warehouse->files, uri, metadata_payload(metadata), deadline, err);
 }
 
-static bool same_folder(const char *a, const char *b)
-{
-    size_t len = (size_t)(basename(a) - a);
-
-    return (size_t)(basename(b) - b) == len && memcmp(a, b, len) == 0;
-}
-
-/* Files of one folder are under one root, and so can go in one call. */
-static bool remove_all(const struct warehouse *warehouse, const struct strings *locations,
-                       struct deadline deadline, struct error *err)
-{
-    SCOPED_ARENA(scratch);
-    struct strings batch = { 0 };
-
-    for (size_t i = 0; i < locations->count; i++) {
-        const char *uri;
-
-        if (!location_file(&scratch, locations->items[i], &uri, err))
-            return false;
-        if (batch.count == OBJSTORE_PAGE_SIZE ||
-            (batch.count > 0 && !same_folder(batch.items[0], uri))) {
-            if (!objstore_remove(warehouse->files, &batch, deadline, err))
-                return false;
-            batch = (struct strings){ 0 };
-        }
-        strings_add(&scratch, &batch, uri);
-    }
-    return objstore_remove(warehouse->files, &batch, deadline, err);
-}
-
-void files_discard(const struct warehouse *warehouse, const struct strings *locations,
+void files_discard(const struct warehouse *warehouse, const char *location,
                    struct deadline deadline)
 {
+    SCOPED_ARENA(scratch);
+    const char *uri;
     struct error err;
 
-    if (!remove_all(warehouse, locations, deadline, &err))
-        log_warning("an unused file stays behind, of %zu from %s on: %s", locations->count,
-                    locations->items[0], err.message);
+    if (!location_file(&scratch, location, &uri, &err) ||
+        !objstore_remove(warehouse->files, &(struct strings){ &uri, 1 }, deadline, &err))
+        log_warning("an unused file stays behind, %s: %s", location, err.message);
 }

@@ -61,9 +61,8 @@ static bool check_choice(const struct search *search, const char *file,
     return !place_in_warehouse(&call, file) || place_check_choice(&call, search->ns, file, err);
 }
 
-static bool find_holders(void *context, const char *path, struct error *err)
+static bool find_holders(struct search *search, const char *path, struct error *err)
 {
-    struct search *search = context;
     const struct call *call = search->call;
     SCOPED_ARENA(scratch);
     const char *file = location_approximate(&scratch, path);
@@ -86,6 +85,12 @@ static bool find_holders(void *context, const char *path, struct error *err)
             return false;
     }
     return true;
+}
+
+static bool visit_path(void *search, enum path_role role, const char *path, struct error *err)
+{
+    (void)role;
+    return find_holders(search, path, err);
 }
 
 /* A copy of a table may keep its data files, which only its manifests name, where they were. */
@@ -135,6 +140,6 @@ bool foreign_read(const struct call *call, const char *location, struct swap *sw
         return blame_request(location, err);
     swap->new_location = location;
     swap->new_bytes = (int64_t)file.bytes;
-    return metadata_visit_paths(metadata_keep(call->arena, *ret), find_holders, &search, err) &&
+    return metadata_visit_paths(metadata_keep(call->arena, *ret), visit_path, &search, err) &&
            find_originals(&search, metadata_uuid(*ret), err);
 }

@@ -3,6 +3,7 @@
 #include "bergd/base/fields.h"
 #include "bergd/base/json.h"
 #include "bergd/base/location.h"
+#include "lineage.h"
 #include "places.h"
 #include "turns.h"
 
@@ -100,31 +101,41 @@ static bool plan_row(const struct call *call, const char *ns, json_t *given,
            set_properties(call, properties, ret, err);
 }
 
+bool lineage_plan(const struct call *call, const char *ns, json_t *properties,
+                  struct namespace_rows *ret, struct error *err)
+{
+    struct strings levels = text_split(call->arena, ns, NAME_SEPARATOR);
+    const char *so_far = "";
+
+    *ret = (struct namespace_rows){ ARENA_NEW(call->arena, struct namespace_row, levels.count), 0 };
+    for (size_t i = 0; i < levels.count; i++) {
+        struct namespace_row *row = &ret->items[ret->count];
+
+        so_far = names_join(call->arena, so_far, levels.items[i]);
+        if (call_find_namespace(call, so_far, row, err))
+            continue;
+        if (err->code != ERR_NO_NAMESPACE ||
+            !plan_row(call, so_far, i + 1 == levels.count ? properties : NULL, row, err))
+            return false;
+        ret->count++;
+    }
+    return true;
+}
+
 static bool try_create(const struct call *call, const char *ns, json_t *properties,
                        struct namespace_info *ret, struct error *err)
 {
     struct store_author author = call_author(call);
-    struct strings levels = text_split(call->arena, ns, NAME_SEPARATOR);
-    struct namespace_row *rows = ARENA_NEW(call->arena, struct namespace_row, levels.count);
-    const char *so_far = "";
-    size_t count = 0;
+    struct namespace_rows rows;
 
-    for (size_t i = 0; i < levels.count; i++) {
-        bool is_last = i + 1 == levels.count;
-
-        so_far = names_join(call->arena, so_far, levels.items[i]);
-        if (call_find_namespace(call, so_far, &rows[count], err)) {
-            if (is_last)
-                return error_set(err, ERR_EXISTS, "Namespace already exists: %s",
-                                 names_show(call->arena, ns));
-        } else if (err->code != ERR_NO_NAMESPACE ||
-                   !plan_row(call, so_far, is_last ? properties : NULL, &rows[count++], err)) {
-            return false;
-        }
-    }
-    *ret = describe(call, &rows[count - 1]);
+    if (!lineage_plan(call, ns, properties, &rows, err))
+        return false;
+    if (rows.count == 0 || !text_equal(rows.items[rows.count - 1].ns, ns))
+        return error_set(err, ERR_EXISTS, "Namespace already exists: %s",
+                         names_show(call->arena, ns));
+    *ret = describe(call, &rows.items[rows.count - 1]);
     note_result(call, ret->properties);
-    return store_add_namespaces(call_store(call), &author, rows, count, err);
+    return store_add_namespaces(call_store(call), &author, rows.items, rows.count, err);
 }
 
 bool catalog_create_namespace(const struct call *call, json_t *request, struct namespace_info *ret,

@@ -54,22 +54,45 @@ const char *naming_path(const struct call *call, const char *ns, const char *nam
                       name);
 }
 
+bool naming_find(struct store *store, const char *path, bool *ret, struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    const char *separator = strchr(path, NAME_SEPARATOR);
+    struct namespace_row row;
+    struct entry entry;
+
+    *ret = true;
+    if (!separator)
+        return true;
+    const char *warehouse = arena_strndup(&scratch, path, (size_t)(separator - path));
+    struct ident ident = names_split(&scratch, separator + 1);
+
+    *ret = store_find_namespace(store, &scratch, warehouse, separator + 1, &row, err) ||
+           (err->code == ERR_NO_NAMESPACE &&
+            store_find_entry(store, &scratch, warehouse, &ident, &entry, err));
+    return *ret || err->code == ERR_NO_TABLE;
+}
+
+bool naming_read(const struct call *call, const json_t *list, const char **ret, struct error *err)
+{
+    size_t i;
+    const json_t *name;
+
+    if (json_array_size(list) > (size_t)call_limits(call)->namespace_depth + 1)
+        return check_depth(call_limits(call), json_array_size(list), err);
+    json_array_foreach (list, i, name) {
+        if (!check_name(call_limits(call), "namespace", json_string_value(name), err))
+            return false;
+    }
+    *ret = names_from_json(call->arena, list);
+    return true;
+}
+
 static bool join_levels(const struct call *call, const json_t *levels, const char **ret,
                         struct error *err)
 {
-    const char *ns = "";
-    size_t i;
-    const json_t *level;
-
-    if (!check_depth(call_limits(call), json_array_size(levels), err))
-        return false;
-    json_array_foreach (levels, i, level) {
-        if (!check_name(call_limits(call), "namespace", json_string_value(level), err))
-            return false;
-        ns = names_join(call->arena, ns, json_string_value(level));
-    }
-    *ret = ns;
-    return true;
+    return check_depth(call_limits(call), json_array_size(levels), err) &&
+           naming_read(call, levels, ret, err);
 }
 
 bool call_read_namespace(const struct call *call, const json_t *levels, const char **ret,

@@ -179,13 +179,15 @@ static void check_database(struct report *report, const struct config *config)
         const char *status;
     } audits[] = {
         { audit_lost_tables, "failed" },
+        { audit_holds, "note" },
         { audit_lost_warehouses, "note" },
         { audit_idle_grants, "note" },
     };
+    struct store_place place = catalog_place(&config->server);
     struct store_inspection database;
     struct error err;
 
-    if (!store_inspect(report->arena, config->server.state_dir, &database, &err)) {
+    if (!store_inspect(report->arena, &place, &database, &err)) {
         add(report, "failed", "database", err.message);
         return;
     }
@@ -240,6 +242,6 @@ static enum exit_status check(const struct invocation *invocation, struct error 
 const struct command check_command = {
     .name = "check",
     .summary = "Validate the file, then prove the database, the stores, vending and the issuers",
-    .flags = FLAGS({ "json", NULL, "report as JSON" }),
+    .flags = FLAGS(JSON_FLAG),
     .run = check,
 };

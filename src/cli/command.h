@@ -25,16 +25,22 @@ struct invocation {
 
 struct command {
     const char *name;
-    const char *operand; /* what to call it, or NULL if there is none */
+    const char *operand; /* what to call it, in brackets if it may be left out; or NULL */
     const char *summary;
     const struct flag *flags; /* besides --config and --help; ends with a row with no name */
     /* A message that it leaves in `err` is printed if it fails. */
     enum exit_status (*run)(const struct invocation *invocation, struct error *err);
 };
 
+#define JSON_FLAG { "json", NULL, "report as JSON" }
 #define FLAGS(...) ((const struct flag[]){ __VA_ARGS__, { 0 } })
 
 extern const struct command serve_command;
 extern const struct command init_command;
 extern const struct command check_command;
 extern const struct command connect_command;
+extern const struct command undrop_command;
+extern const struct command verify_command;
+extern const struct command backup_command;
+extern const struct command restore_command;
+extern const struct command resume_command;

@@ -4,9 +4,8 @@
 
 #include "bergd/auth/grants.h"
 #include "bergd/base/json.h"
-#include "bergd/base/location.h"
 #include "clients.h"
-#include "command.h"
+#include "remote.h"
 
 #define CLIENT_NAMES "pyiceberg, duckdb, spark, trino or flink"
 
@@ -17,13 +16,8 @@ static bool choose_uri(const struct invocation *invocation, const struct config 
     struct address address = config->server.listen;
     char host[HOST_NAME_MAX + 1] = "";
 
-    if (given) {
-        setup->uri = location_trim(invocation->arena, given);
-        return ((text_after(given, "http://") || text_after(given, "https://")) &&
-                text_is_alnum_or(given, "-._~:/[]%")) ||
-               error_set(err, ERR_INVALID,
-                         "--uri must be an address such as https://catalog.example.com");
-    }
+    if (given)
+        return remote_read_uri(invocation->arena, given, &setup->uri, err);
     if (words_find(WORDS("0.0.0.0", "::"), address.host) >= 0 &&
         gethostname(host, sizeof(host) - 1) == 0)
         address.host = host;

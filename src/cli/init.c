@@ -1,11 +1,9 @@
-#include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 
 #include "bergd/base/crypto.h"
 #include "bergd/base/file.h"
 #include "bergd/base/location.h"
-#include "command.h"
+#include "output.h"
 
 #define SECRET_BYTES 24
 
@@ -89,19 +87,6 @@ static bool compose(const struct invocation *invocation, const char *folder, str
     return true;
 }
 
-static bool save(struct arena *arena, const char *path, struct slice text, struct error *err)
-{
-    const char *folder = path_resolve(arena, path, "..");
-    SCOPED_FD fd = folder_make(folder, 0755) ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC)
-                                             : -1;
-
-    if (fd >= 0 && file_create_at(fd, basename(path), 0600, ROPE_OF(text)))
-        return true;
-    if (errno == EEXIST)
-        return error_set(err, ERR_EXISTS, "%s exists, and init never overwrites", path);
-    return error_errno(err, ERR_UNAVAILABLE, "cannot write %s", path);
-}
-
 static enum exit_status init(const struct invocation *invocation, struct error *err)
 {
     struct arena *arena = invocation->arena;
@@ -121,7 +106,7 @@ static enum exit_status init(const struct invocation *invocation, struct error *
         error_prefix(err, "nothing was written, because the flags give invalid settings");
         return EXIT_BAD_INPUT;
     }
-    if (!save(arena, path, buf_slice(&text), err))
+    if (!save_private(path, buf_slice(&text), err))
         return EXIT_FAILED;
     printf("Wrote %s, with warehouse %s at %s and a new admin secret. Next:\n\n", path,
            config->warehouses->name, config->warehouses->location);

@@ -5,11 +5,12 @@
 #include "bergd/base/json.h"
 #include "bergd/net/client.h"
 #include "command.h"
+#include "output.h"
 
 #define DEFAULT_CONFIG "/etc/bergd/bergd.ini"
 
 static const struct command *const commands[] = { &serve_command, &init_command, &check_command,
-                                                  &connect_command };
+                                                  &connect_command, &undrop_command, &verify_command, &backup_command, &restore_command, &resume_command };
 
 static const struct flag *const common_flags =
     FLAGS({ "config", "FILE", "the INI file (default: $BERGD_CONFIG, then " DEFAULT_CONFIG ")" },
@@ -89,7 +90,7 @@ static bool read_arguments(const struct command *command, char **args,
             return error_set(err, ERR_INVALID, "unexpected argument \"%s\"", *args);
         }
     }
-    if (command->operand && !invocation->operand && !pairs_get(&invocation->flags, "help"))
+    if (command->operand && *command->operand != '[' && !invocation->operand && !pairs_get(&invocation->flags, "help"))
         return error_set(err, ERR_INVALID, "%s is missing", command->operand);
     invocation->config_path = pairs_get(&invocation->flags, "config");
     if (!invocation->config_path)
@@ -120,7 +121,7 @@ static enum exit_status run(const struct command *command, char **args)
         status = EXIT_FAILED;
     }
     if (status != EXIT_DONE && *err.message)
-        fprintf(stderr, "bergd: %s\n", err.message);
+        print_line(stderr, "bergd: %s", err.message);
     return status;
 }
 

@@ -6,6 +6,7 @@
 const struct setting server_settings[] = {
     { SERVER("listen", ADDRESS, listen), .fallback = "127.0.0.1:8181" },
     { SERVER("state_dir", PATH, state_dir), .fallback = "/var/lib/bergd" },
+    { SERVER("database", SECRET, database) },
     { SERVER("tls_cert", PATH, tls_cert) },
     { SERVER("tls_key", PATH, tls_key) },
     { SERVER("token_lifetime", DURATION, token_lifetime_ms), NUMBER("1h", "1s", "365d") },
@@ -23,7 +24,6 @@ const struct setting server_settings[] = {
     { SERVER("memory_budget", SIZE, limits.memory_budget), NUMBER("640MiB", "1MiB", "1024GiB") },
     { SERVER("max_properties_size", SIZE, limits.properties_bytes),
       NUMBER("64KiB", "1KiB", "16MiB") },
-    { .key = "database", .type = SETTING_RESERVED },
     { 0 },
 };
 
@@ -33,6 +33,10 @@ bool read_server(const struct section *section, struct config *config, struct er
 
     if (!section_bind(section, &config->server, err))
         return false;
+    if (server->database && !text_after(server->database, "postgresql://") &&
+        !text_after(server->database, "postgres://"))
+        return section_error(section, "database", err,
+                             "database must begin with postgresql://; for SQLite, remove the line");
     return !server->tls_cert == !server->tls_key ||
            section_error(section, server->tls_cert ? "tls_cert" : "tls_key", err,
                          "tls_cert and tls_key go together; add %s",

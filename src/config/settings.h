@@ -19,7 +19,6 @@ enum setting_type {
     SETTING_LIST,      /* struct strings */
     SETTING_LOCATIONS, /* struct strings */
     SETTING_GRANTS,    /* struct strings */
-    SETTING_RESERVED,  /* nothing: the feature is absent, so the key is refused */
 };
 
 struct setting {

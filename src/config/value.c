@@ -1,6 +1,5 @@
 #include "value.h"
 
-#include "bergd/base/encoding.h"
 #include "bergd/base/file.h"
 #include "bergd/base/location.h"
 #include "bergd/base/names.h"
@@ -73,27 +72,16 @@ static bool parse_location(const struct value_context *context, const char *text
 static bool parse_grant(const struct value_context *context, const char *text, const char **ret,
                         struct error *err)
 {
-    struct arena *arena = context->arena;
-    struct strings segments = text_split(arena, location_trim(arena, text), '/');
-    const char *path = "";
-
-    if (strchr(text, '*') && !text_equal(text, "*"))
+    if (text_equal(text, "*")) {
+        *ret = "";
+        return true;
+    }
+    if (strchr(text, '*'))
         return error_set(err, ERR_INVALID,
                          "\"%s\": * stands only alone; a path already covers all that is below it "
                          "(write %%2A for a star in a name)",
                          text);
-    for (size_t i = 0; i < segments.count && !text_equal(text, "*"); i++) {
-        const char *name = percent_decode(arena, segments.items[i]);
-
-        if (!name || !*name || !utf8_valid(name) || text_has_control(name))
-            return error_set(err, ERR_INVALID,
-                             "\"%s\" is not a path such as warehouse/namespace/table (write %%25 "
-                             "for a percent sign)",
-                             text);
-        path = names_join(arena, path, name);
-    }
-    *ret = path;
-    return true;
+    return path_parse(context->arena, text, ret, err);
 }
 
 static bool parse_list(const struct value_context *context, text_parser *parse_item,
@@ -216,10 +204,7 @@ bool value_store(const struct value_context *context, const struct setting *sett
     case SETTING_LOCATIONS:
         return parse_list(context, parse_location, text, field, err);
     case SETTING_GRANTS:
-        return parse_list(context, parse_grant, text, field, err);
-    case SETTING_RESERVED:
         break;
     }
-    return error_set(err, ERR_INVALID,
-                     "this version of bergd does not support it; remove the line");
+    return parse_list(context, parse_grant, text, field, err);
 }

@@ -4,9 +4,9 @@
 #include <signal.h>
 #include <systemd/sd-daemon.h>
 
+#include "background.h"
 #include "bergd/base/log.h"
 #include "heap.h"
-#include "sweeper.h"
 
 struct process {
     const char *config_path;
@@ -15,6 +15,7 @@ struct process {
     struct catalog *catalog;
     struct generation_slot slot;
     struct http_server *http;
+    struct arena recorders; /* of one generation */
 };
 
 static void on_request(void *slot, const struct http_request *request, struct http_reply *reply)
@@ -43,6 +44,7 @@ static void warn_of_fixed_settings(const struct server_config *running,
                         running->listen.port == wanted->listen.port },
         { "choice between TLS and plain HTTP", !running->tls_cert == !wanted->tls_cert },
         { "state_dir", text_equal(running->state_dir, wanted->state_dir) },
+        { "database", text_equal(running->database, wanted->database) },
         { "max_connections", running->limits.connections == wanted->limits.connections },
         { "max_header_size", running->limits.header_bytes == wanted->limits.header_bytes },
     };
@@ -99,6 +101,9 @@ static void reload(struct process *process)
     }
     generation_open(next, process->catalog);
     generation_replace(&process->slot, TAKE(next));
+    arena_release(&process->recorders);
+    if (!background_start_recorders(&process->recorders, &process->slot, &err))
+        log_error("until the next reload, a warehouse has no record kept: %s", err.message);
     log_info("reloaded %s", process->config_path);
 }
 
@@ -142,13 +147,14 @@ static void await_stop(struct process *process, const sigset_t *signals)
 
 static bool serve(struct process *process, const sigset_t *signals, struct error *err)
 {
-    struct sweeper sweeper;
+    struct arena background = { 0 };
 
     if (!listen_on(process, process->at_start, err))
         return false;
-    bool sweeping = sweeper_start(&sweeper, &process->slot, err);
+    bool started = background_start_recorders(&process->recorders, &process->slot, err) &&
+ background_start(&background, &process->slot, err);
 
-    if (sweeping) {
+    if (started) {
         sd_notify(0, "READY=1");
         await_stop(process, signals);
         sd_notify(0, "STOPPING=1");
@@ -156,9 +162,9 @@ static bool serve(struct process *process, const sigset_t *signals, struct error
     }
     http_stop(process->http,
               deadline_in(process->slot.current->service.settings->server.request_timeout_ms));
-    if (sweeping)
-        sweeper_stop(&sweeper);
-    return sweeping;
+    arena_release(&background);
+    arena_release(&process->recorders); /* last, so that they record all the rest */
+    return started;
 }
 
 /* Blocked before any thread exists, so that only sigwait() ever sees them. */

@@ -6,6 +6,8 @@
 #include <stdatomic.h>
 
 #include "bergd/base/clock.h"
+#include "bergd/base/crypto.h"
+#include "bergd/base/encoding.h"
 #include "bergd/base/file.h"
 
 /* The default allows TLS 1.0 and 1.1, and a key exchange with no forward secrecy. */
@@ -16,6 +18,7 @@ struct certificate {
     atomic_size_t refs;
     gnutls_certificate_credentials_t credentials;
     int64_t expires_ms;
+    struct sha256 key_digest;
 };
 
 /* The two files, parsed. */
@@ -79,6 +82,23 @@ static bool read_key(const char *path, struct pem_pair *pair, struct error *err)
                      "tls_key: %s is not a private key in PEM form with no passphrase", path);
 }
 
+/* Of a certificate that GnuTLS has matched with its private key. */
+static struct sha256 digest_key(gnutls_x509_crt_t leaf)
+{
+    gnutls_pubkey_t key;
+    gnutls_datum_t der;
+
+    must_succeed(gnutls_pubkey_init(&key));
+    must_succeed(gnutls_pubkey_import_x509(key, leaf, 0));
+    must_succeed(gnutls_pubkey_export2(key, GNUTLS_X509_FMT_DER, &der));
+    struct slice bytes = { (const char *)der.data, der.size };
+    struct sha256 digest = sha256_of(ROPE_OF(bytes));
+
+    gnutls_free(der.data);
+    gnutls_pubkey_deinit(key);
+    return digest;
+}
+
 static void release(void *certificate)
 {
     certificate_unref(certificate);
@@ -106,6 +126,7 @@ bool certificate_load(struct arena *arena, const char *cert_path, const char *ke
         return error_set(err, ERR_INVALID, "tls_cert: cannot use %s: %s", cert_path,
                          gnutls_strerror(status));
     certificate->expires_ms = pair.expires_ms;
+    certificate->key_digest = digest_key(pair.chain[0]);
     *ret = certificate;
     return true;
 }
@@ -113,6 +134,11 @@ bool certificate_load(struct arena *arena, const char *cert_path, const char *ke
 int64_t certificate_expires_ms(const struct certificate *certificate)
 {
     return certificate->expires_ms;
+}
+
+char *certificate_pin(const struct certificate *certificate, struct arena *arena)
+{
+    return base64_encode(arena, &certificate->key_digest, sizeof(certificate->key_digest));
 }
 
 struct certificate *certificate_ref(struct certificate *certificate)

@@ -93,13 +93,12 @@ bool metadata_wants_gzip(const struct metadata *metadata)
     return codec ? text_equal_nocase(codec, "gzip") : metadata->kind == KIND_VIEW;
 }
 
-/* One more than the number that begins the file's name, or 0 if there is none. */
-static long next_file_number(const char *previous)
+long metadata_file_number(const char *location)
 {
-    const char *name = previous ? basename(previous) : "";
+    const char *name = basename(location);
     size_t digits = strspn(name, "0123456789");
 
-    return digits > 0 && digits < 10 && name[digits] == '-' ? strtol(name, NULL, 10) + 1 : 0;
+    return digits > 0 && digits < 10 && name[digits] == '-' ? strtol(name, NULL, 10) : -1;
 }
 
 char *metadata_new_file(const struct metadata *metadata, struct arena *arena, const char *previous)
@@ -108,7 +107,7 @@ char *metadata_new_file(const struct metadata *metadata, struct arena *arena, co
     const char *folder = chosen ? location_trim(arena, chosen)
                                 : arena_printf(arena, "%s/metadata", metadata_location(metadata));
 
-    return arena_printf(arena, "%s/%05ld-%s%s.metadata.json", folder, next_file_number(previous),
+    return arena_printf(arena, "%s/%05ld-%s%s.metadata.json", folder, previous ? metadata_file_number(previous) + 1 : 0,
                         random_uuid(arena), metadata_wants_gzip(metadata) ? ".gz" : "");
 }
 

@@ -6,10 +6,11 @@
 static const struct path_list {
     const char *list;
     const char *member;
+    enum path_role role;
 } head_paths[] = {
-    { "statistics", "statistics-path" },
-    { "partition-statistics", "statistics-path" },
-    { "metadata-log", "metadata-file" },
+    { "statistics", "statistics-path", PATH_STATISTICS },
+    { "partition-statistics", "statistics-path", PATH_STATISTICS },
+    { "metadata-log", "metadata-file", PATH_OLD_METADATA },
 };
 
 static bool visit_snapshot(struct slice text, path_visitor *visit, void *context, struct error *err)
@@ -22,12 +23,12 @@ static bool visit_snapshot(struct slice text, path_visitor *visit, void *context
     if (!json_parse_measured(text, &snapshot, err))
         return false;
     json_array_foreach (json_object_get(snapshot, "manifests"), i, manifest) {
-        if (!visit(context, json_string_value(manifest), err))
+        if (!visit(context, PATH_MANIFEST, json_string_value(manifest), err))
             return false;
     }
     const char *list = member_text(snapshot, "manifest-list");
 
-    return !list || visit(context, list, err);
+    return !list || visit(context, PATH_MANIFEST_LIST, list, err);
 }
 
 bool metadata_visit_paths(const struct metadata *metadata, path_visitor *visit, void *context,
@@ -47,11 +48,24 @@ bool metadata_visit_paths(const struct metadata *metadata, path_visitor *visit, 
         const json_t *item;
 
         json_array_foreach (json_object_get(metadata->head, row->list), i, item) {
-            if (!visit(context, member_text(item, row->member), err))
+            if (!visit(context, row->role, member_text(item, row->member), err))
                 return false;
         }
     }
     return true;
+}
+
+struct strings metadata_earlier_files(const struct metadata *metadata, struct arena *arena)
+{
+    struct strings files = { 0 };
+    size_t i;
+    const json_t *item;
+
+    if (metadata->kind == KIND_VIEW)
+        return files;
+    json_array_foreach (json_object_get(metadata->head, "metadata-log"), i, item)
+        strings_add(arena, &files, member_text(item, "metadata-file"));
+    return files;
 }
 
 struct strings metadata_unwanted_files(const struct metadata *base, const struct metadata *next,

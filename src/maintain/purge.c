@@ -3,6 +3,7 @@
 #include "bergd/base/fields.h"
 #include "bergd/base/json.h"
 #include "bergd/base/location.h"
+#include "bergd/catalog/custody.h"
 #include "bergd/catalog/files.h"
 
 #define FILE_TIMEOUT_MS MINUTE_MS
@@ -20,17 +21,18 @@ struct pass {
 /* Turns a lasting reason not to understand a file into a reason not to delete. */
 static bool doubt(struct error *err)
 {
-    if (err->code != ERR_UNAVAILABLE && err->code != ERR_BUSY)
+    if (err->code != ERR_UNAVAILABLE && err->code != ERR_BUSY && err->code != ERR_STALE)
         err->code = ERR_FORBIDDEN;
     return false;
 }
 
-static bool check_canonical(void *context, const char *path, struct error *err)
+static bool check_canonical(void *context, enum path_role role, const char *path, struct error *err)
 {
     SCOPED_ARENA(scratch);
     const char *canonical;
 
     (void)context;
+    (void)role;
     return location_file(&scratch, path, &canonical, err);
 }
 
@@ -88,6 +90,24 @@ static bool vet_file(const struct pass *pass, const char *uri, struct error *err
            error_set(err, ERR_FORBIDDEN, "%s is metadata of another table", uri);
 }
 
+bool purge_check_custody(const struct purge *purge, struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    struct store *store = purge->warehouse->catalog->store;
+    struct entry now;
+    int64_t event_id;
+
+    if (!store_last_event_of(store, purge->entry, &event_id, err))
+        return false;
+    if (!custody_allows_deleting(purge->warehouse->custody, event_id))
+        return error_set(err, ERR_BUSY, "the record does not have the purge yet");
+    /* Asked last: `bergd resume` disowns the row before it gives the custody back. */
+    if (!store_find_entry_by_id(store, &scratch, purge->entry->id, &now, err))
+        return err->code == ERR_NO_TABLE && error_wrap(err, ERR_STALE, "the purge is over");
+    return now.version == purge->entry->version ||
+           error_set(err, ERR_STALE, "the purge was cancelled");
+}
+
 static bool visit_page(void *context, const struct strings *uris, struct error *err)
 {
     const struct pass *pass = context;
@@ -99,7 +119,8 @@ static bool visit_page(void *context, const struct strings *uris, struct error *
             return false;
     }
     return !pass->deleting ||
-           objstore_remove(pass->purge->warehouse->files, uris, deadline_in(FILE_TIMEOUT_MS), err);
+           (purge_check_custody(pass->purge, err) &&
+            objstore_remove(pass->purge->warehouse->files, uris, deadline_in(FILE_TIMEOUT_MS), err));
 }
 
 static bool run_pass(const struct purge *purge, const struct strings *prefixes, bool deleting,

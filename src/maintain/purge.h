@@ -20,5 +20,11 @@ bool purge_find_prefixes(const struct purge *purge, struct strings *ret, struct 
 /* ERR_FORBIDDEN, with the reason, if anything in `prefixes` may not be this table's. */
 bool purge_vet(const struct purge *purge, const struct strings *prefixes, struct error *err);
 
-/* Deletes all in `prefixes`. Each page is vetted again, so nothing goes that was not looked at. */
+/* ERR_BUSY unless the record has the row as it is, and bergd may delete in the warehouse. */
+bool purge_check_custody(const struct purge *purge, struct error *err);
+
+/*
+ * Deletes all in `prefixes`. Each page is vetted again, so nothing goes that was not looked at, and
+ * so is the custody. ERR_STALE if the row has changed.
+ */
 bool purge_delete(const struct purge *purge, const struct strings *prefixes, struct error *err);

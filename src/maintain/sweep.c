@@ -2,10 +2,14 @@
 #include <sys/param.h>
 
 #include "bergd/base/log.h"
+#include "bergd/catalog/custody.h"
+#include "bergd/catalog/undrop.h"
+#include "discard.h"
 #include "purge.h"
 
 #define STEP_TIMEOUT_MS (20 * SECOND_MS)
 #define RECHECK_MS (7 * DAY_MS)
+#define BUSY_RETRY_MS 400
 #define MIN_RETRY_MS SECOND_MS
 #define MAX_RETRY_MS HOUR_MS
 
@@ -76,7 +80,7 @@ static bool release_empty_claims(const struct purge *job, struct error *err)
 
     if (!find_released(job, &change, &left, err))
         return false;
-    change.event = change.forget ? "forget" : NULL;
+    change.event = change.forget ? "forget" : change.released.count > 0 ? "release" : NULL;
     return update(job, &change, err);
 }
 
@@ -98,7 +102,9 @@ static bool end_purge(const struct purge *job, const char *refusal, struct error
                                                "known to be empty when it was claimed",
                                                left->prefix);
     }
-    if (!update_purge(job, PURGE_ENDED, &change, err))
+    /* One that never began has deleted nothing, and is now a plain drop. */
+    if (!update_purge(job, job->entry->purge == PURGE_RUNNING ? PURGE_ENDED : PURGE_NONE, &change,
+                      err))
         return false;
     if (left)
         log_warning("purge of %s leaves files in place: %s", describe(job), change.reason);
@@ -122,45 +128,38 @@ static bool delete_files(const struct purge *job, struct error *err)
 
     if (job->entry->spared)
         return error_set(err, ERR_FORBIDDEN,
-                         "it was registered, or a registered table uses its files");
+                         "it was registered or restored, or a registered table uses its files");
     if (!purge_find_prefixes(job, &prefixes, err))
         return false;
     if (prefixes.count == 0)
         return true;
     /* A purge that has begun passed the first check, and may have deleted the file it needs. */
-    if ((!begun && !purge_check_table(job, err)) || !purge_vet(job, &prefixes, err) ||
-        (!begun && !begin_purge(job, err)))
-        return false;
-    /* Another table may have come to share a prefix before the purge began. */
-    return purge_find_prefixes(job, &prefixes, err) && purge_delete(job, &prefixes, err);
+    if (begun)
+        return purge_check_custody(job, err) && purge_vet(job, &prefixes, err) &&
+               purge_delete(job, &prefixes, err);
+    return purge_check_table(job, err) && purge_vet(job, &prefixes, err) && begin_purge(job, err) &&
+           error_set(err, ERR_BUSY, "the record has yet to hear of the purge");
 }
 
 static bool run_purge(const struct purge *job, struct error *err)
 {
     if (delete_files(job, err))
         return end_purge(job, NULL, err);
+    if (err->code == ERR_BUSY)
+        return postpone(job, clock_now_ms() + BUSY_RETRY_MS, err);
     return err->code == ERR_FORBIDDEN &&
            end_purge(job, arena_strdup(job->arena, err->message), err);
 }
 
-/* Not due_ms: since the drop, a setting may have been raised, or the purge cancelled. */
-static int64_t kept_until_ms(const struct purge *job)
-{
-    const struct entry *entry = job->entry;
-
-    if (entry->purge == PURGE_NONE)
-        return entry->dropped_ms + job->warehouse->config->undrop_retention_ms;
-    if (entry->purge == PURGE_PENDING)
-        return entry->dropped_ms + job->warehouse->config->purge_delay_ms;
-    return 0;
-}
-
 static bool advance(const struct purge *job, struct error *err)
 {
+    /* Not due_ms: since the drop, a setting may have been raised, or the purge cancelled. */
+    int64_t kept_until_ms = catalog_kept_until_ms(job->warehouse, job->entry);
+
     if (job->entry->state == ENTRY_STAGED)
         return update(job, &(struct remains_change){ .forget = true }, err);
-    if (kept_until_ms(job) > clock_now_ms())
-        return postpone(job, kept_until_ms(job), err);
+    if (kept_until_ms > clock_now_ms())
+        return postpone(job, kept_until_ms, err);
     if (job->entry->purge == PURGE_PENDING || job->entry->purge == PURGE_RUNNING)
         return run_purge(job, err);
     return release_empty_claims(job, err);
@@ -178,7 +177,7 @@ static bool retry_later(const struct purge *job, struct error *err)
     return postpone(job, now_ms + MAX(MIN_RETRY_MS, MIN(overdue_ms, MAX_RETRY_MS)), err);
 }
 
-bool maintain_step(const struct warehouse *warehouse, const atomic_bool *stop)
+static bool sweep_step(const struct warehouse *warehouse, const atomic_bool *stop)
 {
     SCOPED_ARENA(arena);
     struct entry entry;
@@ -190,4 +189,13 @@ bool maintain_step(const struct warehouse *warehouse, const atomic_bool *stop)
     if (err.code != ERR_NO_TABLE)
         log_error("cannot look for due work: %s", err.message);
     return false;
+}
+
+bool maintain_step(const struct warehouse *warehouse, const atomic_bool *stop)
+{
+    if (custody_recorded_event(warehouse->custody) < 0)
+        return false;
+    bool more = discard_step(warehouse);
+
+    return sweep_step(warehouse, stop) || more;
 }

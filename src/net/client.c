@@ -148,7 +148,7 @@ static void configure(CURL *handle, const char *ca_file, struct transfer *transf
     curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(handle, CURLOPT_TIMEOUT_MS, (long)MAX(deadline_left_ms(request->deadline), 1));
     curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT_MS, CONNECT_TIMEOUT_MS);
-    curl_easy_setopt(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl_easy_setopt(handle, CURLOPT_LOW_SPEED_LIMIT, request->patient ? 0L : 1L);
     curl_easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, STALL_SECONDS);
     curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, on_download);
     curl_easy_setopt(handle, CURLOPT_WRITEDATA, transfer);
@@ -157,6 +157,14 @@ static void configure(CURL *handle, const char *ca_file, struct transfer *transf
     if (ca_file) {
         curl_easy_setopt(handle, CURLOPT_CAINFO, ca_file);
         curl_easy_setopt(handle, CURLOPT_CAPATH, NULL);
+    }
+    if (request->pinned_key) {
+        SCOPED_ARENA(scratch);
+
+        curl_easy_setopt(handle, CURLOPT_PINNEDPUBLICKEY,
+                         arena_printf(&scratch, "sha256//%s", request->pinned_key));
+        curl_easy_setopt(handle, CURLOPT_SSL_VERIFYPEER, 0L);
+        curl_easy_setopt(handle, CURLOPT_SSL_VERIFYHOST, 0L);
     }
     if (request->body) {
         curl_easy_setopt(handle, CURLOPT_UPLOAD, 1L);

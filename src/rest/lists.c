@@ -71,7 +71,7 @@ bool handle_list_namespaces(struct request *request, struct http_reply *reply, s
     json_t *items = json_array();
 
     for (size_t i = 0; i < page.names.count; i++)
-        json_array_append_new(items, reply_namespace(page.names.items[i]));
+        json_array_append_new(items, names_to_json(page.names.items[i]));
     return reply_page(request, reply, &page, "namespaces", items);
 }
 
@@ -84,7 +84,7 @@ static bool list_entries(struct request *request, enum kind kind, struct http_re
     if (!read_paging(request, &wanted, err) ||
         !catalog_list_entries(&request->call, &wanted, &page, err))
         return false;
-    json_auto_t *levels = reply_namespace(wanted.ns);
+    json_auto_t *levels = names_to_json(wanted.ns);
     json_t *items = json_array();
 
     for (size_t i = 0; i < page.names.count; i++)

@@ -6,7 +6,7 @@ static bool reply_info(struct request *request, struct http_reply *reply,
                        const struct namespace_info *info)
 {
     return reply_json(request->call.arena, reply,
-                      json_pack("{s:o, s:O}", "namespace", reply_namespace(info->ns), "properties",
+                      json_pack("{s:o, s:O}", "namespace", names_to_json(info->ns), "properties",
                                 info->properties));
 }
 

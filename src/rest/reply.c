@@ -21,6 +21,7 @@ static const struct outcome {
     [ERR_NO_NAMESPACE] = { 404, "NoSuchNamespaceException" },
     [ERR_NO_TABLE] = { 404, "NoSuchTableException" },
     [ERR_NO_VIEW] = { 404, "NoSuchViewException" },
+    [ERR_NO_JOB] = { 404, "NoSuchJobException" },
     [ERR_NO_FILE] = { 404, "NotFoundException" },
     [ERR_EXISTS] = { 409, "AlreadyExistsException" },
     [ERR_NOT_EMPTY] = { 409, "NamespaceNotEmptyException" },
@@ -61,15 +62,4 @@ void reply_error(struct arena *arena, struct http_reply *reply, const struct err
     if (err->code == ERR_BUSY)
         pairs_add(arena, &reply->headers, "Retry-After", "1");
     rope_add(&reply->body, slice_of(reply_error_text(arena, err)));
-}
-
-json_t *reply_namespace(const char *ns)
-{
-    SCOPED_ARENA(scratch);
-    struct strings levels = text_split(&scratch, ns, NAME_SEPARATOR);
-    json_t *list = json_array();
-
-    for (size_t i = 0; i < levels.count; i++)
-        json_array_append_new(list, json_string(levels.items[i]));
-    return list;
 }

@@ -13,6 +13,3 @@ const char *reply_error_text(struct arena *arena, const struct error *err);
 
 /* Sets the status, the headers and the body. */
 void reply_error(struct arena *arena, struct http_reply *reply, const struct error *err);
-
-/* A new list of the namespace's levels. */
-json_t *reply_namespace(const char *ns);

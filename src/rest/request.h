@@ -13,6 +13,7 @@ struct request {
     struct auth_request sender; /* what tells who is calling */
     struct call call;           /* with a warehouse if the route has a prefix */
     struct ident ident;         /* as much of it as the route has */
+    const char *job;            /* as it was sent, if the route has one */
     struct pairs query;
     json_t *body; /* an object, if the route takes one */
 };
@@ -54,6 +55,14 @@ handler handle_view_exists;
 handler handle_commit_view;
 handler handle_drop_view;
 handler handle_rename_view;
+
+handler handle_list_dropped;
+handler handle_undrop;
+handler handle_verify;
+handler handle_load_job;
+handler handle_list_warehouses;
+handler handle_backup;
+handler handle_resume;
 
 /* These answer a request that was done before, from the call's receipt. */
 handler replay_empty;

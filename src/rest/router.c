@@ -42,6 +42,7 @@ static bool read_path(struct request *request, const struct match *match, struct
     struct ident *ident = &request->ident;
     const char *prefix;
 
+    request->job = match->job;
     return decode_segment(arena, match->prefix, &prefix, err) &&
            decode_segment(arena, match->ns, &ident->ns, err) &&
            decode_segment(arena, match->name, &ident->name, err) &&
@@ -52,14 +53,23 @@ static bool read_path(struct request *request, const struct match *match, struct
 
 static bool authorize(const struct request *request, enum guard guard, struct error *err)
 {
-    const struct principal *caller = request->call.caller;
-    const char *path = naming_path(&request->call, request->ident.ns, request->ident.name);
-    enum right right = guard == GUARD_READ || guard == GUARD_READ_WITHIN ? RIGHT_READ : RIGHT_WRITE;
-    bool within = guard == GUARD_READ_WITHIN || guard == GUARD_WRITE_WITHIN;
+    static const struct {
+        enum right right;
+        bool (*holds)(const struct principal *, enum right, const char *path);
+    } needs[] = {
+        [GUARD_READ_WITHIN] = { RIGHT_READ, grants_reach },
+        [GUARD_READ] = { RIGHT_READ, grants_cover },
+        [GUARD_WRITE_WITHIN] = { RIGHT_WRITE, grants_reach },
+        [GUARD_WRITE] = { RIGHT_WRITE, grants_cover },
+        [GUARD_ADMIN_WITHIN] = { RIGHT_ADMIN, grants_reach },
+        [GUARD_ADMIN_OF_ALL] = { RIGHT_ADMIN, grants_cover },
+    };
+    const struct call *call = &request->call;
+    const char *path = call->warehouse ? naming_path(call, request->ident.ns, request->ident.name)
+                                       : "";
 
-    if (guard != GUARD_CLOSED && (within ? grants_reach : grants_cover)(caller, right, path))
-        return true;
-    return grants_refuse(caller, right, path, err);
+    return (needs[guard].holds && needs[guard].holds(call->caller, needs[guard].right, path)) ||
+           grants_refuse(call->caller, needs[guard].right, path, err);
 }
 
 static bool read_body(struct request *request, struct error *err)
@@ -82,7 +92,7 @@ static bool admit(struct request *request, const struct match *match, struct err
         return error_set(err, ERR_INVALID, "The query has a malformed percent-escape or a NUL");
     if (guard == GUARD_OPEN || guard == GUARD_SIGNED_IN)
         return true;
-    return read_path(request, match, err) && authorize(request, guard, err) &&
+    return (!match->prefix || read_path(request, match, err)) && authorize(request, guard, err) &&
            (!match->route->takes_json || read_body(request, err));
 }
 
@@ -173,7 +183,7 @@ static void finish(const struct request *request, struct http_reply *reply, cons
 {
     if (reply->status == 0)
         reply->status = reply->body.len > 0 ? 200 : 204;
-    if (reply->body.len > 0)
+    if (reply->body.len > 0 && !pairs_get(&reply->headers, "Content-Type"))
         pairs_add(request->http->arena, &reply->headers, "Content-Type", "application/json");
     log_outcome(request, reply->status, problem,
                 work_ms(request->service) - deadline_left_ms(request->call.deadline));
@@ -198,7 +208,7 @@ bool rest_try_at_once(const struct service *service, const struct http_request *
     struct request request = request_of(service, http, true);
     struct error ignored = { 0 };
 
-    if (!dispatch(&request, reply, &ignored))
+    if (store_is_remote(service->catalog->store) || !dispatch(&request, reply, &ignored))
         return false;
     finish(&request, reply, NULL);
     return true;

@@ -5,6 +5,8 @@
 #define NAMESPACE NAMESPACES "/{namespace}"
 #define TABLE NAMESPACE "/tables/{table}"
 #define VIEW NAMESPACE "/views/{view}"
+#define OWN "/bergd/v1"
+#define WAREHOUSE OWN "/{warehouse}"
 
 #define ROUTE(method_, path_, guard_, handle_)                                                     \
     .method = (method_), .path = (path_), .guard = (guard_), .handle = (handle_)
@@ -57,6 +59,14 @@ static const struct route routes[] = {
     { ROUTE("POST", NAMESPACE "/properties", GUARD_WRITE, handle_update_namespace), JSON,
       .replay = replay_report },
 
+    { ROUTE("GET", WAREHOUSE "/dropped", GUARD_ADMIN_WITHIN, handle_list_dropped) },
+    { ROUTE("POST", WAREHOUSE "/undrop", GUARD_ADMIN_WITHIN, handle_undrop), JSON },
+    { ROUTE("POST", WAREHOUSE "/verify", GUARD_ADMIN_WITHIN, handle_verify), JSON },
+    { ROUTE("GET", WAREHOUSE "/jobs/{job}", GUARD_ADMIN_WITHIN, handle_load_job) },
+    { ROUTE("GET", OWN "/warehouses", GUARD_SIGNED_IN, handle_list_warehouses) },
+    { ROUTE("GET", OWN "/backup", GUARD_ADMIN_OF_ALL, handle_backup) },
+    { ROUTE("POST", OWN "/resume", GUARD_ADMIN_OF_ALL, handle_resume), JSON },
+
     { ROUTE("GET", "/v1/config", GUARD_SIGNED_IN, handle_config) },
     { ROUTE("POST", "/v1/oauth/tokens", GUARD_OPEN, handle_token) },
     { ROUTE("GET", "/healthz", GUARD_OPEN, handle_health) },
@@ -93,12 +103,14 @@ static bool fits(const char *pattern, const struct strings *segments, struct mat
         const char *segment = segments->items[i];
         size_t len = strcspn(++pattern, "/");
 
-        if (text_after(pattern, "{prefix}"))
+        if (text_after(pattern, "{prefix}") || text_after(pattern, "{warehouse}"))
             match->prefix = segment;
         else if (text_after(pattern, "{namespace}"))
             match->ns = segment;
         else if (text_after(pattern, "{table}") || text_after(pattern, "{view}"))
             match->name = segment;
+        else if (text_after(pattern, "{job}"))
+            match->job = segment;
         else if (strncmp(pattern, segment, len) != 0 || segment[len] != '\0')
             return false;
         pattern += len;

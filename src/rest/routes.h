@@ -12,11 +12,13 @@ enum guard {
     GUARD_READ,        /* a grant there or above */
     GUARD_WRITE_WITHIN,
     GUARD_WRITE,
+    GUARD_ADMIN_WITHIN,
+    GUARD_ADMIN_OF_ALL, /* admin = *, on a route with no warehouse */
 };
 
 struct route {
     const char *method;
-    const char *path; /* as the OpenAPI file spells it */
+    const char *path; /* as the OpenAPI file spells it, if it is there */
     enum guard guard;
     bool takes_json;
     bool often_at_once; /* it changes nothing, and asks deadline_allows_waiting() where it must */
@@ -31,6 +33,7 @@ struct match {
     const char *prefix;
     const char *ns;
     const char *name;
+    const char *job;
 };
 
 /* On ERR_NO_METHOD, sets *ret_allowed to the methods that the path has. */

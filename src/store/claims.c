@@ -4,7 +4,7 @@
 #include "rows.h"
 
 #define SELECT_HELD_CLAIMS                                                                         \
-    "SELECT prefix, data_only, shared, owned AND NOT spared, " ENTRY_COLUMNS                       \
+    "SELECT prefix, data_only, shared, owned * (1 - spared), " ENTRY_COLUMNS                       \
     " FROM claims JOIN entries ON id = entry_id WHERE "
 #define SELECT_NAMED SELECT_HELD_CLAIMS "warehouse = ?1 AND ns = ?2 AND name = ?3 AND "
 
@@ -145,11 +145,15 @@ static void add(struct txn *txn, int64_t entry_id, const struct claim *claim)
                    claim->shared && other->claim.data_only && other->holder.purge != PURGE_RUNNING);
         txn_change(txn, "UPDATE claims SET shared = 1, owned = 0 WHERE entry_id = ? AND prefix = ?",
                    ARGS(INT(other->holder.id), TEXT(other->claim.prefix)));
+        if (!other->claim.shared && other->holder.state != ENTRY_STAGED)
+            event_on_entry(txn, "share", &other->holder, NULL,
+                           json_pack("{s:s}", "prefix", other->claim.prefix));
     }
     /* It replaces the table's own data path if that now becomes its location. */
     txn_change(txn,
-               "INSERT OR REPLACE INTO claims (entry_id, prefix, folded, data_only, shared, owned)"
-               " VALUES (?1, ?2, lower(?2), ?3, ?4, ?5)",
+               "INSERT INTO claims (entry_id, prefix, folded, data_only, shared, owned)"
+               " VALUES (?1, ?2, lower(?2), ?3, ?4, ?5) ON CONFLICT (entry_id, prefix)"
+               " DO UPDATE SET data_only = ?3, shared = ?4, owned = ?5",
                ARGS(INT(entry_id), TEXT(claim->prefix), INT(claim->data_only), INT(claim->shared),
                     INT(claim->owned)));
 }

@@ -26,6 +26,17 @@ struct entry entry_from_row(const struct txn *txn, struct arena *arena, int firs
     };
 }
 
+struct entries entries_select(struct txn *txn, struct arena *arena, const char *sql,
+                              const struct sql_arg *args)
+{
+    struct entries entries = { 0 };
+
+    txn_query(txn, sql, args);
+    while (txn_next(txn))
+        ARENA_PUSH(arena, entries.items, entries.count, entry_from_row(txn, arena, 0));
+    return entries;
+}
+
 void entry_expect_unchanged(struct txn *txn, const struct entry *entry)
 {
     txn_expect(txn, txn_exists(txn, "SELECT 1 FROM entries WHERE id = ? AND version = ?",
@@ -38,9 +49,10 @@ void entry_spare(struct txn *txn, int64_t id)
                "UPDATE entries SET spared = 1, purge = CASE purge WHEN ? THEN ? ELSE purge END"
                " WHERE id = ?",
                ARGS(INT(PURGE_PENDING), INT(PURGE_NONE), INT(id)));
+    txn_change(txn, "DELETE FROM discards WHERE entry_id = ?", ARGS(INT(id)));
 }
 
-static void expect_name_free(struct txn *txn, const struct ident *ident)
+void entry_expect_name_free(struct txn *txn, const struct ident *ident)
 {
     txn_expect(txn, namespace_exists(txn, ident->ns));
     txn_expect(txn,
@@ -86,14 +98,35 @@ bool store_find_entries_by_uuid(struct store *store, struct arena *arena, const 
 {
     struct txn txn = txn_begin_read(store, err);
 
-    *ret = (struct entries){ 0 };
-    txn_query(&txn,
+    *ret = entries_select(&txn, arena,
               "SELECT " ENTRY_COLUMNS
               " FROM entries WHERE lower(uuid) = lower(?) AND NOT " IS_STAGED,
               ARGS(TEXT(uuid)));
-    while (txn_next(&txn))
-        ARENA_PUSH(arena, ret->items, ret->count, entry_from_row(&txn, arena, 0));
     return txn_end(&txn);
+}
+
+bool store_visit_entries(struct store *store, const char *warehouse, enum entry_state state,
+                         entry_visitor *visit, void *context, struct error *err)
+{
+    for (int64_t after_id = 0;;) {
+        SCOPED_ARENA(arena);
+        struct txn txn = txn_begin_read(store, err);
+        struct entries page = entries_select(
+            &txn, &arena,
+            "SELECT " ENTRY_COLUMNS " FROM entries"
+            " WHERE id > ? AND warehouse = ? AND state = ? ORDER BY id LIMIT 1000",
+            ARGS(INT(after_id), TEXT(warehouse), INT(state)));
+
+        if (!txn_end(&txn))
+            return false;
+        if (page.count == 0)
+            return true;
+        for (size_t i = 0; i < page.count; i++) {
+            if (!visit(context, &page.items[i], err))
+                return false;
+        }
+        after_id = page.items[page.count - 1].id;
+    }
 }
 
 bool store_list_entries(struct store *store, struct arena *arena, const struct store_page *page,
@@ -123,10 +156,11 @@ bool store_list_pointers(struct store *store, struct arena *arena, const char *w
 /* The row starts at version 0 with no pointer. */
 static int64_t insert(struct txn *txn, const struct entry *entry, enum entry_state state)
 {
-    expect_name_free(txn, &entry->ident);
-    return txn_insert(txn,
+    entry_expect_name_free(txn, &entry->ident);
+    return txn_number(txn,
                       "INSERT INTO entries (version, warehouse, ns, name, kind, state, uuid,"
-                      " metadata_bytes, due_ms) VALUES (0, ?, ?, ?, ?, ?, ?, 0, nullif(?, 0))",
+                      " metadata_bytes, due_ms) VALUES (0, ?, ?, ?, ?, ?, ?, 0, nullif(?, 0))"
+" RETURNING id",
                       ARGS(TEXT(entry->warehouse), TEXT(entry->ident.ns), TEXT(entry->ident.name),
                            INT(entry->kind), INT(state), TEXT(entry->uuid), INT(entry->due_ms)));
 }
@@ -166,6 +200,7 @@ static int64_t move_pointer(struct txn *txn, const struct swap *swap)
     if (swap->registration.file)
         registration_apply(txn, entry.id, swap);
     event_on_entry(txn, event, &entry, swap->new_location, discards_to_detail(&swap->discarded));
+    discards_add(txn, entry.id, &swap->discarded);
     return entry.id;
 }
 
@@ -215,7 +250,7 @@ bool store_rename(struct store *store, const struct store_author *author, const 
 
     renamed.ident = *to;
     entry_expect_unchanged(&txn, entry);
-    expect_name_free(&txn, to);
+    entry_expect_name_free(&txn, to);
     txn_change(&txn, "UPDATE entries SET version = version + 1, ns = ?, name = ? WHERE id = ?",
                ARGS(TEXT(to->ns), TEXT(to->name), INT(entry->id)));
     event_on_entry(&txn, "rename", &renamed, entry->metadata_location,

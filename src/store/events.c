@@ -10,10 +10,11 @@ static void record(struct txn *txn, const char *noun, const char *verb, const st
     const char *detail_text = detail ? json_to_text(&scratch, json_keep(&scratch, detail)) : NULL;
 
     txn->last_entry_id = entry->id;
-    txn->last_event_id = txn_insert(
+    txn->last_event_id = txn_number(
         txn,
         "INSERT INTO events (time_ms, warehouse, principal, type, ns, name, entry_id, uuid,"
-        " old_location, new_location, detail) VALUES (?, ?, ?, ?, ?, ?, nullif(?, 0), ?, ?, ?, ?)",
+        " old_location, new_location, detail) VALUES (?, ?, ?, ?, ?, ?, nullif(?, 0), ?, ?, ?, ?)"
+" RETURNING id",
         ARGS(INT(clock_now_ms()), TEXT(entry->warehouse), TEXT(txn->author->principal), TEXT(type),
              TEXT(entry->ident.ns), TEXT(entry->ident.name), INT(entry->id), TEXT(entry->uuid),
              TEXT(entry->metadata_location), TEXT(new_location), TEXT(detail_text)));
@@ -30,4 +31,11 @@ void event_on_namespace(struct txn *txn, const char *verb, const char *ns, json_
     struct entry subject = { .warehouse = txn->author->warehouse, .ident.ns = ns };
 
     record(txn, "namespace", verb, &subject, NULL, detail);
+}
+
+void event_on_warehouse(struct txn *txn, const char *verb, const char *warehouse, json_t *detail)
+{
+    struct entry subject = { .warehouse = warehouse, .ident.ns = "" };
+
+    record(txn, "warehouse", verb, &subject, NULL, detail);
 }

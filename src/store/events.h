@@ -1,4 +1,7 @@
-/* The record of changes, written in the transaction that makes each. */
+/*
+ * The history of changes, written in the transaction that makes each. Dumps find what has changed
+ * by it, so a row that is not staged never changes without an event, except for its `due_ms`.
+ */
 #pragma once
 
 #include <jansson.h>
@@ -10,6 +13,7 @@
  * The event's type is as in "table.commit". These take over `detail`, which may be NULL. The entry
  * is as it was before the change.
  */
+void event_on_warehouse(struct txn *txn, const char *verb, const char *warehouse, json_t *detail);
 void event_on_namespace(struct txn *txn, const char *verb, const char *ns, json_t *detail);
 void event_on_entry(struct txn *txn, const char *verb, const struct entry *entry,
                     const char *new_location, json_t *detail);

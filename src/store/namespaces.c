@@ -86,26 +86,32 @@ static void record(struct txn *txn, const char *verb, const struct namespace_row
                        json_pack("{s:o}", "properties", json_loads(row->properties, 0, NULL)));
 }
 
-bool store_add_namespaces(struct store *store, const struct store_author *author,
-                          const struct namespace_row *rows, size_t count, struct error *err)
+void namespaces_add(struct txn *txn, const struct namespace_row *rows, size_t count)
 {
     SCOPED_ARENA(scratch);
-    struct txn txn = txn_begin_write(store, author, err);
 
     for (const struct namespace_row *row = rows; row < rows + count; row++) {
         const char *parent = names_parent(&scratch, row->ns);
 
-        txn_expect(&txn, !namespace_exists(&txn, row->ns));
-        txn_expect(&txn, *parent == '\0' || namespace_exists(&txn, parent));
-        expect_unclaimed(&txn, row->prefix);
+        txn_expect(txn, !namespace_exists(txn, row->ns));
+        txn_expect(txn, *parent == '\0' || namespace_exists(txn, parent));
+        expect_unclaimed(txn, row->prefix);
         txn_change(
-            &txn,
+            txn,
             "INSERT INTO namespaces (version, warehouse, ns, parent, properties, prefix, folded)"
             " VALUES (1, ?1, ?2, ?3, ?4, ?5, lower(?5))",
-            ARGS(TEXT(author->warehouse), TEXT(row->ns), TEXT(parent), TEXT(row->properties),
+            ARGS(TEXT(txn->author->warehouse), TEXT(row->ns), TEXT(parent), TEXT(row->properties),
                  TEXT(row->prefix)));
-        record(&txn, "create", row);
+        record(txn, "create", row);
     }
+}
+
+bool store_add_namespaces(struct store *store, const struct store_author *author,
+                          const struct namespace_row *rows, size_t count, struct error *err)
+{
+    struct txn txn = txn_begin_write(store, author, err);
+
+    namespaces_add(&txn, rows, count);
     return txn_end(&txn);
 }
 

@@ -4,14 +4,14 @@
 
 #define MAX_READERS 8
 
-void pool_init(struct pool *pool, const char *path, struct connection *writer)
+void pool_init(struct pool *pool, const struct driver *driver, const char *address)
 {
     *pool = (struct pool){
-        .path = path,
+        .driver = driver,
+        .address = address,
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .writer_free = PTHREAD_COND_INITIALIZER,
         .reader_free = PTHREAD_COND_INITIALIZER,
-        .writer = writer,
     };
 }
 
@@ -24,21 +24,6 @@ void pool_free(struct pool *pool)
         connection_close(&reader);
     }
     connection_close(&pool->writer); /* last, so that it folds the log into the database */
-}
-
-static void drop_snapshot(struct connection *reader)
-{
-    /* With nothing to undo, this can fail only for want of memory. */
-    if (!sqlite3_get_autocommit(reader->db) &&
-        sqlite3_exec(reader->db, "ROLLBACK", NULL, NULL, NULL) != SQLITE_OK)
-        must_allocate(NULL);
-}
-
-/* The next query takes the snapshot. */
-static void keep_snapshot(struct connection *reader)
-{
-    if (sqlite3_get_autocommit(reader->db))
-        sqlite3_exec(reader->db, "BEGIN", NULL, NULL, NULL);
 }
 
 bool pool_borrow_writer(struct pool *pool, struct deadline deadline, struct connection **ret,
@@ -54,7 +39,7 @@ bool pool_borrow_writer(struct pool *pool, struct deadline deadline, struct conn
     }
     pool->writes++;
     for (struct connection *reader = pool->idle_readers; reader; reader = reader->next_idle)
-        drop_snapshot(reader);
+        pool->driver->roll_back(reader);
     *ret = TAKE(pool->writer);
     return true;
 }
@@ -77,43 +62,46 @@ static struct connection **choose_idle(struct pool *pool)
     return &pool->idle_readers;
 }
 
-/* An idle reader, or NULL with the right to open one. */
-static struct connection *take_reader(struct pool *pool)
+/* Sets an idle reader, or NULL with the right to open one. */
+static bool take_reader(struct pool *pool, struct connection **ret, struct error *err)
 {
+    struct deadline deadline = deadline_in(READ_TIMEOUT_MS);
     SCOPED_LOCK(&pool->mutex);
 
-    while (pool->readers_lent == MAX_READERS)
-        pthread_cond_wait(&pool->reader_free, &pool->mutex);
+    while (pool->readers_lent == MAX_READERS) {
+        if (!deadline_wait(deadline, &pool->reader_free, &pool->mutex) &&
+            pool->readers_lent == MAX_READERS)
+            return error_set(err, ERR_UNAVAILABLE, "the catalog's database is too slow to read");
+    }
     struct connection **link = choose_idle(pool);
-    struct connection *reader = *link;
 
-    if (reader)
-        *link = reader->next_idle;
+    *ret = *link;
+    if (*ret)
+        *link = (*ret)->next_idle;
     pool->readers_lent++;
-    return reader;
+    return true;
 }
 
 bool pool_borrow_reader(struct pool *pool, struct connection **ret, struct error *err)
 {
-    struct connection *reader = take_reader(pool);
-
-    if (!reader && !connection_open(pool->path, false, &reader, err)) {
-        pool_return_reader(pool, NULL);
+    if (!take_reader(pool, ret, err))
         return false;
-    }
-    *ret = reader;
-    return true;
+    if (*ret || pool->driver->open(pool->address, false, ret, err))
+        return true;
+    pool_return_reader(pool, NULL);
+    return false;
 }
 
 void pool_return_reader(struct pool *pool, struct connection *reader)
 {
+    struct error ignored;
     SCOPED_LOCK(&pool->mutex);
 
     if (reader) {
         if (reader->writes_seen != pool->writes)
-            drop_snapshot(reader);
-        else if (pool->writer)
-            keep_snapshot(reader);
+            pool->driver->roll_back(reader);
+        else if (pool->writer && !pool->driver->is_remote)
+            pool->driver->begin(reader, BEGIN_SNAPSHOT, &ignored); /* the next query takes it */
         reader->writes_seen = pool->writes;
         reader->last_user = pthread_self();
         reader->next_idle = pool->idle_readers;

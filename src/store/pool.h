@@ -2,34 +2,36 @@
  * The store's connections. One writes, and so is the only one to checkpoint: older SQLite releases
  * can corrupt a database that is checkpointed on one connection and written on another.
  *
- * To begin and end a read costs more than a lookup does, so a reader keeps its snapshot from one
- * borrower to the next. It does so only until the writer is lent, and thus never misses a commit.
+ * To begin and end a read costs SQLite more than a lookup does, so its readers keep their snapshots
+ * from one borrower to the next. They do so only until the writer is lent, and never miss a commit.
  */
 #pragma once
 
 #include "bergd/store/store.h"
-#include "connection.h"
+#include "driver.h"
 
 struct pool {
-    const char *path;
+    const struct driver *driver;
+    const char *address;
     pthread_mutex_t mutex;
     pthread_cond_t writer_free;
     pthread_cond_t reader_free;
-    struct connection *writer; /* NULL while it is lent */
+    struct connection *writer; /* NULL while it is lent, and in a pool that only reads */
     struct connection *idle_readers;
     size_t readers_lent;
     uint64_t writes; /* how often the writer has been lent */
 };
 
 struct store {
-    struct arena arena;
     struct pool pool;
     int lock_fd;
     struct slice token_key;
+    pthread_mutex_t lead_mutex;
+    struct connection *lead; /* only for a remote database */
 };
 
-/* Takes over `writer`. `path` must outlive the pool. */
-void pool_init(struct pool *pool, const char *path, struct connection *writer);
+/* It starts with no writer. `address` must outlive it. */
+void pool_init(struct pool *pool, const struct driver *driver, const char *address);
 void pool_free(struct pool *pool);
 
 /* Fails if the deadline has passed, even when the writer is free. */

@@ -1,16 +1,11 @@
 #include "registration.h"
 
+#include "bergd/base/json.h"
 #include "events.h"
 
 json_t *discards_to_detail(const struct strings *discarded)
 {
-    if (discarded->count == 0)
-        return NULL;
-    json_t *files = json_array();
-
-    for (size_t i = 0; i < discarded->count; i++)
-        json_array_append_new(files, json_string(discarded->items[i]));
-    return json_pack("{s:o}", "discarded", files);
+    return discarded->count > 0 ? json_pack("{s:o}", "discarded", json_from_strings(discarded)) : NULL;
 }
 
 /* A lender's version may have moved on: one that is busy must not keep a register out for ever. */
@@ -22,10 +17,10 @@ void registration_check(struct txn *txn, const struct registration *registration
         txn_expect(txn, txn_exists(txn, "SELECT 1 FROM entries WHERE id = ? AND purge IN (?, ?, ?)",
                                    ARGS(INT(lender->id), INT(lender->purge), INT(PURGE_NONE),
                                         INT(PURGE_PENDING))));
-        /* The file may still be there, with its deletion under way. */
+        /* It may still be there, with its deletion under way. JSON escapes nothing in a location. */
         if (txn_exists(txn,
-                       "SELECT 1 FROM events, json_each(detail, '$.discarded')"
-                       " WHERE entry_id = ? AND value = ?",
+                       "SELECT 1 FROM events WHERE entry_id = ? AND type = 'table.commit'"
+                       " AND replace(detail, '\"' || ? || '\"', '') != detail",
                        ARGS(INT(lender->id), TEXT(registration->file))))
             txn_fail(txn, ERR_INVALID,
                      "Cannot register %s: delete-after-commit has given that file up for deletion",

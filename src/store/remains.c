@@ -19,6 +19,28 @@ bool store_next_due(struct store *store, struct arena *arena, const char *wareho
     return txn_end(&txn);
 }
 
+bool store_find_dropped(struct store *store, struct arena *arena, const char *warehouse,
+                        const struct ident *ident, struct entries *ret, struct error *err)
+{
+    struct txn txn = txn_begin_read(store, err);
+
+    *ret = entries_select(&txn, arena,
+                          "SELECT " ENTRY_COLUMNS " FROM entries WHERE warehouse = ? AND ns = ?"
+                          " AND name = ? AND state != 1 AND dropped_ms NOTNULL"
+                          " ORDER BY dropped_ms DESC, id DESC",
+                          ARGS(TEXT(warehouse), TEXT(ident->ns), TEXT(ident->name)));
+    return txn_end(&txn);
+}
+
+bool store_last_event_of(struct store *store, const struct entry *entry, int64_t *ret,
+                         struct error *err)
+{
+    struct txn txn = txn_begin_read(store, err);
+
+    *ret = txn_number(&txn, "SELECT max(id) FROM events WHERE entry_id = ?", ARGS(INT(entry->id)));
+    return txn_end(&txn);
+}
+
 bool store_past_locations(struct store *store, struct arena *arena, const struct entry *entry,
                           struct strings *ret, struct error *err)
 {
@@ -60,4 +82,28 @@ bool store_update_remains(struct store *store, const struct store_author *author
         return false;
     entry->version++;
     return true;
+}
+
+bool store_undrop(struct store *store, const struct store_author *author,
+                  const struct revival *revival, struct error *err)
+{
+    const struct entry *entry = &revival->entry;
+    struct entry revived = *entry;
+    struct txn txn = txn_begin_write(store, author, err);
+
+    revived.ident = revival->ident;
+    entry_expect_unchanged(&txn, entry);
+    claims_expect_holders(&txn, &revival->claims);
+    namespaces_add(&txn, revival->namespaces.items, revival->namespaces.count);
+    entry_expect_name_free(&txn, &revived.ident);
+    txn_change(&txn,
+               "UPDATE entries SET version = version + 1, state = ?, purge = ?, ns = ?, name = ?,"
+               " dropped_ms = NULL, due_ms = NULL WHERE id = ?",
+               ARGS(INT(ENTRY_LIVE), INT(PURGE_NONE), TEXT(revived.ident.ns),
+                    TEXT(revived.ident.name), INT(entry->id)));
+    claims_apply(&txn, entry->id, &revival->claims);
+    event_on_entry(&txn, "undrop", &revived, entry->metadata_location,
+                   json_pack("{s:s, s:s}", "old-ns", entry->ident.ns, "old-name",
+                             entry->ident.name));
+    return txn_end(&txn);
 }

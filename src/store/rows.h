@@ -19,17 +19,37 @@ _Static_assert(ENTRY_STAGED == 0 && ENTRY_LIVE == 1, "the SQL spells these numbe
 /* Reads ENTRY_COLUMNS from the current row, starting at column `first`. */
 struct entry entry_from_row(const struct txn *txn, struct arena *arena, int first);
 
+/* All the rows of a query for ENTRY_COLUMNS. */
+struct entries entries_select(struct txn *txn, struct arena *arena, const char *sql,
+                              const struct sql_arg *args);
+
 /* Whether there is a row with that id. */
 bool entry_find(struct txn *txn, struct arena *arena, int64_t id, struct entry *ret);
 
 /* ERR_STALE unless the row is still at the entry's version. */
 void entry_expect_unchanged(struct txn *txn, const struct entry *entry);
 
-/* Ends the ownership of the row's claims, and cancels a purge that has not begun. */
+/* ERR_STALE unless the namespace is there, and has no such name. */
+void entry_expect_name_free(struct txn *txn, const struct ident *ident);
+
+/* Ends the ownership of the row's claims, and cancels all deletions that have not begun. */
 void entry_spare(struct txn *txn, int64_t id);
+
+/* After the event of the commit that gave them up. */
+void discards_add(struct txn *txn, int64_t entry_id, const struct strings *files);
+
+/* Holds every warehouse if the database is not where it was last opened. */
+bool holds_check_home(struct store *store, struct error *err);
+
+/* `warehouse` is "" for all of them. */
+void holds_add(struct txn *txn, const char *warehouse, const char *reason);
+
+/* Spares every row of the warehouse, and ends the purges that have begun. */
+void warehouse_disown(struct txn *txn, const char *warehouse);
 
 void receipt_add(struct txn *txn, const struct receipt *receipt);
 
+void namespaces_add(struct txn *txn, const struct namespace_row *rows, size_t count);
 bool namespace_exists(struct txn *txn, const char *ns);
 struct strings namespace_prefixes(struct txn *txn, struct arena *arena, const char *prefix);
 

@@ -2,140 +2,49 @@
 
 #include <inttypes.h>
 
-#include "txn.h"
-
-#define APPLICATION_ID 0x62657267 /* "berg" */
-
-/*
- * Step N takes version N to N + 1. A released step is never edited: add another.
- * `ns` and `parent` join levels as base/names.h does. `folded` is a prefix in lower case.
- */
-static const char *const migrations[] = {
-    "CREATE TABLE catalog ("
-    "  id TEXT NOT NULL,"
-    "  token_key TEXT NOT NULL,"
-    "  fences INTEGER NOT NULL) STRICT;"
-    "INSERT INTO catalog VALUES (lower(hex(randomblob(16))), hex(randomblob(32)), 0);"
-
-    "CREATE TABLE namespaces ("
-    "  id INTEGER PRIMARY KEY AUTOINCREMENT,"
-    "  version INTEGER NOT NULL,"
-    "  warehouse TEXT NOT NULL,"
-    "  ns TEXT NOT NULL,"
-    "  parent TEXT NOT NULL,"
-    "  properties TEXT NOT NULL,"
-    "  prefix TEXT NOT NULL,"
-    "  folded TEXT NOT NULL,"
-    "  UNIQUE (warehouse, ns)) STRICT;"
-    "CREATE INDEX namespaces_by_parent ON namespaces (warehouse, parent, ns);"
-    "CREATE INDEX namespaces_by_prefix ON namespaces (folded);"
-
-    "CREATE TABLE entries ("
-    "  id INTEGER PRIMARY KEY AUTOINCREMENT,"
-    "  version INTEGER NOT NULL,"
-    "  warehouse TEXT NOT NULL,"
-    "  ns TEXT NOT NULL,"
-    "  name TEXT NOT NULL,"
-    "  state INTEGER NOT NULL,"
-    "  uuid TEXT NOT NULL,"
-    "  metadata_location TEXT,"
-    "  metadata_bytes INTEGER NOT NULL,"
-    "  purge INTEGER NOT NULL DEFAULT 0,"
-    "  dropped_ms INTEGER,"
-    "  due_ms INTEGER) STRICT;"
-    "CREATE UNIQUE INDEX entries_by_name ON entries (warehouse, ns, name) WHERE state = 1;"
-    "CREATE INDEX entries_by_due ON entries (warehouse, due_ms) WHERE due_ms IS NOT NULL;"
-    "CREATE INDEX stages_by_uuid ON entries (uuid) WHERE state = 0;"
-
-    "CREATE TABLE claims ("
-    "  entry_id INTEGER NOT NULL REFERENCES entries ON DELETE CASCADE,"
-    "  prefix TEXT NOT NULL,"
-    "  folded TEXT NOT NULL,"
-    "  data_only INTEGER NOT NULL,"
-    "  shared INTEGER NOT NULL,"
-    "  owned INTEGER NOT NULL,"
-    "  PRIMARY KEY (entry_id, prefix)) STRICT, WITHOUT ROWID;"
-    "CREATE INDEX claims_by_prefix ON claims (folded);"
-
-    "CREATE TABLE events ("
-    "  id INTEGER PRIMARY KEY AUTOINCREMENT,"
-    "  time_ms INTEGER NOT NULL,"
-    "  warehouse TEXT NOT NULL,"
-    "  principal TEXT,"
-    "  type TEXT NOT NULL,"
-    "  ns TEXT NOT NULL,"
-    "  name TEXT,"
-    "  entry_id INTEGER,"
-    "  uuid TEXT,"
-    "  old_location TEXT,"
-    "  new_location TEXT,"
-    "  detail TEXT) STRICT;"
-    "CREATE INDEX events_by_entry ON events (entry_id) WHERE entry_id IS NOT NULL;",
-
-    "ALTER TABLE entries ADD COLUMN kind INTEGER NOT NULL DEFAULT 0;"
-    "ALTER TABLE entries ADD COLUMN spared INTEGER NOT NULL DEFAULT 0;"
-    "CREATE INDEX entries_by_uuid ON entries (lower(uuid));"
-
-    "CREATE TABLE receipts ("
-    "  key TEXT PRIMARY KEY,"
-    "  time_ms INTEGER NOT NULL,"
-    "  refusal INTEGER NOT NULL,"
-    "  entry_id INTEGER NOT NULL,"
-    "  text TEXT) STRICT, WITHOUT ROWID;"
-    "CREATE INDEX receipts_by_time ON receipts (time_ms);",
-
-    "CREATE INDEX remains_by_name ON entries (warehouse, ns, name, dropped_ms) WHERE state != 1;",
-
-    "CREATE INDEX entries_listed ON entries (warehouse, ns, kind, name) WHERE state = 1;",
-};
-
-#define CURRENT_VERSION ((int64_t)ARRAY_LEN(migrations))
-
 bool schema_version(struct connection *connection, int64_t *ret, struct error *err)
 {
-    struct txn txn = { .connection = connection, .err = err };
+    const struct schema *schema = connection->driver->schema;
 
-    txn_query(&txn,
-              "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)"
-              " FROM pragma_application_id, pragma_user_version",
-              NULL);
-    if (!txn_next(&txn))
-        return false;
-    bool is_ours = txn_int(&txn, 0) == APPLICATION_ID;
-    int64_t version = txn_int(&txn, 1);
-    bool is_empty = txn_int(&txn, 2) == 0 && version == 0;
-
-    sqlite3_reset(txn.rows);
-    if ((!is_ours && !is_empty) || version < 0)
-        return error_set(err, ERR_CORRUPT, "this is not a bergd database");
-    if (version > CURRENT_VERSION)
-        return error_set(err, ERR_CORRUPT,
-                         "the database is from a newer release of bergd (schema version %" PRId64
-                         ", and this one knows up to %" PRId64 "); upgrade bergd",
-                         version, CURRENT_VERSION);
-    *ret = version;
-    return true;
+    return schema->read_version(connection, ret, err) &&
+           (*ret <= schema->version ||
+            error_set(err, ERR_CORRUPT,
+                      "the database is from a newer release of bergd (schema version %" PRId64
+                      ", and this one knows up to %" PRId64 "); upgrade bergd",
+                      *ret, schema->version));
 }
 
-bool schema_is_current(int64_t version)
+static bool run_steps(struct connection *connection, struct error *err)
 {
-    return version == CURRENT_VERSION;
+    const struct driver *driver = connection->driver;
+    SCOPED_BUF(script);
+    int64_t version = 0;
+
+    /* Read again: another node may have done it while this one waited for the lock. */
+    if (!driver->begin(connection, BEGIN_MIGRATION, err) ||
+        !schema_version(connection, &version, err))
+        return false;
+    while (version < driver->schema->version)
+        buf_puts(&script, driver->schema->steps[version++]);
+    driver->schema->write_stamp(&script, version);
+    return driver->run_script(connection, script.data, err) &&
+           driver->commit(connection, err) == COMMIT_DONE;
 }
 
 bool schema_migrate(struct connection *connection, struct error *err)
 {
-    SCOPED_BUF(script);
+    struct deadline deadline = deadline_in(HOUR_MS);
     int64_t version = 0;
 
-    if (!schema_version(connection, &version, err) ||
-        !connection_exec(connection, "PRAGMA journal_mode = WAL", err))
+    if (!schema_version(connection, &version, err))
         return false;
-    if (schema_is_current(version))
+    if (version == connection->driver->schema->version)
         return true;
-    buf_puts(&script, "BEGIN IMMEDIATE;");
-    while (version < CURRENT_VERSION)
-        buf_puts(&script, migrations[version++]);
-    buf_printf(&script, "PRAGMA application_id = %d; PRAGMA user_version = %" PRId64 "; COMMIT",
-               APPLICATION_ID, version);
-    return connection_exec(connection, script.data, err);
+    connection->deadline = &deadline;
+    bool migrated = run_steps(connection, err);
+
+    connection->driver->roll_back(connection);
+    connection->deadline = NULL;
+    return migrated ||
+           error_prefix(err, "cannot bring it up from schema version %" PRId64, version);
 }

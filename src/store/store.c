@@ -1,4 +1,4 @@
-/* Opening, closing and inspecting the state folder. */
+/* Opening, closing and inspecting a database. */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -7,10 +7,50 @@
 #include <unistd.h>
 
 #include "bergd/base/file.h"
+#include "bergd/base/lock.h"
+#include "rows.h"
 #include "schema.h"
-#include "txn.h"
 
 #define DATABASE_NAME "catalog.db"
+
+static void close_store(void *context)
+{
+    struct store *store = context;
+
+    connection_close(&store->lead);
+    pool_free(&store->pool);
+    fd_close(&store->lock_fd);
+}
+
+/* Connects to nothing yet. */
+static bool store_new(struct arena *arena, const struct store_place *place, struct store **ret,
+                      struct error *err)
+{
+    struct store *store = ARENA_NEW(arena, struct store, 1);
+
+    *store = (struct store){ .lock_fd = -1, .lead_mutex = PTHREAD_MUTEX_INITIALIZER };
+    *ret = arena_defer(arena, close_store, store);
+    if (!place->database) {
+        pool_init(&store->pool, &sqlite_driver,
+                  arena_printf(arena, "%s/" DATABASE_NAME, place->state_dir));
+        return true;
+    }
+#ifdef BERGD_POSTGRES
+    (void)err;
+    pool_init(&store->pool, &postgres_driver, place->database);
+    return true;
+#else
+    return error_set(err, ERR_INVALID,
+                     "database is set, but this bergd was built without PostgreSQL; install "
+                     "libpq's development package and build it again");
+#endif
+}
+
+/* For messages. A server's address may hold a password. */
+static const char *name_of(const struct store *store)
+{
+    return store_is_remote(store) ? "PostgreSQL" : store->pool.address;
+}
 
 /* The lock is on the folder: closing any descriptor of the database would drop SQLite's locks. */
 static bool hold_folder(const char *state_dir, int *ret_fd, struct error *err)
@@ -38,18 +78,17 @@ static bool create_privately(int folder_fd, struct error *err)
            error_errno(err, ERR_UNAVAILABLE, "cannot open it for writing");
 }
 
-static bool open_database(struct store *store, const char *path, struct error *err)
+static bool open_database(struct arena *arena, struct store *store, struct error *err)
 {
-    struct connection *writer;
+    struct pool *pool = &store->pool;
 
-    if (!create_privately(store->lock_fd, err) || !connection_open(path, true, &writer, err))
-        return false;
-    pool_init(&store->pool, path, writer);
-    if (!schema_migrate(writer, err))
+    if ((!store_is_remote(store) && !create_privately(store->lock_fd, err)) ||
+        !pool->driver->open(pool->address, true, &pool->writer, err) ||
+        !schema_migrate(pool->writer, err) || !holds_check_home(store, err))
         return false;
 
     struct txn txn = txn_begin_read(store, err);
-    struct strings keys = txn_strings(&txn, &store->arena, "SELECT token_key FROM catalog", NULL);
+    struct strings keys = txn_strings(&txn, arena, "SELECT token_key FROM catalog", NULL);
 
     if (keys.count == 1)
         store->token_key = slice_of(keys.items[0]);
@@ -58,73 +97,62 @@ static bool open_database(struct store *store, const char *path, struct error *e
     return txn_end(&txn);
 }
 
-bool store_open(const char *state_dir, struct store **ret, struct error *err)
+bool store_open(struct arena *arena, const struct store_place *place, struct store **ret,
+                struct error *err)
 {
-    int lock_fd = -1;
+    struct store *store;
 
-    if (!hold_folder(state_dir, &lock_fd, err))
+    if (!store_new(arena, place, &store, err) ||
+        (!store_is_remote(store) && !hold_folder(place->state_dir, &store->lock_fd, err)))
         return false;
-    struct store *store = xzalloc(sizeof(*store));
-
-    store->lock_fd = lock_fd;
-    if (!open_database(store, arena_printf(&store->arena, "%s/" DATABASE_NAME, state_dir), err)) {
-        store_close(store);
-        return error_prefix(err, "%s/" DATABASE_NAME, state_dir);
-    }
+    if (!open_database(arena, store, err))
+        return error_prefix(err, "%s", name_of(store));
     *ret = store;
     return true;
 }
 
-void store_close(struct store *store)
-{
-    if (!store)
-        return;
-    pool_free(&store->pool);
-    fd_close(&store->lock_fd);
-    arena_release(&store->arena);
-    free(store);
-}
-
-static void close_readers(void *store)
-{
-    pool_free(&((struct store *)store)->pool);
-}
-
-static bool inspect_database(struct arena *arena, const char *path, struct store_inspection *ret,
+static bool inspect_database(struct arena *arena, struct store *store, struct store_inspection *ret,
                              struct error *err)
 {
-    struct store *store = arena_defer(arena, close_readers, ARENA_NEW(arena, struct store, 1));
+    const struct schema *schema = store->pool.driver->schema;
+    struct txn txn = txn_begin_read(store, err);
+    struct strings findings = { 0 };
     int64_t version = 0;
 
-    if (access(path, R_OK | W_OK) != 0)
-        return error_errno(err, ERR_UNAVAILABLE, "this user cannot write it");
-    pool_init(&store->pool, path, NULL);
-    struct txn txn = txn_begin_read(store, err);
-
     txn.failed = txn.failed || !schema_version(txn.connection, &version, err);
-    struct strings findings = txn_strings(&txn, arena, "PRAGMA quick_check(1)", NULL);
-
+    if (schema->check)
+        findings = txn_strings(&txn, arena, schema->check, NULL);
     if (findings.count > 0 && !text_equal(findings.items[0], "ok"))
         txn_fail(&txn, ERR_CORRUPT, "the database is damaged: %s", findings.items[0]);
-    ret->summary = arena_printf(arena, "%s is sound, at schema version %" PRId64, path, version);
-    ret->reader = schema_is_current(version) ? store : NULL;
+    ret->summary = arena_printf(arena, "%s %s, at schema version %" PRId64, name_of(store),
+                                schema->check ? "is sound" : "answers", version);
+    ret->reader = version == schema->version ? store : NULL;
     return txn_end(&txn);
 }
 
-bool store_inspect(struct arena *arena, const char *state_dir, struct store_inspection *ret,
-                   struct error *err)
+bool store_inspect(struct arena *arena, const struct store_place *place,
+                   struct store_inspection *ret, struct error *err)
 {
-    const char *path = arena_printf(arena, "%s/" DATABASE_NAME, state_dir);
+    struct store *store;
 
-    if (!folder_usable(state_dir))
-        return error_errno(err, ERR_UNAVAILABLE, "this user cannot write in state_dir %s",
-                           state_dir);
-    if (access(path, F_OK) == 0)
-        return inspect_database(arena, path, ret, err) || error_prefix(err, "%s", path);
-    *ret = (struct store_inspection){
-        arena_printf(arena, "%s will be created at the first start", path), NULL
-    };
-    return true;
+    if (!store_new(arena, place, &store, err))
+        return false;
+    if (!store_is_remote(store)) {
+        const char *path = store->pool.address;
+
+        if (!folder_usable(place->state_dir))
+            return error_errno(err, ERR_UNAVAILABLE, "this user cannot write in state_dir %s",
+                               place->state_dir);
+        if (access(path, F_OK) != 0) {
+            *ret = (struct store_inspection){
+                arena_printf(arena, "%s will be created at the first start", path), NULL
+            };
+            return true;
+        }
+        if (access(path, R_OK | W_OK) != 0)
+            return error_errno(err, ERR_UNAVAILABLE, "%s: this user cannot write it", path);
+    }
+    return inspect_database(arena, store, ret, err) || error_prefix(err, "%s", name_of(store));
 }
 
 bool store_ping(struct store *store, struct error *err)
@@ -133,6 +161,24 @@ bool store_ping(struct store *store, struct error *err)
 
     txn_exists(&txn, "SELECT 1 FROM catalog", NULL);
     return txn_end(&txn);
+}
+
+bool store_is_remote(const struct store *store)
+{
+    return store->pool.driver->is_remote;
+}
+
+bool store_leads(struct store *store)
+{
+    const struct pool *pool = &store->pool;
+    struct error ignored;
+
+    if (!store_is_remote(store))
+        return true;
+    SCOPED_LOCK(&store->lead_mutex);
+
+    return (store->lead || pool->driver->open(pool->address, false, &store->lead, &ignored)) &&
+           pool->driver->leads(store->lead);
 }
 
 struct slice store_token_key(const struct store *store)

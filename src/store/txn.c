@@ -4,13 +4,6 @@
 
 #define SETTLE_PAUSE_MS 100
 
-static void note_failure(struct txn *txn)
-{
-    if (!txn->failed)
-        connection_error(txn->connection, txn->err);
-    txn->failed = true;
-}
-
 void txn_fail(struct txn *txn, enum error_code code, const char *format, ...)
 {
     va_list args;
@@ -30,48 +23,45 @@ void txn_expect(struct txn *txn, bool holds)
 
 static void end_query(struct txn *txn)
 {
-    if (txn->rows)
-        sqlite3_reset(TAKE(txn->rows));
+    if (txn->connection)
+        txn->connection->driver->end_query(txn->connection);
 }
 
 void txn_query(struct txn *txn, const char *sql, const struct sql_arg *args)
 {
     end_query(txn);
-    if (txn->failed)
-        return;
-    txn->rows = connection_prepare(txn->connection, sql);
-    bool worked = txn->rows != NULL;
+    txn->failed = txn->failed ||
+                  !txn->connection->driver->query(txn->connection, sql, args, txn->err);
+}
 
-    for (int i = 0; worked && args && args[i].kind != ARG_END; i++) {
-        int status = args[i].kind == ARG_INT
-                         ? sqlite3_bind_int64(txn->rows, i + 1, args[i].number)
-                         : sqlite3_bind_text(txn->rows, i + 1, args[i].text, -1, SQLITE_STATIC);
-
-        worked = status == SQLITE_OK;
-    }
-    if (!worked)
-        note_failure(txn);
+void txn_script(struct txn *txn, const char *sql)
+{
+    end_query(txn);
+    txn->failed = txn->failed ||
+                  !txn->connection->driver->run_script(txn->connection, sql, txn->err);
 }
 
 bool txn_next(struct txn *txn)
 {
-    if (txn->failed)
-        return false;
-    int status = sqlite3_step(txn->rows);
+    bool found = false;
 
-    if (status != SQLITE_ROW && status != SQLITE_DONE)
-        note_failure(txn);
-    return status == SQLITE_ROW;
+    txn->failed = txn->failed || !txn->connection->driver->next(txn->connection, &found, txn->err);
+    return found && !txn->failed;
 }
 
 int64_t txn_int(const struct txn *txn, int column)
 {
-    return sqlite3_column_int64(txn->rows, column);
+    return txn->connection->driver->integer(txn->connection, column);
+}
+
+const char *txn_peek(const struct txn *txn, int column)
+{
+    return txn->connection->driver->text(txn->connection, column);
 }
 
 const char *txn_text(const struct txn *txn, struct arena *arena, int column)
 {
-    return arena_strdup(arena, (const char *)sqlite3_column_text(txn->rows, column));
+    return arena_strdup(arena, txn_peek(txn, column));
 }
 
 bool txn_exists(struct txn *txn, const char *sql, const struct sql_arg *args)
@@ -85,13 +75,23 @@ bool txn_exists(struct txn *txn, const char *sql, const struct sql_arg *args)
 
 int txn_change(struct txn *txn, const char *sql, const struct sql_arg *args)
 {
-    txn_exists(txn, sql, args);
-    return txn->failed ? 0 : sqlite3_changes(txn->connection->db);
+    txn_query(txn, sql, args);
+    txn_next(txn);
+    int changed = txn->failed ? 0 : txn->connection->driver->changes(txn->connection);
+
+    end_query(txn);
+    return changed;
 }
 
-int64_t txn_insert(struct txn *txn, const char *sql, const struct sql_arg *args)
+int64_t txn_number(struct txn *txn, const char *sql, const struct sql_arg *args)
 {
-    return txn_change(txn, sql, args) ? sqlite3_last_insert_rowid(txn->connection->db) : 0;
+    int64_t number = 0;
+
+    txn_query(txn, sql, args);
+    while (txn_next(txn))
+        number = txn_int(txn, 0);
+    end_query(txn);
+    return number;
 }
 
 struct strings txn_strings(struct txn *txn, struct arena *arena, const char *sql,
@@ -113,53 +113,39 @@ struct txn txn_begin_read(struct store *store, struct error *err)
     return txn;
 }
 
-struct txn txn_begin_write(struct store *store, const struct store_author *author,
-                           struct error *err)
+struct txn txn_begin_snapshot(struct store *store, struct error *err)
 {
-    struct txn txn = { .pool = &store->pool, .author = author, .err = err };
+    struct txn txn = txn_begin_read(store, err);
 
-    txn.failed = !pool_borrow_writer(txn.pool, author->deadline, &txn.connection, err);
-    txn_change(&txn, "BEGIN IMMEDIATE", NULL);
+    txn.is_snapshot = true;
+    txn.failed = txn.failed || !txn.pool->driver->begin(txn.connection, BEGIN_SNAPSHOT, err);
     return txn;
 }
 
-static void roll_back(struct txn *txn)
+struct txn txn_begin_write(struct store *store, const struct store_author *author,
+                           struct error *err)
 {
-    end_query(txn);
-    if (!sqlite3_get_autocommit(txn->connection->db))
-        sqlite3_exec(txn->connection->db, "ROLLBACK", NULL, NULL, NULL);
-}
+    struct txn txn = { .pool = &store->pool, .author = author, .err = err, .failed = true };
 
-/*
- * A COMMIT that failed may still be whole in the log, and come back after a restart. The next
- * commit overwrites it, so one that works makes final whatever it saw.
- */
-static bool fence(const struct txn *doubtful, bool *ret_landed)
-{
-    struct error ignored;
-    struct txn txn = { .connection = doubtful->connection, .err = &ignored };
-
-    roll_back(&txn);
-    txn_change(&txn, "BEGIN IMMEDIATE", NULL);
-    txn_change(&txn, "UPDATE catalog SET fences = fences + 1", NULL);
-    *ret_landed = txn_exists(&txn, "SELECT 1 FROM events WHERE id = ?",
-                             ARGS(INT(doubtful->last_event_id)));
-    txn_change(&txn, "COMMIT", NULL);
-    return !txn.failed;
+    if (pool_borrow_writer(txn.pool, author->deadline, &txn.connection, err)) {
+        txn.connection->deadline = &author->deadline;
+        txn.failed = !txn.pool->driver->begin(txn.connection, BEGIN_WRITE, err);
+    }
+    return txn;
 }
 
 static void commit(struct txn *txn)
 {
-    bool landed;
+    const struct driver *driver = txn->pool->driver;
+    enum commit_outcome outcome = driver->commit(txn->connection, txn->err);
+    bool landed = outcome == COMMIT_DONE;
 
-    txn_change(txn, "COMMIT", NULL);
-    /* With the disk full, the record that completes a commit was never written. */
-    if (!txn->failed || sqlite3_errcode(txn->connection->db) == SQLITE_FULL)
-        return;
-    while (!fence(txn, &landed)) {
+    while (outcome == COMMIT_IN_DOUBT &&
+           !driver->settle(txn->connection, txn->last_event_id, &landed)) {
         if (!deadline_pause(txn->author->deadline, SETTLE_PAUSE_MS)) {
-            error_wrap(txn->err, ERR_OUTCOME_UNKNOWN, "the change may or may not be stored");
-            return;
+            landed = error_wrap(txn->err, ERR_OUTCOME_UNKNOWN,
+                                "the change may or may not be stored");
+            break;
         }
     }
     txn->failed = !landed;
@@ -167,18 +153,16 @@ static void commit(struct txn *txn)
 
 bool txn_end(struct txn *txn)
 {
-    end_query(txn);
     if (!txn->connection)
         return false;
-    if (txn->author) {
-        if (txn->author->receipt)
-            receipt_add(txn, txn->author->receipt);
-        if (!txn->failed)
-            commit(txn);
-        roll_back(txn);
-        pool_return_writer(txn->pool, TAKE(txn->connection));
-    } else {
-        pool_return_reader(txn->pool, TAKE(txn->connection));
-    }
+    end_query(txn);
+    if (txn->author && txn->author->receipt)
+        receipt_add(txn, txn->author->receipt);
+    if (txn->author && !txn->failed)
+        commit(txn);
+    if (txn->author || txn->is_snapshot)
+        txn->pool->driver->roll_back(txn->connection);
+    txn->connection->deadline = NULL;
+    (txn->author ? pool_return_writer : pool_return_reader)(txn->pool, TAKE(txn->connection));
     return !txn->failed;
 }

@@ -12,13 +12,14 @@ struct txn {
     const struct store_author *author; /* NULL when only reading */
     struct error *err;
     bool failed;
-    sqlite3_stmt *rows; /* the query under way */
+    bool is_snapshot;
     int64_t last_event_id;
     int64_t last_entry_id; /* the subject of that event, or 0 */
 };
 
 /* Every begin is paired with txn_end(). A reader sees every commit that came before it. */
 struct txn txn_begin_read(struct store *store, struct error *err);
+struct txn txn_begin_snapshot(struct store *store, struct error *err); /* of all its reads */
 struct txn txn_begin_write(struct store *store, const struct store_author *author,
                            struct error *err);
 
@@ -30,16 +31,6 @@ PRINTF_LIKE(3, 4) void txn_fail(struct txn *txn, enum error_code code, const cha
 
 /* Fails with ERR_STALE unless `holds`. */
 void txn_expect(struct txn *txn, bool holds);
-
-struct sql_arg {
-    enum {
-        ARG_END,
-        ARG_INT,
-        ARG_TEXT
-    } kind;
-    int64_t number;
-    const char *text; /* NULL is SQL's NULL */
-};
 
 #define INT(value)                                                                                 \
     {                                                                                              \
@@ -58,12 +49,16 @@ void txn_query(struct txn *txn, const char *sql, const struct sql_arg *args);
 bool txn_next(struct txn *txn);
 int64_t txn_int(const struct txn *txn, int column);
 const char *txn_text(const struct txn *txn, struct arena *arena, int column);
+const char *txn_peek(const struct txn *txn, int column); /* any value as text, until the next row */
 
 /* Runs a statement that changes rows, and returns how many. */
 int txn_change(struct txn *txn, const char *sql, const struct sql_arg *args);
 
-/* Runs an INSERT of one row, and returns its id. */
-int64_t txn_insert(struct txn *txn, const char *sql, const struct sql_arg *args);
+/* Runs statements that take no arguments. */
+void txn_script(struct txn *txn, const char *sql);
+
+/* The first column of the one row, as of an INSERT with RETURNING. 0 for none or NULL. */
+int64_t txn_number(struct txn *txn, const char *sql, const struct sql_arg *args);
 
 /* Whether a query has a row. */
 bool txn_exists(struct txn *txn, const char *sql, const struct sql_arg *args);

@@ -4,7 +4,6 @@ import contextlib
 import json
 import re
 import socket
-import sqlite3
 import stat
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -231,6 +230,7 @@ def test_the_manual_lists_exactly_the_keys_that_exist():
     assert sorted(re.findall(r"`(\w+)`", first_cells)) == sorted(keys)
 
 
+@pytest.mark.own_database
 def test_a_second_daemon_on_one_state_dir_or_port_is_refused(api, make_daemon):
     state = str(api.daemon.folder / "state")
 
@@ -244,23 +244,7 @@ def test_a_second_daemon_on_one_state_dir_or_port_is_refused(api, make_daemon):
     api.create("t")
 
 
-def test_a_database_of_schema_version_1_is_migrated(api):
-    table = api.create("t")
-    api.daemon.stop()
-    with contextlib.closing(sqlite3.connect(api.daemon.folder / "state/catalog.db")) as db:
-        db.executescript(
-            "DROP TABLE receipts; DROP INDEX entries_by_uuid; DROP INDEX entries_listed;"
-            " ALTER TABLE entries DROP COLUMN kind; ALTER TABLE entries DROP COLUMN spared;"
-            " DROP INDEX remains_by_name; PRAGMA user_version = 1"
-        )
-
-    api.daemon.start()
-
-    assert api.load("t") == table
-    api.create_view("v")
-    assert (api.tables(), api.views()) == (["t"], ["v"])
-
-
+@pytest.mark.own_database
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
@@ -271,8 +255,7 @@ def test_a_database_of_schema_version_1_is_migrated(api):
 def test_a_database_that_is_not_ours_to_open_is_left_alone(api, damage, cause):
     api.daemon.stop()
     database = api.daemon.folder / "state/catalog.db"
-    with contextlib.closing(sqlite3.connect(database)) as db:
-        db.execute(damage)
+    api.daemon.database.execute(damage)
     before = database.read_bytes()
 
     for command in ("serve", "check"):
@@ -282,6 +265,7 @@ def test_a_database_that_is_not_ours_to_open_is_left_alone(api, damage, cause):
     assert database.read_bytes() == before
 
 
+@pytest.mark.own_database
 def test_the_state_is_private(api):
     state = api.daemon.folder / "state"
 

@@ -114,12 +114,13 @@ def test_a_commit_is_one_put_and_a_load_is_no_call(serve_through_proxy):
     metadata = api.create("t")
     proxy.methods()
 
-    for _ in range(3):
+    for _ in range(10):
         metadata = api.commit("t", append(metadata))
         api.load("t")
 
-    assert len({request.client_port for request in proxy.seen}) == 1
-    assert proxy.methods() == ["PUT"] * 3
+    # The record is written through the same pool, and may add one connection to it.
+    assert len({request.client_port for request in proxy.seen}) <= 2
+    assert proxy.methods() == ["PUT"] * 10
 
 
 def test_two_appends_on_one_parent_overlap_in_a_slow_put(serve_through_proxy):
@@ -399,7 +400,7 @@ def test_each_change_leaves_an_event(api):
     ok(api.request("DELETE", "namespaces/db"), 204)
 
     old, new = first["metadata-location"], second["metadata-location"]
-    assert api.daemon.query("SELECT type, name, old_location, new_location FROM events") == [
+    assert api.daemon.query("SELECT type, name, old_location, new_location FROM events ORDER BY id") == [
         ("namespace.create", None, None, None),
         ("table.create", "t", None, old),
         ("table.commit", "t", old, new),

@@ -216,7 +216,7 @@ def test_two_tables_of_one_transaction_can_share_a_data_path(api):
 
     ok(api.try_transaction({"a": share, "b": share}), 204)
 
-    assert api.daemon.query("SELECT shared, owned FROM claims WHERE data_only") == [(1, 0)] * 2
+    assert api.daemon.query("SELECT shared, owned FROM claims WHERE data_only = 1") == [(1, 0)] * 2
 
 
 @pytest.mark.parametrize("chosen", [True, False])

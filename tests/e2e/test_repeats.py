@@ -1,7 +1,6 @@
 """Requests that are sent again with the same Idempotency-Key."""
 
 import contextlib
-import sqlite3
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -201,10 +200,11 @@ def test_receipts_outlast_the_advertised_lifetime_and_then_go(api):
             )
         )
     api.daemon.stop()
-    with contextlib.closing(sqlite3.connect(api.daemon.folder / "state/catalog.db")) as db, db:
-        for name, minutes in (("old", 61), ("young", 45)):
-            age = "UPDATE receipts SET time_ms = time_ms - ? WHERE json_extract(text, ?) NOTNULL"
-            db.execute(age, (minutes * 60000, f"$.{name}"))
+    for name, minutes in (("old", 61), ("young", 45)):
+        api.daemon.database.execute(
+            f"UPDATE receipts SET time_ms = time_ms - {minutes * 60000}"
+            f""" WHERE text LIKE '%"{name}":%'"""
+        )
     api.daemon.start()
 
     ok(api.post("namespaces", {"namespace": ["new"]}, headers=new_key()))

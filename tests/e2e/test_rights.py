@@ -6,7 +6,7 @@ from harness import storage
 from harness.daemon import CLIENT_ID, CLIENT_SECRET
 from harness.routes import furnish, route_table
 
-CALLERS = ["nobody", "stranger", "neighbour", "reader", "writer", "admin"]
+CALLERS = ["nobody", "stranger", "neighbour", "reader", "writer", "admin", "owner"]
 
 
 def least_caller(route):
@@ -17,6 +17,10 @@ def least_caller(route):
     # Any grant shows the warehouse's settings, and the way down to it.
     if method == "GET" and path in ("/v1/config", "/v1/{prefix}/namespaces"):
         return "neighbour"
+    if path == "/bergd/v1/warehouses":
+        return "stranger"
+    if path.startswith("/bergd/"):
+        return "admin" if "{warehouse}" in path else "owner"
     reads = method in ("GET", "HEAD") or path.endswith(("/metrics", "/sign"))
     return "reader" if reads else "writer"
 
@@ -25,10 +29,12 @@ def least_caller(route):
 def test_each_caller_gets_what_its_grant_allows(serve, route):
     grants = {
         "stranger": {},
-        "neighbour": {"admin": "analytics/db"},
+        # On bergd's own routes an admin of a part gets further: see the tests of each.
+        "neighbour": {"write" if "{warehouse}" in route else "admin": "analytics/db"},
         "reader": {"read": "analytics"},
         "writer": {"write": "analytics"},
         "admin": {"admin": "analytics"},
+        "owner": {"admin": "*"},
     }
     api = serve(
         "minio",

@@ -5,7 +5,6 @@ import contextlib
 import hashlib
 import random
 import re
-import sqlite3
 import time
 from urllib.parse import quote, urlsplit
 
@@ -295,8 +294,7 @@ def test_a_table_that_was_just_dropped_can_be_read_and_emptied(api, signer, at):
     assert signer.send("DELETE", f"{at.url}/t/file").status == 204
 
     api.daemon.stop()
-    with contextlib.closing(sqlite3.connect(api.daemon.folder / "state/catalog.db")) as db, db:
-        db.execute("UPDATE entries SET dropped_ms = dropped_ms - 3600000")
+    api.daemon.database.execute("UPDATE entries SET dropped_ms = dropped_ms - 3600000")
     api.daemon.start()
     expect_error(signer.ask("GET", f"{at.url}/t/file"), 404, "NoSuchTable")
 

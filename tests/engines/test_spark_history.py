@@ -134,3 +134,25 @@ def test_register_takes_over_a_table_of_a_hadoop_catalog(serve, start_spark):
 
     assert spark.column("SELECT * FROM t") == [1, 2]
     assert spark.column("SELECT * FROM old.legacy.t") == [1]
+
+
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_verify_reads_what_spark_wrote(api, spark, version):
+    mode = "copy-on-write" if version == 1 else "merge-on-read"
+    spark.run(f"""
+        CREATE TABLE t (id INT, part STRING) USING iceberg PARTITIONED BY (part)
+            TBLPROPERTIES ('format-version' = '{version}', 'write.delete.mode' = '{mode}');
+        INSERT INTO t SELECT /*+ COALESCE(1) */ * FROM VALUES (1, 'a/b c'), (2, 'a/b c'), (3, NULL);
+        DELETE FROM t WHERE id = 1
+    """)
+    spark.call("compute_table_stats('db.t')")
+    spark.call("rewrite_manifests('db.t')")
+    files = api.lake.files()
+
+    report = api.daemon.report("verify")
+
+    assert (report["files"], report["problems"]) == (len(files), [])
+    lost = [name for name in files if not name.endswith((".avro", ".json"))]
+    for name in lost:
+        api.lake.delete(name)
+    assert sorted(p["file"] for p in api.daemon.report("verify", status=1)["problems"]) == lost

@@ -246,9 +246,33 @@ class Api:
     def namespaces(self, **params):
         return ok(self.get("namespaces", **params))["namespaces"]
 
+    def own(self, route):
+        """The path of one of bergd's own routes in this warehouse."""
+        return f"/bergd/v1/{self.prefix}/{route}"
+
+    def try_undrop(self, name, ns="db", **members):
+        return self.post(self.own("undrop"), {"source": ident(name, ns)} | members)
+
+    def dropped(self):
+        return ok(self.get(self.own("dropped")))["dropped"]
+
+    def hold(self):
+        warehouses = ok(self.get("/bergd/v1/warehouses"))["warehouses"]
+        return next(item["hold"] for item in warehouses if item["name"] == self.prefix)
+
+    def contents(self, parent=()):
+        """All that clients can see: each namespace's properties, and each pointer."""
+        found = {}
+        for ns in map(tuple, self.namespaces(parent="\x1f".join(parent) or None)):
+            found[ns] = ok(self.get(ns_path(ns)))["properties"]
+            for name in self.tables(ns):
+                found[ns, name] = ok(self.try_load(name, ns))["metadata-location"]
+            for name in self.views(ns):
+                found[ns, name] = ok(self.try_load_view(name, ns))["metadata-location"]
+            found |= self.contents(ns)
+        return found
+
     def state(self):
         """All that a refused request must leave as it was."""
-        rows = [
-            self.daemon.query(f"SELECT * FROM {t}") for t in ("namespaces", "entries", "claims")
-        ]
+        rows = [self.daemon.rows(table) for table in ("namespaces", "entries", "claims")]
         return rows, self.daemon.events(), self.lake.files()

@@ -1,12 +1,14 @@
 """The bergd under test."""
 
-import contextlib
+import json
 import os
+import re
 import signal
-import sqlite3
 import subprocess
+from pathlib import Path
 
 from .api import Api
+from .databases import PASSWORD, Sqlite
 from .support import free_port, wait_for
 
 CLIENT_ID = "tutorialkey"
@@ -35,11 +37,11 @@ def bergd(*args, env=None, cwd=None):
 class Daemon:
     """Serves `lake` as the warehouse "analytics". `sections` are further sections of its file.
 
-    With `ca_file`, it is reached by TLS.
+    With `ca_file`, it is reached by TLS. Without `database`, it has SQLite.
     """
 
     def __init__(
-        self, folder, lake, server=None, warehouse=None, sections=None, env=None, ca_file=None
+        self, folder, lake, server=None, warehouse=None, sections=None, env=None, ca_file=None, database=None
     ):
         folder.mkdir()
         self.folder, self.lake, self.env = folder, lake, env or {}
@@ -48,11 +50,13 @@ class Daemon:
         self.uri = f"{'https' if ca_file else 'http'}://127.0.0.1:{self.port}"
         self.ca_file = ca_file
         self.process, self.clean = None, True
-        self.secrets = set()
+        self.secrets = {PASSWORD}
+        self.database = database or Sqlite(folder / "state/catalog.db")
         self.sections = {
             "server": {
                 "listen": f"127.0.0.1:{self.port}",
                 "state_dir": "state",
+                "database": self.database.url,
                 "log_level": "debug",
             }
             | (server or {}),
@@ -119,6 +123,14 @@ class Daemon:
                 self.process.kill()
             self.process = None
 
+    def status(self, name):
+        """A number from the kernel's account of the process. Sizes are in KiB."""
+        text = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.search(rf"^{name}:\s*(\d+)", text, re.M)[1])
+
+    def descriptors(self):
+        return len(os.listdir(f"/proc/{self.process.pid}/fd"))
+
     def check_exit_and_log(self):
         log = self.log()
         assert self.clean, log[-8000:]
@@ -137,10 +149,23 @@ class Daemon:
     def run(self, *args):
         return bergd(*args, "--config", self.config)
 
+    def report(self, *args, status=0):
+        """What a command prints with --json."""
+        result = self.run(*args, "--json")
+        assert result.returncode == status, result.stdout + result.stderr
+        return json.loads(result.stdout)
+
+    def refusal(self, *args, status=1):
+        """What a command that fails says."""
+        result = self.run(*args)
+        assert result.returncode == status, result.stdout + result.stderr
+        return result.stderr
+
     def query(self, sql):
-        uri = f"file:{self.folder}/state/catalog.db?mode=ro"
-        with contextlib.closing(sqlite3.connect(uri, uri=True)) as db:
-            return db.execute(sql).fetchall()
+        return self.database.query(sql)
+
+    def rows(self, table):
+        return sorted(self.query(f"SELECT * FROM {table}"), key=repr)
 
     def events(self):
         return [row[0] for row in self.query("SELECT type FROM events ORDER BY id")]

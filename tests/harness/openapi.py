@@ -8,6 +8,8 @@ import yaml
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
 
+from .routes import route_table
+
 ERROR_SHAPE = {"$ref": "#/components/schemas/IcebergErrorResponse"}
 TOKEN_ROUTE = "POST /v1/oauth/tokens"
 HEALTH_ROUTES = {"GET /healthz", "HEAD /healthz", "GET /readyz", "HEAD /readyz"}
@@ -34,11 +36,13 @@ class Contract:
             for method, operation in item.items()
             if method != "parameters"
         }
+        # The file says nothing of these, but their errors have its shape.
+        self.own_routes = HEALTH_ROUTES | {route for route in route_table() if " /bergd/" in route}
         self.patterns = {
             route: re.compile(re.sub(r"\{[^}]+\}", "[^/]+", route))
-            for route in [*self.operations, *HEALTH_ROUTES]
+            for route in [*self.operations, *self.own_routes]
         }
-        self.offered = {"GET /v1/config", TOKEN_ROUTE, *HEALTH_ROUTES}
+        self.offered = {"GET /v1/config", TOKEN_ROUTE, *self.own_routes}
         self.reached = set()
 
     def route_of(self, reply):
@@ -62,7 +66,7 @@ class Contract:
         route = self.route_of(reply)
         if reply.status < 300:
             self.reached.add(route)
-        if route in HEALTH_ROUTES and reply.status == 200:
+        if route in self.own_routes and reply.status == 200:
             return
         schema = self.schema_of(route, reply.status)
         if schema is None or reply.method == "HEAD":

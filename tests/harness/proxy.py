@@ -6,6 +6,9 @@ import http.client
 import threading
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote
+
+from .stores import RECORD
 
 
 @dataclass
@@ -22,11 +25,14 @@ def s3_error(status, code):
 
 
 class Proxy:
-    """Set `hook` to f(request, forward), which returns (status, body), or None to hang up."""
+    """Set `hook` to f(request, forward), which returns (status, body), or None to hang up.
+
+    Requests for the record come at any time. They go to `record_hook`, and are not in `seen`.
+    """
 
     def __init__(self, target):
         self.target = target.removeprefix("http://")
-        self.hook = None
+        self.hook = self.record_hook = None
         self.seen = []
         proxy = self
 
@@ -64,8 +70,11 @@ class Proxy:
             return response.status, gzip.decompress(body) if coding == "gzip" else body
 
     def answer(self, request):
-        self.seen.append(request)
-        hook = self.hook
+        if RECORD in unquote(request.path) or RECORD.encode() in request.body:
+            hook = self.record_hook
+        else:
+            self.seen.append(request)
+            hook = self.hook
         return hook(request, lambda: self.forward(request)) if hook else self.forward(request)
 
     def on(self, method, hook, times=None):

@@ -23,7 +23,7 @@ def route_table():
 
 
 def _make(api, ns):
-    """Returns a file of the table t, and metadata files of a table and a view to register."""
+    """Returns a file of the table t, metadata files of a table and a view to register, and a job."""
     api.create_namespace([ns, "empty"])
     location = api.create("t", ns)["location"]
     api.create("spare-table", ns)
@@ -32,12 +32,14 @@ def _make(api, ns):
     table_file = ok(api.try_unregister("spare-table", ns))["metadata-location"]
     view_file = ok(api.try_load_view("spare-view", ns))["metadata-location"]
     api.drop_view("spare-view", ns)
-    return f"{location}/file", table_file, view_file
+    job = ok(api.post(api.own("verify"), {"path": [ns, "empty"]}))["id"]
+    return f"{location}/file", table_file, view_file, job
 
 
 def furnish(api, ns, make=True):
     """Makes the namespace `ns` with all that the requests need. Returns request(route)."""
-    file, table_file, view_file = _make(api, ns) if make else [f"{api.lake.location}/{ns}/f"] * 3
+    absent = [*[f"{api.lake.location}/{ns}/f"] * 3, 10**6]
+    file, table_file, view_file, job = _make(api, ns) if make else absent
     file_url = f"{api.lake.server.endpoint}/{file.removeprefix('s3://')}"
 
     def request(route):
@@ -53,10 +55,13 @@ def furnish(api, ns, make=True):
             "metrics": {"report-type": "scan-report"},
             "rename": {"source": renamed, "destination": ident("new", ns)},
             "commit": {"table-changes": [{"identifier": ident("t", ns)}]},
+            "undrop": {"source": ident("spare-view", ns)},
+            "verify": {"path": [ns]},
             "sign": {"method": "GET", "uri": file_url, "region": "us-east-1", "headers": {}},
         }
         namespace = ns + "%1Fempty" * template.endswith("{namespace}")
         names = {"prefix": "analytics", "namespace": namespace, "table": "t", "view": "v"}
+        names |= {"warehouse": "analytics", "job": job}
         body = bodies.get(template.rsplit("/", 1)[1], {}) if method == "POST" else None
         return {"method": method, "path": template.format(**names), "json": body}
 

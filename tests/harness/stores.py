@@ -13,6 +13,7 @@ from .support import ROOT, free_port, wait_for
 
 ACCESS_KEY = "tutorialkey"
 SECRET_KEY = "tutorialsecret"
+RECORD = "_bergd/record"
 
 
 class Server:
@@ -91,6 +92,13 @@ def seaweedfs(folder):
 class Lake:
     """Files are named by their whole location."""
 
+    def files(self, under=None):
+        """All but the record, which changes in the background."""
+        return [name for name in self._list(under or self.location) if f"/{RECORD}/" not in name]
+
+    def record(self):
+        return self._list(f"{self.location}/{RECORD}")
+
     def write_many(self, locations):
         with ThreadPoolExecutor(8) as pool:
             list(pool.map(self.write, locations))
@@ -111,8 +119,8 @@ class Bucket(Lake):
     def _address(self, location):
         return {"Bucket": self.name, "Key": location.removeprefix(f"s3://{self.name}/")}
 
-    def files(self, under=None):
-        prefix = self._address(f"{under or self.location}/")["Key"]
+    def _list(self, under):
+        prefix = self._address(f"{under}/")["Key"]
         lister = self.server.s3.get_paginator("list_objects_v2")
         pages = lister.paginate(Bucket=self.name, Prefix=prefix)
         keys = [item["Key"] for page in pages for item in page.get("Contents", [])]
@@ -139,8 +147,8 @@ class Folder(Lake):
     def path(self, location):
         return self.root / location.removeprefix("file://")
 
-    def files(self, under=None):
-        found = self.path(under or self.location).rglob("*")
+    def _list(self, under):
+        found = self.path(under).rglob("*")
         return sorted(f"file://{path}" for path in found if not path.is_dir())
 
     def read(self, location):

@@ -1,5 +1,8 @@
 """Waiting for the daemon's background work."""
 
+import gzip
+import json
+
 from .support import wait_for
 
 AT_ONCE = {"purge_delay": "0"}
@@ -15,3 +18,23 @@ def await_sweep(api):
     api.create("marker")
     api.drop("marker", purge=True)
     wait_for(lambda: api.daemon.events().count("table.purge") > done, "a sweep")
+
+
+def make_due(daemon):
+    """While it is stopped. Its next sweep then looks at each dropped table, whatever the delay was."""
+    daemon.database.execute("UPDATE entries SET due_ms = 1 WHERE state = 2")
+
+
+def read_dump(data):
+    """The lines of a backup, or of a file of the record."""
+    return [json.loads(line) for line in gzip.decompress(data).splitlines()]
+
+
+def recorded_event(lake):
+    files = lake.record()
+    return read_dump(lake.read(files[-1]))[0]["bergd"]["last-event"] if files else 0
+
+
+def await_record(api, lake=None):
+    [(last,)] = api.daemon.query(f"SELECT max(id) FROM events WHERE warehouse = '{api.prefix}'")
+    wait_for(lambda: recorded_event(lake or api.lake) >= last, "the record")

@@ -191,7 +191,7 @@ DEFINE_TEST(an_error_gives_the_line_and_the_fix)
         { "[server]", "state_dir = caf\xE9", ":2: the line is not UTF-8" },
         { "[server]", "log_level = loud", "is not one of error, warning, info, debug" },
         { "[server]", "tls_cert = c.pem", ":2: tls_cert and tls_key go together; add tls_key" },
-        { "[server]", "database = postgresql://db", ":2: database: this version of bergd does not support it" },
+        { "[server]", "database = mysql://db", ":2: database must begin with postgresql://" },
         { "[server]", "[server]", ":2: this section is already on line 1" },
         { "[server", "", ":1: the section header lacks its closing ]" },
         { "[server x]", "", ":1: write this header as [server]" },

@@ -1,5 +1,6 @@
 /* The store's own guarantees, which hold whatever the catalog above it has checked. */
 #include <fcntl.h>
+#include <sqlite3.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
 
@@ -8,6 +9,7 @@
 #include "store/pool.h"
 #include "support.h"
 
+static const char *postgres; /* a database of its own to run on, or NULL for SQLite */
 static struct store *store;
 static struct store_author author;
 
@@ -41,10 +43,18 @@ static int open_file(sqlite3_vfs *vfs, const char *name, sqlite3_file *file, int
     return status;
 }
 
-static void close_store(void *opened)
+static void mend_disk(void *unused)
 {
+    (void)unused;
     disk.failures_left = 0;
-    store_close(opened);
+}
+
+static void empty_postgres(void)
+{
+    SCOPED_ARENA(scratch);
+
+    assert_ok(store_open(&scratch, &(struct store_place){ NULL, postgres }, &store, &test_error));
+    assert_ok(store->pool.driver->run_script(store->pool.writer, "DROP SCHEMA bergd CASCADE", &test_error));
 }
 
 static void open_with_namespace(void)
@@ -52,8 +62,10 @@ static void open_with_namespace(void)
     struct namespace_row row = { .ns = "db", .properties = "{}", .prefix = "s3://b/db/" };
 
     author = (struct store_author){ "w", "me", deadline_in(MINUTE_MS), NULL };
-    assert_ok(store_open(test_folder(), &store, &test_error));
-    arena_defer(test_arena, close_store, store);
+    if (postgres)
+        empty_postgres();
+    assert_ok(store_open(test_arena, &(struct store_place){ test_folder(), postgres }, &store, &test_error));
+    arena_defer(test_arena, mend_disk, NULL);
     assert_ok(store_add_namespaces(store, &author, &row, 1, &test_error));
 }
 
@@ -150,14 +162,13 @@ static const char *pointer_after_a_crash(const char *name)
         SCOPED_BUF(bytes);
         SCOPED_FD folder = open(copy, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
-        assert_true(file_read(arena_printf(test_arena, "%s%s", store->pool.path, *suffix), SIZE_MAX, &bytes));
+        assert_true(file_read(arena_printf(test_arena, "%s%s", store->pool.address, *suffix), SIZE_MAX, &bytes));
         assert_true(file_create_at(folder, arena_printf(test_arena, "catalog.db%s", *suffix), 0600,
                                    ROPE_OF(buf_slice(&bytes))));
     }
-    assert_ok(store_open(copy, &store, &test_error));
+    assert_ok(store_open(test_arena, &(struct store_place){ copy, NULL }, &store, &test_error));
     const char *location = find(name).metadata_location;
 
-    store_close(store);
     store = original;
     return location;
 }
@@ -244,10 +255,11 @@ DEFINE_TEST(a_kept_snapshot_does_not_let_the_log_grow)
     for (int i = 0; i < MOVES; i++) {
         find("a");
         find("a");
-        assert_false(sqlite3_get_autocommit(store->pool.idle_readers->db));
+        /* It is still in a transaction. */
+        assert_false(sqlite_driver.run_script(store->pool.idle_readers, "BEGIN", &test_error));
         assert_ok(try_move("a", "next"));
     }
-    assert_int_equal(stat(arena_printf(test_arena, "%s-wal", store->pool.path), &log), 0);
+    assert_int_equal(stat(arena_printf(test_arena, "%s-wal", store->pool.address), &log), 0);
     assert_in_range(log.st_size, 1, 5 << 20);
 }
 
@@ -257,17 +269,20 @@ int main(void)
         TEST(one_stale_pointer_stops_every_swap_drop_and_rename),
         TEST(a_create_needs_its_name_its_namespace_and_its_ground),
         TEST(no_swap_starts_after_the_deadline),
+        TEST(no_read_is_older_than_what_anyone_has_been_told),
+    };
+    const struct CMUnitTest sqlite_tests[] = {
         TEST(a_swap_is_one_sync_of_the_log),
         TEST(a_failed_sync_is_settled_before_it_is_called_a_failure),
         TEST(an_outcome_is_unknown_only_at_the_deadline),
-        TEST(no_read_is_older_than_what_anyone_has_been_told),
         TEST(a_kept_snapshot_does_not_let_the_log_grow),
     };
 
+    postgres = getenv("TEST_DATABASE");
     disk.real = sqlite3_vfs_find(NULL);
     disk.vfs = *disk.real;
     disk.vfs.zName = "faulty";
     disk.vfs.xOpen = open_file;
     sqlite3_vfs_register(&disk.vfs, true);
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL) + (postgres ? 0 : cmocka_run_group_tests(sqlite_tests, NULL, NULL));
 }

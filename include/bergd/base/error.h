@@ -20,6 +20,7 @@ enum error_code {
     ERR_NO_NAMESPACE,
     ERR_NO_TABLE,
     ERR_NO_VIEW,
+    ERR_NO_JOB,
     ERR_NO_FILE, /* the object is known to be absent */
     ERR_EXISTS,
     ERR_NOT_EMPTY,

@@ -12,6 +12,9 @@ bool gzip_detect(struct slice data);
 /* Fills the empty `out`. ERR_TOO_LARGE as soon as it would pass `max`; ERR_CORRUPT if damaged. */
 bool gzip_unpack(struct slice data, size_t max, struct buf *out, struct error *err);
 
+/* The same for deflate blocks with no header or sum. What follows the last is ignored. */
+bool gzip_unpack_bare(struct slice data, size_t max, struct buf *out, struct error *err);
+
 /* The compressed form of one text that never changes, made when first needed. Thread-safe. */
 struct gzip_piece;
 

@@ -4,7 +4,7 @@
 #include <jansson.h>
 
 #include "bergd/base/budget.h"
-#include "bergd/base/bytes.h"
+#include "bergd/base/text.h"
 
 /* Makes jansson abort when memory runs out, as we do. Call once, before any thread starts. */
 void json_setup(void);
@@ -34,6 +34,9 @@ void json_write_string(struct buf *out, const char *text);
 
 /* The compact form, in `arena`. */
 char *json_to_text(struct arena *arena, const json_t *value);
+
+/* A new list of the strings, which must be valid UTF-8. */
+json_t *json_from_strings(const struct strings *strings);
 
 /* Hands the caller's reference to `arena`. Returns `value`. */
 json_t *json_keep(struct arena *arena, json_t *value);

@@ -5,9 +5,11 @@
  */
 #pragma once
 
+#include <jansson.h>
 #include <stdbool.h>
 
 #include "bergd/base/arena.h"
+#include "bergd/base/error.h"
 
 #define NAME_SEPARATOR '\x1F'
 
@@ -22,6 +24,16 @@ char *names_join(struct arena *arena, const char *outer, const char *inner);
 /* All but the last name: "" if there is only one. */
 char *names_parent(struct arena *arena, const char *names);
 
+/* The last name, and those before it. */
+struct ident names_split(struct arena *arena, const char *names);
+
+/* A new list of the names, which must be valid UTF-8; and back, skipping all but strings. */
+json_t *names_to_json(const char *names);
+char *names_from_json(struct arena *arena, const json_t *list);
+
+/* A new object with "namespace" and "name". */
+json_t *ident_to_json(const struct ident *ident);
+
 /* Whether `names` is `outer` or lies below it. Everything lies below "". */
 bool names_within(const char *names, const char *outer);
 
@@ -31,3 +43,9 @@ char *ident_show(struct arena *arena, const struct ident *ident);
 
 /* Likewise, joined by slashes as in a grant. */
 char *path_show(struct arena *arena, const char *path);
+
+/* Reads a path as people write it: names joined by slashes, and percent-encoded where needed. */
+bool path_parse(struct arena *arena, const char *text, const char **ret, struct error *err);
+
+/* Writes one so. */
+char *path_spell(struct arena *arena, const char *path);

@@ -23,11 +23,17 @@ bool text_is_alnum_or(const char *text, const char *extra);
 /* Whether `text` holds a C0 or C1 control character, or DEL. */
 bool text_has_control(const char *text);
 
+/* Appends `text` with those as escapes, so that it cannot forge a line or steer a terminal. */
+void text_write_escaped(struct buf *out, const char *text);
+
 /* Whether `text` fits `pattern`, where '9' is a digit, 'x' a hex digit and the rest is literal. */
 bool text_fits(const char *text, const char *pattern);
 
 /* Reads a whole string as a decimal number with an optional sign. False on overflow. */
 bool text_to_int64(const char *text, int64_t *ret);
+
+/* FNV-1a: quick, and no defence against someone who wants two texts to collide. */
+uint64_t text_hash(const char *text);
 
 char *text_lower(struct arena *arena, const char *text);
 

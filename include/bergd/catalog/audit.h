@@ -11,6 +11,9 @@ typedef bool audit(struct arena *arena, struct store *store, const struct config
 /* Warehouses that hold namespaces but have no section, as after a change of name. Cheap. */
 audit audit_lost_warehouses;
 
+/* Warehouses that wait for `bergd resume`. */
+audit audit_holds;
+
 /* Tables that are out of reach, as after a change of location. Reads every row. */
 audit audit_lost_tables;
 

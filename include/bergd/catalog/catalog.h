@@ -17,7 +17,9 @@ struct catalog {
     struct budget budget;
 };
 
-/* Opens the store in the settings' state_dir. The catalog lives in `arena`. */
+struct store_place catalog_place(const struct server_config *settings);
+
+/* Opens the store. The catalog lives in `arena`, which the settings must outlive. */
 bool catalog_open(struct arena *arena, const struct server_config *settings, struct catalog **ret,
                   struct error *err);
 
@@ -31,6 +33,7 @@ struct warehouse {
     const struct warehouse_config *config;
     struct objstore *files;
     struct reachability *reachability;
+    struct custody *custody;
 };
 
 /* One for each of the settings' warehouses, in their order. They live in `arena`. */

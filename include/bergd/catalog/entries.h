@@ -10,6 +10,7 @@
 #include "bergd/base/names.h"
 #include "bergd/catalog/catalog.h"
 #include "bergd/iceberg/metadata.h"
+#include "bergd/store/entries.h"
 
 /* A staged table has no id, version or metadata location. */
 struct entry_info {
@@ -45,6 +46,10 @@ bool catalog_create(const struct call *call, enum kind kind, const char *ns, jso
 /* Points a name at a file that is already there. No file of it is ever deleted. */
 bool catalog_register(const struct call *call, enum kind kind, const char *ns, json_t *request,
                       struct entry_info *ret, struct error *err);
+
+/* Registers `file` in the place of what a live row points at. ERR_CONFLICT if the row has changed. */
+bool catalog_repoint(const struct call *call, const struct entry *entry, const char *file,
+                     struct error *err);
 
 bool catalog_commit(const struct call *call, enum kind kind, const struct ident *ident,
                     json_t *request, struct entry_info *ret, struct error *err);

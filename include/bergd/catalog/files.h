@@ -5,6 +5,13 @@
 #include "bergd/iceberg/metadata.h"
 #include "bergd/store/entries.h"
 
+/*
+ * Any file of up to max_metadata_size, unpacked if it is gzip, and charged to `lease`. `expected`
+ * is its likely size, or 0.
+ */
+bool files_fetch(const struct warehouse *warehouse, const char *location, size_t expected,
+                 struct lease *lease, struct deadline deadline, struct buf *text, struct error *err);
+
 struct metadata_file {
     enum kind kind;
     const char *location;
@@ -33,6 +40,6 @@ bool files_check_size(const struct warehouse *warehouse, const struct metadata *
 bool files_write(const struct warehouse *warehouse, const char *location,
                  const struct metadata *metadata, struct deadline deadline, struct error *err);
 
-/* Removes files that no pointer names, or ever will. Failing to is harmless, and only logged. */
-void files_discard(const struct warehouse *warehouse, const struct strings *locations,
+/* Removes a file that no pointer has named, or ever will. Failing to is harmless, and only logged. */
+void files_discard(const struct warehouse *warehouse, const char *location,
                    struct deadline deadline);

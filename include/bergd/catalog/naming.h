@@ -12,3 +12,9 @@ bool naming_check_namespace(const struct limits *limits, const char *ns, struct 
 
 /* The path that grants are matched against. `ns` and `name` may be NULL. */
 const char *naming_path(const struct call *call, const char *ns, const char *name);
+
+/* Checks and joins a list of strings, which may be NULL: any levels, and then perhaps a table. */
+bool naming_read(const struct call *call, const json_t *list, const char **ret, struct error *err);
+
+/* Whether `path` is "", any warehouse, or a namespace, table or view that exists. */
+bool naming_find(struct store *store, const char *path, bool *ret, struct error *err);

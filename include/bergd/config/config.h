@@ -31,6 +31,7 @@ struct address {
 struct server_config {
     struct address listen;
     const char *state_dir;
+    const char *database; /* PostgreSQL's address, which may hold a password; NULL for SQLite */
     const char *tls_cert; /* NULL for plain HTTP */
     const char *tls_key;
     int64_t token_lifetime_ms;
@@ -52,6 +53,7 @@ struct warehouse_config {
     int64_t purge_delay_ms;
     int64_t undrop_retention_ms;
     int64_t stage_lifetime_ms;
+    int64_t checkpoint_after; /* increments of the record */
     bool maintenance;
     int64_t orphan_age_ms;
     int64_t compact_quiet_ms;

@@ -17,3 +17,6 @@ bool certificate_load(struct arena *arena, const char *cert_path, const char *ke
 
 /* When the first certificate expires. That may be past: loading does not judge it. */
 int64_t certificate_expires_ms(const struct certificate *certificate);
+
+/* The SHA-256 of its public key, in base64, by which a client can know the server. */
+char *certificate_pin(const struct certificate *certificate, struct arena *arena);

@@ -50,12 +50,22 @@ const char *metadata_property(const struct metadata *metadata, const char *key);
 /* Whether gc.enabled lets anyone delete files. */
 bool metadata_allows_gc(const struct metadata *metadata);
 
+enum path_role {
+    PATH_MANIFEST_LIST,
+    PATH_MANIFEST, /* a snapshot of version 1 may name these itself */
+    PATH_STATISTICS,
+    PATH_OLD_METADATA,
+};
+
 /* Returning false ends the visit. */
-typedef bool path_visitor(void *context, const char *path, struct error *err);
+typedef bool path_visitor(void *context, enum path_role role, const char *path, struct error *err);
 
 /* Visits each file that the metadata names, as it is spelled there. Opens no manifest. */
 bool metadata_visit_paths(const struct metadata *metadata, path_visitor *visit, void *context,
                           struct error *err);
+
+/* A table's earlier files as far as its log reaches, the oldest first. A view has no log. */
+struct strings metadata_earlier_files(const struct metadata *metadata, struct arena *arena);
 
 /* The files that left the log from `base` to `next`, if `next` asks to have them deleted. */
 struct strings metadata_unwanted_files(const struct metadata *base, const struct metadata *next,
@@ -66,6 +76,9 @@ bool metadata_wants_gzip(const struct metadata *metadata);
 
 /* A new, unique location for its file. `previous` is the last one, or NULL. */
 char *metadata_new_file(const struct metadata *metadata, struct arena *arena, const char *previous);
+
+/* The number that begins the name of a metadata file, or -1. Each version has the next. */
+long metadata_file_number(const char *location);
 
 /* Whether `location` is named as a metadata file is, under any scheme. */
 bool metadata_is_file_name(const char *location);

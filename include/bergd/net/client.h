@@ -15,6 +15,8 @@ struct net_request {
     size_t max_reply_bytes;
     struct deadline deadline;
     bool direct; /* whatever proxy the environment names; loopback always is */
+    bool patient; /* only the deadline ends a wait for the reply */
+    const char *pinned_key; /* base64 of the SHA-256 of the one key to trust, or NULL */
 };
 
 /* Call once, before any thread starts. */

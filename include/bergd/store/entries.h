@@ -89,7 +89,7 @@ struct swap {
     int64_t new_bytes;
     struct claim_changes claims;
     struct registration registration;
-    struct strings discarded; /* canonical: the old metadata files to be deleted after the swap */
+    struct strings discarded; /* canonical: old metadata files, for store_next_discards() */
 };
 
 /* The live row of that name, of either kind, or ERR_NO_TABLE. */
@@ -103,6 +103,13 @@ bool store_find_entry_by_id(struct store *store, struct arena *arena, int64_t id
 /* Every live or dropped row, in any warehouse, that has this UUID. */
 bool store_find_entries_by_uuid(struct store *store, struct arena *arena, const char *uuid,
                                 struct entries *ret, struct error *err);
+
+/* The row lasts until it returns. It may use the store. Returning false ends the visit. */
+typedef bool entry_visitor(void *context, const struct entry *entry, struct error *err);
+
+/* Visits the rows in that state in the order of their ids, which it reads a page at a time. */
+bool store_visit_entries(struct store *store, const char *warehouse, enum entry_state state,
+                         entry_visitor *visit, void *context, struct error *err);
 
 bool store_list_entries(struct store *store, struct arena *arena, const struct store_page *page,
                         struct strings *ret, struct error *err);

@@ -13,6 +13,11 @@ struct namespace_row {
     const char *prefix;     /* of its location, whether chosen or default */
 };
 
+struct namespace_rows {
+    struct namespace_row *items;
+    size_t count;
+};
+
 /* One page of a list, in bytewise order. */
 struct store_page {
     const char *warehouse;

@@ -22,14 +22,17 @@ struct store_author {
     const struct receipt *receipt; /* to store with the change, or NULL */
 };
 
-/*
- * Opens the database in `state_dir`, creating or migrating it, and holds the folder until
- * store_close(). Refuses a folder that another process holds, and a database of a newer release.
- */
-bool store_open(const char *state_dir, struct store **ret, struct error *err);
+struct store_place {
+    const char *state_dir;
+    const char *database; /* PostgreSQL's address, or NULL for SQLite in the folder */
+};
 
-/* Accepts NULL. No other call may be under way. */
-void store_close(struct store *store);
+/*
+ * Opens the database, creating or migrating it. Refuses one of a newer release, and a folder that
+ * another process holds. The store lives in `arena`, which the place's strings must outlive.
+ */
+bool store_open(struct arena *arena, const struct store_place *place, struct store **ret,
+                struct error *err);
 
 struct store_inspection {
     const char *summary;
@@ -40,11 +43,17 @@ struct store_inspection {
  * Proves that store_open() would work and that the data is sound, changing nothing. Safe beside a
  * running daemon. What it gives lives in `arena`.
  */
-bool store_inspect(struct arena *arena, const char *state_dir, struct store_inspection *ret,
-                   struct error *err);
+bool store_inspect(struct arena *arena, const struct store_place *place,
+                   struct store_inspection *ret, struct error *err);
 
 /* Whether the database answers a query. */
 bool store_ping(struct store *store, struct error *err);
+
+/* Whether other nodes may share it, and even a read waits for the network. */
+bool store_is_remote(const struct store *store);
+
+/* Whether this is the one node to do background work. It stays so only by asking every second. */
+bool store_leads(struct store *store);
 
 /* A random secret, made with the database, that lives as long as the store. */
 struct slice store_token_key(const struct store *store);

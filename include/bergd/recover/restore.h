@@ -1,0 +1,34 @@
+/* Fills an empty database, and then finds the commits that came after. It writes to no bucket. */
+#pragma once
+
+#include "bergd/catalog/catalog.h"
+#include "bergd/store/dump.h"
+#include "bergd/store/entries.h"
+
+struct restore {
+    struct arena *arena;
+    const struct warehouse *warehouses;
+    size_t warehouse_count;
+    int64_t time_ms;         /* of the latest that was loaded */
+    struct strings warnings; /* sentences for people */
+};
+
+/* From `backup`, or with NULL from the records. After a failure the database is as it was. */
+bool restore_load(struct restore *restore, const struct dump_file *backup, struct error *err);
+
+/* What was found for one live table or view. It lasts until the visitor returns. */
+struct restored {
+    const struct entry *entry;
+    struct strings newer; /* the metadata files that descend from its pointer */
+    const char *taken;    /* the one that it now points at, or NULL */
+    const char *problem;  /* why the last was not, or could not be, taken; or NULL */
+};
+
+typedef void restored_visitor(void *context, const struct restored *restored);
+
+/*
+ * Visits each live row. With `roll_forward` it moves the pointer as far as there is one line of
+ * descent and no file is missing.
+ */
+bool restore_survey(const struct warehouse *warehouse, bool roll_forward, restored_visitor *visit,
+                    void *context, struct error *err);

@@ -1,0 +1,32 @@
+/*
+ * A warehouse is *held* while this may not be its one live catalog: nothing is deleted there, and
+ * its record is left alone. A restore holds them all, and so does opening a copy of the database.
+ */
+#pragma once
+
+#include "bergd/store/store.h"
+
+#define HOLD_RESTORED "the catalog was restored"
+
+/* A format, for a warehouse's name and the reason. */
+#define HOLD_NOTICE                                                                                \
+    "warehouse %s is on hold, because %s. Nothing is deleted or recorded there. If this is its "   \
+    "one live catalog, run bergd resume"
+
+/* Why it is held, or NULL. The warehouse "" asks only for a hold on all of them. */
+bool store_find_hold(struct store *store, struct arena *arena, const char *warehouse,
+                     const char **ret_reason, struct error *err);
+
+/* Holds the author's warehouse. Leaves no event. */
+bool store_hold(struct store *store, const struct store_author *author, const char *reason,
+                struct error *err);
+
+/*
+ * Leaves an event that no other catalog has. With `disown`, it also spares every table of the
+ * author's warehouse and cancels all deletions there. The hold stays.
+ */
+bool store_resume(struct store *store, const struct store_author *author, bool disown,
+                  struct error *err);
+
+/* Ends every hold. */
+bool store_lift_holds(struct store *store, struct deadline deadline, struct error *err);

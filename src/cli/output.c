@@ -1,0 +1,66 @@
+#include "output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "bergd/base/fields.h"
+#include "bergd/base/file.h"
+#include "bergd/base/json.h"
+#include "bergd/base/names.h"
+
+void print_line(FILE *out, const char *format, ...)
+{
+    SCOPED_ARENA(scratch);
+    SCOPED_BUF(line);
+    va_list args;
+
+    va_start(args, format);
+    text_write_escaped(&line, arena_vprintf(&scratch, format, args));
+    va_end(args);
+    buf_putc(&line, '\n');
+    fputs(line.data, out);
+}
+
+bool print_json(const struct invocation *invocation, const json_t *report)
+{
+    bool wanted = pairs_get(&invocation->flags, "json");
+
+    if (wanted)
+        puts(json_to_text(invocation->arena, report));
+    return wanted;
+}
+
+void print_progress(const char *text)
+{
+    if (isatty(STDERR_FILENO))
+        fprintf(stderr, "\r\x1b[K%s", text);
+}
+
+char *count_of(struct arena *arena, int64_t count, const char *noun)
+{
+    return arena_printf(arena, "%" PRId64 " %s%s", count, noun, count == 1 ? "" : "s");
+}
+
+char *path_of(struct arena *arena, const json_t *item)
+{
+    const char *ns = names_from_json(arena, json_object_get(item, "namespace"));
+
+    return names_join(arena, member_text(item, "warehouse"),
+                      names_join(arena, ns, member_text(item, "name")));
+}
+
+bool save_private(const char *path, struct slice bytes, struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    const char *folder = path_resolve(&scratch, path, "..");
+    SCOPED_FD fd = folder_make(folder, 0755) ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+                                             : -1;
+
+    if (fd >= 0 && file_create_at(fd, basename(path), 0600, ROPE_OF(bytes)))
+        return true;
+    if (errno == EEXIST)
+        return error_set(err, ERR_EXISTS, "%s exists, and bergd never overwrites", path);
+    return error_errno(err, ERR_UNAVAILABLE, "cannot write %s", path);
+}

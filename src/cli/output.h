@@ -1,0 +1,25 @@
+/* What commands print and save. */
+#pragma once
+
+#include <jansson.h>
+#include <stdio.h>
+
+#include "command.h"
+
+/* Control characters are escaped: names of files come from whoever writes to the store. */
+PRINTF_LIKE(2, 3) void print_line(FILE *out, const char *format, ...);
+
+/* Prints `report` if --json was given, and returns whether it was. */
+bool print_json(const struct invocation *invocation, const json_t *report);
+
+/* A line on a terminal's standard error that the next one replaces. "" clears it. */
+void print_progress(const char *text);
+
+/* As in "1 table" and "2 tables". */
+char *count_of(struct arena *arena, int64_t count, const char *noun);
+
+/* The PATH of an object with "warehouse", "namespace" and "name", as in base/names.h. */
+char *path_of(struct arena *arena, const json_t *item);
+
+/* Durably writes a new file at an absolute path, for this user alone. ERR_EXISTS if there is one. */
+bool save_private(const char *path, struct slice bytes, struct error *err);

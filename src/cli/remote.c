@@ -1,0 +1,253 @@
+#include "remote.h"
+
+#include "bergd/auth/grants.h"
+#include "bergd/base/fields.h"
+#include "bergd/base/json.h"
+#include "bergd/base/location.h"
+#include "bergd/base/names.h"
+#include "bergd/http/certificate.h"
+#include "bergd/net/client.h"
+
+#define TIMEOUT_MS (10 * MINUTE_MS)
+#define MAX_REPLY_BYTES ((size_t)4 << 30)
+
+struct remote {
+    struct arena *arena;
+    struct net_client *client;
+    const char *uri;
+    const char *pinned_key;
+    bool direct;
+    const char *client_id; /* NULL if the token is fixed, or there is none */
+    const char *client_secret;
+    const char *token;
+};
+
+bool remote_read_uri(struct arena *arena, const char *text, const char **ret, struct error *err)
+{
+    *ret = location_trim(arena, text);
+    return ((text_after(text, "http://") || text_after(text, "https://")) &&
+            text_is_alnum_or(text, "-._~:/[]%")) ||
+           error_set(err, ERR_INVALID,
+                     "--uri must be an address such as https://catalog.example.com");
+}
+
+static bool read_credential(struct remote *remote, struct error *err)
+{
+    char *credential = arena_strdup(remote->arena, getenv("BERGD_CREDENTIAL"));
+
+    if (!credential || !*credential)
+        return true;
+    if (text_has_control(credential))
+        return error_set(err, ERR_INVALID, "$BERGD_CREDENTIAL holds a control character");
+    if (strchr(credential, ':')) {
+        remote->client_id = strsep(&credential, ":");
+        remote->client_secret = credential;
+    } else {
+        remote->token = credential;
+    }
+    return true;
+}
+
+static bool choose_admin(struct remote *remote, const struct config *config, const char *path,
+                         struct error *err)
+{
+    for (size_t i = 0; i < config->principal_count; i++) {
+        const struct principal *who = &config->principals[i];
+
+        if (grants_cover(who, RIGHT_ADMIN, path) &&
+            (who->token || who->client_id || text_equal(who->name, ANONYMOUS_PRINCIPAL))) {
+            remote->token = who->token;
+            remote->client_id = who->token ? NULL : who->client_id;
+            remote->client_secret = who->client_secret;
+            return true;
+        }
+    }
+    return error_set(err, ERR_INVALID,
+                     "the file has no principal with a secret and admin = %s; add one, or use "
+                     "--uri and $BERGD_CREDENTIAL",
+                     *path ? path_spell(remote->arena, path) : "*");
+}
+
+/* The certificate is for a public name, so on this machine the daemon is known by its key. */
+static bool locate(struct remote *remote, const struct server_config *server, struct error *err)
+{
+    struct address address = server->listen;
+    struct certificate *certificate;
+
+    if (text_equal(address.host, "0.0.0.0"))
+        address.host = "127.0.0.1";
+    if (text_equal(address.host, "::"))
+        address.host = "::1";
+    remote->uri = server_url(remote->arena, server, &address);
+    remote->direct = true;
+    if (!server->tls_cert)
+        return true;
+    if (!certificate_load(remote->arena, server->tls_cert, server->tls_key, &certificate, err))
+        return false;
+    remote->pinned_key = certificate_pin(certificate, remote->arena);
+    return true;
+}
+
+bool remote_open(const struct invocation *invocation, const char *path, struct remote **ret,
+                 struct error *err)
+{
+    struct arena *arena = invocation->arena;
+    struct remote *remote = ARENA_NEW(arena, struct remote, 1);
+    const char *uri = pairs_get(&invocation->flags, "uri");
+    const char *ca_file = pairs_get(&invocation->flags, "ca-file");
+    const struct config *config;
+
+    *remote = (struct remote){ .arena = arena, .client = net_client_new(arena, ca_file) };
+    *ret = remote;
+    if (uri)
+        return remote_read_uri(arena, uri, &remote->uri, err) && read_credential(remote, err);
+    if (ca_file)
+        return error_set(err, ERR_INVALID, "--ca-file goes with --uri");
+    return config_load(arena, invocation->config_path, &config, err) &&
+           choose_admin(remote, config, path, err) && locate(remote, &config->server, err);
+}
+
+struct message {
+    const char *path;
+    const char *body; /* NULL for a GET */
+    const char *content_type;
+    long status;
+};
+
+static bool describe_refusal(const struct remote *remote, long status, const struct buf *reply,
+                             struct error *err)
+{
+    json_auto_t *body = json_loadb(buf_slice(reply).data, reply->len, 0, NULL);
+    const char *message = member_text(json_object_get(body, "error"), "message");
+
+    if (!message)
+        message = member_text(body, "error_description");
+    if (!message)
+        return error_set(err, ERR_UNAVAILABLE, "%s answered %ld, and not as bergd does",
+                         remote->uri, status);
+    return error_set(err, status >= 500 ? ERR_UNAVAILABLE : ERR_INVALID, "%s%s", message,
+                     status != 401    ? ""
+                     : remote->direct ? "; does the daemon run with this file?"
+                                      : "; set $BERGD_CREDENTIAL to ID:SECRET or a token");
+}
+
+static bool exchange(const struct remote *remote, struct message *message, struct buf *reply,
+                     struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    struct slice body = slice_of(message->body ? message->body : "");
+    struct net_request request = {
+        .method = message->body ? "POST" : "GET",
+        .url = arena_printf(&scratch, "%s%s", remote->uri, message->path),
+        .body = message->body ? ROPE_OF(body) : NULL,
+        .max_reply_bytes = MAX_REPLY_BYTES,
+        .deadline = deadline_in(TIMEOUT_MS),
+        .direct = remote->direct,
+        .patient = true,
+        .pinned_key = remote->pinned_key,
+    };
+
+    if (message->body)
+        pairs_add(&scratch, &request.headers, "Content-Type", message->content_type);
+    if (remote->token)
+        pairs_add(&scratch, &request.headers, "Authorization",
+                  arena_printf(&scratch, "Bearer %s", remote->token));
+    if (!net_send(remote->client, &request, &message->status, reply, err))
+        return error_prefix(err, "cannot reach bergd at %s, and this command needs it running",
+                            remote->uri);
+    return message->status == 200 || describe_refusal(remote, message->status, reply, err);
+}
+
+static bool parse_reply(const struct remote *remote, const struct buf *reply, json_t **ret,
+                        struct error *err)
+{
+    *ret = json_loadb(buf_slice(reply).data, reply->len, 0, NULL);
+    return json_is_object(*ret) ||
+           error_set(err, ERR_CORRUPT, "%s does not answer as bergd does", remote->uri);
+}
+
+static bool sign_in(struct remote *remote, struct error *err)
+{
+    struct arena *arena = remote->arena;
+    struct message message = {
+        .path = "/v1/oauth/tokens",
+        .body = arena_printf(arena, "grant_type=client_credentials&client_id=%s&client_secret=%s",
+                             percent_encode(arena, remote->client_id, ""),
+                             percent_encode(arena, remote->client_secret, "")),
+        .content_type = "application/x-www-form-urlencoded",
+    };
+    json_auto_t *grant = NULL;
+    SCOPED_BUF(reply);
+
+    remote->token = NULL;
+    if (!exchange(remote, &message, &reply, err) || !parse_reply(remote, &reply, &grant, err))
+        return false;
+    remote->token = arena_strdup(arena, member_text(grant, "access_token"));
+    return (remote->token && !text_has_control(remote->token)) ||
+           error_set(err, ERR_CORRUPT, "%s gave no token", remote->uri);
+}
+
+bool remote_fetch(struct remote *remote, const char *route, const json_t *body, struct buf *reply,
+                  struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    struct message message = { arena_printf(&scratch, "/bergd/v1/%s", route),
+                               body ? json_to_text(&scratch, body) : NULL, "application/json", 0 };
+
+    if (remote->token || !remote->client_id) {
+        if (exchange(remote, &message, reply, err))
+            return true;
+        /* A long job can outlast a token. */
+        if (message.status != 401 || !remote->client_id)
+            return false;
+    }
+    return sign_in(remote, err) && exchange(remote, &message, reply, err);
+}
+
+bool remote_call(struct remote *remote, const char *route, const json_t *body, json_t **ret,
+                 struct error *err)
+{
+    SCOPED_BUF(reply);
+
+    return remote_fetch(remote, route, body, &reply, err) && parse_reply(remote, &reply, ret, err);
+}
+
+bool target_parse(struct arena *arena, const char *text, struct target *ret, struct error *err)
+{
+    *ret = (struct target){ NULL, "", "" };
+    if (!text)
+        return true;
+    if (!path_parse(arena, text, &ret->path, err))
+        return false;
+    const char *separator = strchrnul(ret->path, NAME_SEPARATOR);
+
+    ret->warehouse = arena_strndup(arena, ret->path, (size_t)(separator - ret->path));
+    ret->names = *separator ? separator + 1 : "";
+    return true;
+}
+
+bool remote_warehouses(struct remote *remote, const struct target *target, struct strings *ret,
+                       struct error *err)
+{
+    json_auto_t *reply = NULL;
+    size_t i;
+    const json_t *item;
+
+    *ret = (struct strings){ 0 };
+    if (target->warehouse) {
+        strings_add(remote->arena, ret, target->warehouse);
+        return true;
+    }
+    if (!remote_call(remote, "warehouses", NULL, &reply, err))
+        return false;
+    json_array_foreach (json_object_get(reply, "warehouses"), i, item) {
+        if (member_text(item, "name"))
+            strings_add(remote->arena, ret, arena_strdup(remote->arena, member_text(item, "name")));
+    }
+    return ret->count > 0 || error_set(err, ERR_FORBIDDEN, "you have a grant in no warehouse");
+}
+
+char *warehouse_route(struct arena *arena, const char *warehouse, const char *rest)
+{
+    return arena_printf(arena, "%s/%s", percent_encode(arena, warehouse, ""), rest);
+}

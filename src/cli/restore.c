@@ -1,0 +1,165 @@
+#include "bergd/recover/restore.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "bergd/base/fields.h"
+#include "bergd/base/file.h"
+#include "bergd/base/json.h"
+#include "bergd/catalog/audit.h"
+#include "bergd/store/holds.h"
+#include "output.h"
+
+#define MAX_BACKUP_BYTES ((size_t)4 << 30)
+#define MAX_FILES_SHOWN 5
+
+struct tally {
+    int64_t counts[2]; /* by kind */
+    json_t *newer;
+};
+
+/* The daemon could not open what root had made there. */
+static bool check_user(const struct server_config *server, struct error *err)
+{
+    struct stat folder;
+
+    return server->database || geteuid() != 0 || stat(server->state_dir, &folder) != 0 ||
+           folder.st_uid == 0 ||
+           error_set(err, ERR_INVALID, "state_dir %s is not root's; run this as the user who owns it",
+                     server->state_dir);
+}
+
+static bool load(const struct invocation *invocation, struct restore *restore, struct error *err)
+{
+    struct store *store = restore->warehouses->catalog->store;
+    const char *file = invocation->operand;
+    const char *hold;
+    bool empty;
+    SCOPED_BUF(bytes);
+
+    if (!store_is_empty(store, &empty, err) ||
+        !store_find_hold(store, restore->arena, "", &hold, err))
+        return false;
+    if (!empty)
+        return (!file && pairs_get(&invocation->flags, "roll-forward") &&
+                text_equal(hold, HOLD_RESTORED)) ||
+               error_set(err, ERR_NOT_EMPTY,
+                         "the database is not empty, and restore never overwrites; move state_dir "
+                         "aside, or set a new database");
+    if (file && !file_read(file, MAX_BACKUP_BYTES, &bytes))
+        return error_errno(err, ERR_UNAVAILABLE, "cannot read %s", file);
+    return restore_load(restore, file ? &(struct dump_file){ file, buf_slice(&bytes) } : NULL, err) ||
+           error_prefix(err, "nothing was restored");
+}
+
+static void count_entry(void *context, const struct restored *restored)
+{
+    SCOPED_ARENA(scratch);
+    struct tally *tally = context;
+    const struct entry *entry = restored->entry;
+
+    tally->counts[entry->kind == KIND_VIEW]++;
+    print_progress(arena_printf(&scratch, "Looked for newer files of %s",
+                                count_of(&scratch, tally->counts[KIND_TABLE], "table")));
+    if (restored->newer.count == 0 && !restored->problem)
+        return;
+    json_t *item = ident_to_json(&entry->ident);
+
+    json_object_update_new(item, json_pack("{s:s, s:s, s:o, s:s?, s:s?}", "warehouse",
+                                           entry->warehouse, "metadata-location",
+                                           entry->metadata_location, "files",
+                                           json_from_strings(&restored->newer), "taken",
+                                           restored->taken, "problem", restored->problem));
+    json_array_append_new(tally->newer, item);
+}
+
+static void print_newer(struct arena *arena, const json_t *item)
+{
+    const json_t *files = json_object_get(item, "files");
+    size_t count = json_array_size(files);
+    size_t hidden = count > MAX_FILES_SHOWN ? count - MAX_FILES_SHOWN : 0;
+
+    print_line(stdout, "%s has %s%s", path_spell(arena, path_of(arena, item)),
+               count_of(arena, (int64_t)count, "newer metadata file"),
+               hidden > 0 ? ", of which the last are:" : ":");
+    for (size_t i = hidden; i < count; i++)
+        print_line(stdout, "  %s", json_string_value(json_array_get(files, i)));
+    if (member_text(item, "taken"))
+        print_line(stdout, "  rolled forward to %s", member_text(item, "taken"));
+    if (member_text(item, "problem"))
+        print_line(stdout, "  warning: %s", member_text(item, "problem"));
+}
+
+static void print_report(const struct restore *restore, const struct tally *tally, bool rolled)
+{
+    struct arena *arena = restore->arena;
+    size_t i;
+    const json_t *item;
+
+    printf("The catalog has %s and %s", count_of(arena, tally->counts[KIND_TABLE], "table"),
+           count_of(arena, tally->counts[KIND_VIEW], "view"));
+    if (restore->time_ms != 0)
+        printf(", restored as of %s", clock_format(restore->time_ms).text);
+    puts(".");
+    for (i = 0; i < restore->warnings.count; i++)
+        print_line(stdout, "warning: %s", restore->warnings.items[i]);
+    json_array_foreach (tally->newer, i, item)
+        print_newer(arena, item);
+    if (json_array_size(tally->newer) > 0 && !rolled)
+        puts("To take the newer files, run bergd restore --roll-forward before you start bergd.");
+    puts("Next, start bergd. It deletes and records nothing until you run bergd resume.");
+}
+
+static bool restore_and_report(const struct invocation *invocation, const struct config *config,
+                               struct error *err)
+{
+    struct arena *arena = invocation->arena;
+    struct restore restore = { .arena = arena, .warehouse_count = config->warehouse_count };
+    struct tally tally = { .newer = json_keep(arena, json_array()) };
+    bool roll_forward = pairs_get(&invocation->flags, "roll-forward");
+    struct catalog *catalog;
+
+    if (!check_user(&config->server, err) || !catalog_open(arena, &config->server, &catalog, err))
+        return false;
+    restore.warehouses = warehouses_open(arena, catalog, config);
+    if (!load(invocation, &restore, err))
+        return false;
+    bool surveyed = audit_lost_warehouses(arena, catalog->store, config, &restore.warnings, err);
+
+    for (size_t i = 0; surveyed && i < restore.warehouse_count; i++)
+        surveyed = restore_survey(&restore.warehouses[i], roll_forward, count_entry, &tally, err);
+    print_progress("");
+    if (!surveyed) {
+        for (size_t i = 0; i < restore.warnings.count; i++)
+            print_line(stderr, "warning: %s", restore.warnings.items[i]);
+        return error_prefix(err, "the catalog is restored, but the search for newer commits "
+                                 "failed; bergd restore --roll-forward does it again");
+    }
+    json_auto_t *report = json_pack(
+        "{s:I, s:I, s:o?, s:o, s:O}", "tables", (json_int_t)tally.counts[KIND_TABLE], "views",
+        (json_int_t)tally.counts[KIND_VIEW], "time-ms",
+        restore.time_ms != 0 ? json_integer(restore.time_ms) : NULL, "warnings",
+        json_from_strings(&restore.warnings), "newer", tally.newer);
+
+    if (!print_json(invocation, report))
+        print_report(&restore, &tally, roll_forward);
+    return true;
+}
+
+static enum exit_status run(const struct invocation *invocation, struct error *err)
+{
+    const struct config *config;
+
+    if (!config_load(invocation->arena, invocation->config_path, &config, err))
+        return EXIT_BAD_INPUT;
+    return restore_and_report(invocation, config, err) ? EXIT_DONE : EXIT_FAILED;
+}
+
+const struct command restore_command = {
+    .name = "restore",
+    .operand = "[FILE]",
+    .summary = "Fill an empty database from a backup or, with no FILE, from the buckets alone",
+    .flags = FLAGS({ "roll-forward", NULL, "also take newer commits whose files all exist" },
+                   JSON_FLAG),
+    .run = run,
+};

@@ -1,0 +1,43 @@
+#include "bergd/base/fields.h"
+#include "output.h"
+#include "remote.h"
+
+static void print_report(const json_t *resumed)
+{
+    size_t i;
+    const json_t *item;
+
+    if (json_array_size(resumed) == 0)
+        puts("No warehouse was on hold.");
+    json_array_foreach (resumed, i, item) {
+        if (member_text(item, "warehouse") && member_text(item, "hold"))
+            print_line(stdout, "Resumed warehouse %s, which was on hold because %s.%s",
+                       member_text(item, "warehouse"), member_text(item, "hold"),
+                       member_bool(item, "disowned")
+                           ? " bergd will delete no file of the tables that it has now."
+                           : "");
+    }
+}
+
+static enum exit_status resume(const struct invocation *invocation, struct error *err)
+{
+    json_auto_t *body = json_pack("{s:b}", "force", pairs_get(&invocation->flags, "force") != NULL);
+    json_auto_t *reply = NULL;
+    struct remote *remote;
+
+    if (!remote_open(invocation, "", &remote, err))
+        return EXIT_BAD_INPUT;
+    if (!remote_call(remote, "resume", body, &reply, err))
+        return EXIT_FAILED;
+    if (!print_json(invocation, reply))
+        print_report(json_object_get(reply, "resumed"));
+    return EXIT_DONE;
+}
+
+const struct command resume_command = {
+    .name = "resume",
+    .summary = "After a restore, confirm that this is the one live catalog of its buckets",
+    .flags = FLAGS({ "force", NULL, "even where a warehouse is empty and its record is not" },
+                   REMOTE_FLAGS),
+    .run = resume,
+};

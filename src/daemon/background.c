@@ -1,0 +1,92 @@
+#include "background.h"
+
+#include <inttypes.h>
+
+#include "bergd/base/log.h"
+#include "bergd/maintain/sweep.h"
+#include "bergd/recover/recorder.h"
+#include "bergd/recover/verify.h"
+#include "heap.h"
+#include "ticker.h"
+
+#define SWEEP_INTERVAL_MS 500
+#define JOB_INTERVAL_MS 250
+
+/* One step a warehouse, so that none starves another and each sees the latest settings. */
+static bool sweep(void *slot, const atomic_bool *stop)
+{
+    SCOPED_ARENA(arena);
+    const struct service *service = generation_borrow(slot, &arena);
+    bool more = false;
+
+    for (size_t i = 0; i < service->settings->warehouse_count && !*stop; i++)
+        more |= maintain_step(&service->warehouses[i], stop);
+    if (!more)
+        heap_trim();
+    return more;
+}
+
+static bool run_job(const struct service *service, struct job *job, const atomic_bool *stop,
+                    struct error *err)
+{
+    const struct config *settings = service->settings;
+    const struct warehouse_config *config = config_warehouse(settings, job->warehouse);
+
+    if (config && text_equal(job->kind, VERIFY_JOB))
+        return verify_run(&service->warehouses[config - settings->warehouses], job, stop, err);
+    job->state = JOB_FAILED;
+    job->report = "{\"error\":\"the leading node does not know this warehouse, or this work\"}";
+    return store_update_job(service->catalog->store, deadline_in(10 * SECOND_MS), job, err);
+}
+
+/* The recorders say so if the database is down. */
+static bool work(void *slot, const atomic_bool *stop)
+{
+    SCOPED_ARENA(arena);
+    const struct service *service = generation_borrow(slot, &arena);
+    struct store *store = service->catalog->store;
+    struct job job;
+    struct error err;
+
+    if (!store_leads(store) || !store_next_job(store, &arena, &job, &err))
+        return false;
+    if (!run_job(service, &job, stop, &err)) {
+        log_warning("job %" PRId64 " will start again: %s", job.id, err.message);
+        return false;
+    }
+    log_info("job %" PRId64 " has ended: %s in warehouse %s", job.id, job.kind, job.warehouse);
+    return true;
+}
+
+bool background_start(struct arena *arena, struct generation_slot *slot, struct error *err)
+{
+    return ticker_start(arena, &(struct chore){ "bg:sweep", sweep, NULL, slot, SWEEP_INTERVAL_MS }, err) &&
+           ticker_start(arena, &(struct chore){ "bg:jobs", work, NULL, slot, JOB_INTERVAL_MS }, err);
+}
+
+static bool record(void *recorder, const atomic_bool *stop)
+{
+    (void)stop;
+    recorder_step(recorder);
+    return false;
+}
+
+static void finish_record(void *recorder)
+{
+    recorder_finish(recorder);
+}
+
+bool background_start_recorders(struct arena *arena, struct generation_slot *slot,
+                                struct error *err)
+{
+    const struct service *service = generation_borrow(slot, arena);
+
+    for (size_t i = 0; i < service->settings->warehouse_count; i++) {
+        struct chore chore = { "bg:record", record, finish_record, recorder_new(arena, &service->warehouses[i]),
+                               RECORDER_INTERVAL_MS };
+
+        if (!ticker_start(arena, &chore, err))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,39 @@
+/* Looks for every file that one version of a table names. It opens none outside the row's claims. */
+#pragma once
+
+#include "bergd/catalog/catalog.h"
+#include "bergd/iceberg/metadata.h"
+#include "bergd/store/entries.h"
+
+enum flaw {
+    FLAW_MISSING,
+    FLAW_DAMAGED,
+    FLAW_UNCHECKED, /* it is not bergd's to open */
+    FLAW_COUNT,
+};
+
+/* As reports spell them. */
+extern const char *const flaw_names[FLAW_COUNT];
+
+struct finding {
+    enum flaw flaw;
+    const char *file;
+    const char *detail;
+};
+
+struct census {
+    int64_t files; /* each is counted once */
+    int64_t flawed[FLAW_COUNT];
+    struct finding *findings; /* the first few of each flaw */
+    size_t finding_count;
+};
+
+/* Called between requests to the store. Returning false ends the work. */
+struct pulse {
+    bool (*beat)(void *context, struct error *err);
+    void *context;
+};
+
+/* Starts from `file`, which is metadata of `entry`. Fails only if it cannot tell what is there. */
+bool census_take(const struct warehouse *warehouse, struct arena *arena, const struct entry *entry,
+                 const char *file, struct pulse pulse, struct census *ret, struct error *err);

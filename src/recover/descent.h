@@ -1,0 +1,15 @@
+/* The metadata files that descend from a pointer: commits that the database has not heard of. */
+#pragma once
+
+#include "bergd/catalog/catalog.h"
+#include "bergd/store/entries.h"
+
+struct descent {
+    struct strings files; /* all of them, each after its parent */
+    struct strings line;  /* those up to the first fork, in order */
+    const char *trouble;  /* why there may be others, or the pointer is of no use; or NULL */
+};
+
+/* Looks where the next file would have gone. Fails only if the store does. */
+bool descent_find(const struct warehouse *warehouse, struct arena *arena, const struct entry *entry,
+                  struct descent *ret, struct error *err);

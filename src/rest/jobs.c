@@ -1,0 +1,45 @@
+/* Long work: a request adds a job, and the client polls it. */
+#include "bergd/auth/grants.h"
+#include "bergd/base/fields.h"
+#include "bergd/catalog/naming.h"
+#include "bergd/recover/verify.h"
+#include "reply.h"
+
+static bool reply_job(struct request *request, struct http_reply *reply, const struct job *job)
+{
+    static const char *const states[] = { [JOB_WAITING] = "waiting",
+                                          [JOB_RUNNING] = "running",
+                                          [JOB_DONE] = "done",
+                                          [JOB_FAILED] = "failed" };
+
+    return reply_json(request->call.arena, reply,
+                      json_pack("{s:I, s:s, s:o, s:s, s:o?}", "id", (json_int_t)job->id, "kind",
+                                job->kind, "path", names_to_json(job->path), "state",
+                                states[job->state], "report", json_loads(job->report, 0, NULL)));
+}
+
+bool handle_verify(struct request *request, struct http_reply *reply, struct error *err)
+{
+    const char *names;
+    struct job job;
+
+    return fields_check(request->body, FIELDS(OPTIONAL("path", STRING_LIST)), err) &&
+           naming_read(&request->call, json_object_get(request->body, "path"), &names, err) &&
+           verify_enqueue(&request->call, names, &job, err) && reply_job(request, reply, &job);
+}
+
+bool handle_load_job(struct request *request, struct http_reply *reply, struct error *err)
+{
+    const struct call *call = &request->call;
+    struct job job;
+    int64_t id;
+
+    if (!text_to_int64(request->job, &id))
+        return error_set(err, ERR_INVALID, "A job's id is a number");
+    if (!store_find_job(request->service->catalog->store, call->arena,
+                        call->warehouse->config->name, id, &job, err))
+        return false;
+    if (!grants_cover(call->caller, RIGHT_ADMIN, naming_path(call, job.path, NULL)))
+        return error_set(err, ERR_NO_JOB, NO_SUCH_JOB);
+    return reply_job(request, reply, &job);
+}

@@ -1,0 +1,63 @@
+/* The routes about the whole catalog: its holds, its backup, and resuming it. */
+#include "bergd/auth/grants.h"
+#include "bergd/base/fields.h"
+#include "bergd/recover/resume.h"
+#include "bergd/store/dump.h"
+#include "bergd/store/holds.h"
+#include "reply.h"
+
+bool handle_list_warehouses(struct request *request, struct http_reply *reply, struct error *err)
+{
+    const struct config *settings = request->service->settings;
+    json_auto_t *items = json_array();
+
+    for (size_t i = 0; i < settings->warehouse_count; i++) {
+        const char *name = settings->warehouses[i].name;
+        const char *hold;
+
+        if (!grants_reach(request->call.caller, RIGHT_READ, name))
+            continue;
+        if (!store_find_hold(request->service->catalog->store, request->call.arena, name, &hold,
+                             err))
+            return false;
+        json_array_append_new(items, json_pack("{s:s, s:s?}", "name", name, "hold", hold));
+    }
+    return reply_json(request->call.arena, reply, json_pack("{s:O}", "warehouses", items));
+}
+
+bool handle_backup(struct request *request, struct http_reply *reply, struct error *err)
+{
+    struct arena *arena = request->call.arena;
+    SCOPED_BUF(dump);
+
+    if (!store_dump(request->service->catalog->store, arena, &(struct dump_header){ 0 },
+                    request->http->lease, &dump, err))
+        return false;
+    size_t len = dump.len;
+
+    rope_add(&reply->body, (struct slice){ buf_finish(&dump, arena), len });
+    pairs_add(arena, &reply->headers, "Content-Type", "application/gzip");
+    pairs_add(arena, &reply->headers, "Cache-Control", "no-store");
+    return true;
+}
+
+bool handle_resume(struct request *request, struct http_reply *reply, struct error *err)
+{
+    size_t count = request->service->settings->warehouse_count;
+    struct resumption *items = ARENA_NEW(request->call.arena, struct resumption, count);
+
+    for (size_t i = 0; i < count; i++)
+        items[i].warehouse = &request->service->warehouses[i];
+    if (!fields_check(request->body, FIELDS(OPTIONAL("force", BOOL)), err) ||
+        !recover_resume(&request->call, items, count, member_bool(request->body, "force"), err))
+        return false;
+    json_t *resumed = json_array();
+
+    for (const struct resumption *item = items; item < items + count; item++) {
+        if (item->reason)
+            json_array_append_new(resumed, json_pack("{s:s, s:s, s:b}", "warehouse",
+                                                     item->warehouse->config->name, "hold",
+                                                     item->reason, "disowned", item->disowned));
+    }
+    return reply_json(request->call.arena, reply, json_pack("{s:o}", "resumed", resumed));
+}

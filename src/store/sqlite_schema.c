@@ -1,0 +1,145 @@
+/* `ns` and `parent` join levels as base/names.h does. `folded` is a prefix in lower case. */
+#include <inttypes.h>
+
+#include "txn.h"
+
+#define APPLICATION_ID 0x62657267 /* "berg" */
+
+static const char *const steps[] = {
+    "CREATE TABLE catalog ("
+    "  id TEXT NOT NULL,"
+    "  token_key TEXT NOT NULL,"
+    "  fences INTEGER NOT NULL) STRICT;"
+    "INSERT INTO catalog VALUES (lower(hex(randomblob(16))), hex(randomblob(32)), 0);"
+
+    "CREATE TABLE namespaces ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT,"
+    "  version INTEGER NOT NULL,"
+    "  warehouse TEXT NOT NULL,"
+    "  ns TEXT NOT NULL,"
+    "  parent TEXT NOT NULL,"
+    "  properties TEXT NOT NULL,"
+    "  prefix TEXT NOT NULL,"
+    "  folded TEXT NOT NULL,"
+    "  UNIQUE (warehouse, ns)) STRICT;"
+    "CREATE INDEX namespaces_by_parent ON namespaces (warehouse, parent, ns);"
+    "CREATE INDEX namespaces_by_prefix ON namespaces (folded);"
+
+    "CREATE TABLE entries ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT,"
+    "  version INTEGER NOT NULL,"
+    "  warehouse TEXT NOT NULL,"
+    "  ns TEXT NOT NULL,"
+    "  name TEXT NOT NULL,"
+    "  state INTEGER NOT NULL,"
+    "  uuid TEXT NOT NULL,"
+    "  metadata_location TEXT,"
+    "  metadata_bytes INTEGER NOT NULL,"
+    "  purge INTEGER NOT NULL DEFAULT 0,"
+    "  dropped_ms INTEGER,"
+    "  due_ms INTEGER) STRICT;"
+    "CREATE UNIQUE INDEX entries_by_name ON entries (warehouse, ns, name) WHERE state = 1;"
+    "CREATE INDEX entries_by_due ON entries (warehouse, due_ms) WHERE due_ms IS NOT NULL;"
+    "CREATE INDEX stages_by_uuid ON entries (uuid) WHERE state = 0;"
+
+    "CREATE TABLE claims ("
+    "  entry_id INTEGER NOT NULL REFERENCES entries ON DELETE CASCADE,"
+    "  prefix TEXT NOT NULL,"
+    "  folded TEXT NOT NULL,"
+    "  data_only INTEGER NOT NULL,"
+    "  shared INTEGER NOT NULL,"
+    "  owned INTEGER NOT NULL,"
+    "  PRIMARY KEY (entry_id, prefix)) STRICT, WITHOUT ROWID;"
+    "CREATE INDEX claims_by_prefix ON claims (folded);"
+
+    "CREATE TABLE events ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT,"
+    "  time_ms INTEGER NOT NULL,"
+    "  warehouse TEXT NOT NULL,"
+    "  principal TEXT,"
+    "  type TEXT NOT NULL,"
+    "  ns TEXT NOT NULL,"
+    "  name TEXT,"
+    "  entry_id INTEGER,"
+    "  uuid TEXT,"
+    "  old_location TEXT,"
+    "  new_location TEXT,"
+    "  detail TEXT) STRICT;"
+    "CREATE INDEX events_by_entry ON events (entry_id) WHERE entry_id IS NOT NULL;",
+
+    "ALTER TABLE entries ADD COLUMN kind INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE entries ADD COLUMN spared INTEGER NOT NULL DEFAULT 0;"
+    "CREATE INDEX entries_by_uuid ON entries (lower(uuid));"
+
+    "CREATE TABLE receipts ("
+    "  key TEXT PRIMARY KEY,"
+    "  time_ms INTEGER NOT NULL,"
+    "  refusal INTEGER NOT NULL,"
+    "  entry_id INTEGER NOT NULL,"
+    "  text TEXT) STRICT, WITHOUT ROWID;"
+    "CREATE INDEX receipts_by_time ON receipts (time_ms);",
+
+    "CREATE INDEX remains_by_name ON entries (warehouse, ns, name, dropped_ms) WHERE state != 1;",
+
+    "CREATE INDEX entries_listed ON entries (warehouse, ns, kind, name) WHERE state = 1;",
+
+    "ALTER TABLE catalog ADD COLUMN home TEXT;"
+    "CREATE INDEX events_by_warehouse ON events (warehouse, id);"
+
+    "CREATE TABLE holds ("
+    "  warehouse TEXT PRIMARY KEY,"
+    "  reason TEXT NOT NULL) STRICT, WITHOUT ROWID;"
+
+    "CREATE TABLE discards ("
+    "  entry_id INTEGER NOT NULL REFERENCES entries ON DELETE CASCADE,"
+    "  event_id INTEGER NOT NULL,"
+    "  file TEXT NOT NULL,"
+    "  PRIMARY KEY (entry_id, file)) STRICT, WITHOUT ROWID;"
+
+    "CREATE TABLE jobs ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT,"
+    "  warehouse TEXT NOT NULL,"
+    "  kind TEXT NOT NULL,"
+    "  path TEXT NOT NULL,"
+    "  state INTEGER NOT NULL,"
+    "  time_ms INTEGER NOT NULL,"
+    "  report TEXT NOT NULL) STRICT;",
+};
+
+static bool read_version(struct connection *connection, int64_t *ret, struct error *err)
+{
+    struct txn txn = { .connection = connection, .err = err };
+
+    txn_query(&txn,
+              "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)"
+              " FROM pragma_application_id, pragma_user_version",
+              NULL);
+    if (!txn_next(&txn))
+        return false;
+    bool is_ours = txn_int(&txn, 0) == APPLICATION_ID;
+    int64_t version = txn_int(&txn, 1);
+    bool is_empty = txn_int(&txn, 2) == 0 && version == 0;
+
+    connection->driver->end_query(connection);
+    if ((!is_ours && !is_empty) || version < 0)
+        return error_set(err, ERR_CORRUPT, "this is not a bergd database");
+    *ret = version;
+    return true;
+}
+
+static void write_stamp(struct buf *script, int64_t version)
+{
+    buf_printf(script, "PRAGMA application_id = %d; PRAGMA user_version = %" PRId64,
+               APPLICATION_ID, version);
+}
+
+const struct schema sqlite_schema = {
+    .steps = steps,
+    .version = ARRAY_LEN(steps),
+    .read_version = read_version,
+    .write_stamp = write_stamp,
+    .check = "PRAGMA quick_check(1)",
+    .raise_ids = "DELETE FROM sqlite_sequence WHERE name = 'entries';"
+                 "INSERT INTO sqlite_sequence SELECT 'entries', coalesce(max(id), 0) FROM"
+                 " (SELECT id FROM entries UNION ALL SELECT entry_id FROM events)",
+};

@@ -1,0 +1,213 @@
+"""Several nodes on one PostgreSQL."""
+
+import contextlib
+import os
+import signal
+import socket
+import subprocess
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+
+from harness.api import append, expect_error, ok, snapshot_ids, snapshot_of, table_path
+from harness.daemon import CLIENT_ID, CLIENT_SECRET
+from harness.databases import PASSWORD, Postgres
+from harness.recovery import add_rows
+from harness.support import wait_for
+from harness.sweeps import AT_ONCE, await_record, await_sweep
+
+pytestmark = pytest.mark.own_database
+
+
+@pytest.fixture
+def make_nodes(make_daemon, make_lake, make_database):
+    """They start at the same moment, on an empty database."""
+
+    def make(count, database=None, **settings):
+        lake, database = make_lake("minio"), database or make_database("postgres")
+        daemons = [make_daemon(lake, database=database, **settings) for _ in range(count)]
+        with ThreadPoolExecutor() as pool:
+            nodes = list(pool.map(lambda daemon: daemon.start().admin(), daemons))
+        nodes[0].create_namespace("db")
+        return nodes
+
+    return make
+
+
+def test_the_unit_tests_of_the_store(make_database):
+    program = Path(os.environ["BERGD"]).parent / "tests/unit/test_store"
+    database = make_database("postgres")
+
+    subprocess.run([program], env=os.environ | {"TEST_DATABASE": database.url}, check=True)
+
+    assert database.query("SELECT 1 FROM events")
+
+
+def test_a_token_and_a_commit_from_one_node_hold_on_all(make_nodes):
+    nodes = make_nodes(3)
+    form = {"grant_type": "client_credentials", "client_id": CLIENT_ID}
+    login = nodes[0].request("POST", "/v1/oauth/tokens", data=form | {"client_secret": CLIENT_SECRET})
+    nodes = [node.daemon.api(ok(login)["access_token"]) for node in nodes]
+    metadata = nodes[0].create("t")
+
+    for turn in range(12):
+        metadata = nodes[turn % 3].commit("t", append(metadata))
+        replies = [node.try_load("t") for node in nodes]
+        assert [ok(reply)["metadata"] for reply in replies] == [metadata] * 3
+        assert len({reply.headers["ETag"] for reply in replies}) == 1
+    key = {"Idempotency-Key": "0190c6a4-0000-7000-8000-000000000001"}
+    for node in nodes:
+        ok(node.request("DELETE", table_path("t"), key), 204)
+    assert not (nodes[0].daemon.folder / "state").exists()
+
+
+def test_of_racing_changes_on_three_nodes_one_wins(make_nodes):
+    nodes = make_nodes(3) * 3
+
+    with ThreadPoolExecutor(9) as pool:
+        creates = list(pool.map(lambda node: node.try_create("t").status_code, nodes))
+        base = nodes[0].load("t")
+        commits = list(pool.map(lambda node: node.try_commit("t", append(base)).status_code, nodes))
+        place = {"location": f"{nodes[0].lake.location}/wanted"}
+        claims = list(pool.map(lambda n: nodes[n].try_create(f"u{n}", **place).ok, range(9)))
+
+    assert sorted(creates) == sorted(commits) == [200] + [409] * 8
+    assert sum(claims) == 1
+
+
+def leader_of(nodes, phrase):
+    (leader,) = [node for node in nodes if phrase in node.daemon.log()]
+    return leader
+
+
+@pytest.mark.parametrize("mishap", ["kill", "freeze"])
+def test_background_work_runs_once_and_moves_when_its_node_fails(make_nodes, mishap):
+    nodes = make_nodes(3, warehouse=AT_ONCE)
+    add_rows(nodes[0].daemon, 1)
+    await_sweep(nodes[1])
+    assert nodes[2].daemon.report("verify")["tables"] == 1
+    wait_for(lambda: any("job 1 has ended" in node.daemon.log() for node in nodes), "the log")
+    leader = leader_of(nodes, "purged db.marker")
+    assert leader is leader_of(nodes, "job 1 has ended")
+    other = next(node for node in nodes if node is not leader)
+
+    if mishap == "kill":
+        leader.daemon.kill()
+    else:
+        leader.daemon.process.send_signal(signal.SIGSTOP)
+    try:
+        await_sweep(other)
+    finally:
+        if mishap == "freeze":
+            leader.daemon.process.send_signal(signal.SIGCONT)
+    other.create("after")
+    await_record(other)
+
+    assert sum(node.daemon.log().count("purged db.marker") for node in nodes) == 2
+    assert other.hold() is None
+
+
+def test_a_database_that_is_down_gets_a_503_and_is_used_again(make_nodes):
+    with Postgres() as server:
+        (api,) = make_nodes(1, server.new_database())
+        body = append(api.create("t"))
+        server.stop(crash=True)
+
+        for response in (api.try_commit("t", body), api.try_load("t"), api.get("/readyz")):
+            expect_error(response, 503, naming="database")
+        ok(api.get("/healthz"))
+        server.start()
+
+        assert snapshot_ids(api.commit("t", body)) == [snapshot_of(body)]
+        api.daemon.stop()
+
+
+class Relay:
+    """Passes TCP on to the database, and cuts the connection of the next COMMIT if told how."""
+
+    def __init__(self, database):
+        self.port, self.cut = urlsplit(database.url).port, []
+        self.listener = socket.create_server(("127.0.0.1", 0))
+        self.url = database.url.replace(str(self.port), str(self.listener.getsockname()[1]))
+        threading.Thread(target=self.accept, daemon=True).start()
+
+    def accept(self):
+        with contextlib.suppress(OSError):
+            while client := self.listener.accept()[0]:
+                server = socket.create_connection(("127.0.0.1", self.port))
+                for ends in ((client, server), (server, client)):
+                    threading.Thread(target=self.carry, args=ends, daemon=True).start()
+
+    def carry(self, source, sink):
+        with contextlib.suppress(OSError), source:
+            while data := source.recv(65536):
+                if self.cut and data.startswith(b"Q") and data.endswith(b"COMMIT\0"):
+                    how = self.cut.pop()
+                    source.shutdown(socket.SHUT_RDWR)
+                    time.sleep(0.5 if how == "late" else 0)
+                    data = b"" if how == "never" else data
+                sink.sendall(data)
+            sink.shutdown(socket.SHUT_WR)
+
+
+@pytest.mark.parametrize(("arrives", "status"), [("at once", 200), ("late", 200), ("never", 503)])
+def test_a_commit_whose_connection_is_cut_is_answered_truthfully(
+    make_nodes, make_database, arrives, status
+):
+    database = make_database("postgres")
+    relay = Relay(database)
+    with relay.listener:
+        (api,) = make_nodes(1, database, server={"database": relay.url})
+        body = append(api.create("t"))
+        relay.cut.append(arrives)
+
+        response = api.try_commit("t", body)
+
+        assert (response.status_code, relay.cut) == (status, [])
+        assert snapshot_ids(api.load("t")) == [snapshot_of(body)] * (status == 200)
+        api.daemon.stop()
+
+
+def test_a_locked_database_is_answered_in_time_and_nothing_lands_later(make_nodes):
+    (api,) = make_nodes(1, server={"request_timeout": "1s"})
+    base = api.create("t")
+
+    with api.daemon.database.connect() as db, db.transaction():
+        db.execute("SELECT * FROM entries FOR UPDATE")
+        started = time.monotonic()
+        expect_error(api.try_commit("t", append(base)), 503)
+        assert time.monotonic() - started < 1.5
+
+    body = append(base)
+    assert snapshot_ids(api.commit("t", body)) == [snapshot_of(body)]
+
+
+def test_a_node_stops_writing_once_a_newer_one_has_migrated(make_nodes):
+    (api,) = make_nodes(1)
+
+    api.daemon.database.execute("UPDATE schema_version SET version = 999")
+
+    expect_error(api.try_create("t"), 503, naming="upgrade this node")
+    assert "upgrade bergd" in api.daemon.refusal("serve")
+
+
+def test_a_wrong_address_is_explained_and_not_repeated(make_daemon, make_lake, make_database):
+    url = make_database("postgres").url
+    for wrong, cause in [
+        (url.replace(PASSWORD, f"{PASSWORD}2"), "password authentication failed"),
+        (f"{url}x", "does not exist"),
+        (url.replace(PASSWORD, f"{PASSWORD}%"), "percent-encode"),
+        (url.replace(PASSWORD, f"{PASSWORD}/x"), "percent-encode"),
+        (url.replace(PASSWORD, f"x@{PASSWORD}"), "percent-encode"),
+        (f"mysql://me:{PASSWORD}@host/db", "postgresql://"),
+    ]:
+        daemon = make_daemon(make_lake("local"), server={"database": wrong})
+        for command in ("serve", "check"):
+            result = daemon.run(command)
+            assert result.returncode != 0
+            assert cause in result.stdout + result.stderr
+            assert PASSWORD not in result.stdout + result.stderr

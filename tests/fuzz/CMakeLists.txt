@@ -1,0 +1,13 @@
+# Each fuzz_*.c is one target. Only clang can link them; any compiler keeps them building.
+file(GLOB targets CONFIGURE_DEPENDS fuzz_*.c)
+foreach(source ${targets})
+    cmake_path(GET source STEM name)
+    if(BERGD_SANITIZE MATCHES fuzzer)
+        add_executable(${name} ${source})
+        target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+    else()
+        add_library(${name} OBJECT ${source})
+    endif()
+    target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+    target_link_libraries(${name} PRIVATE bergd_daemon)
+endforeach()

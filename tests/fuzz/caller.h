@@ -1,0 +1,28 @@
+/* A daemon's `auth` with one principal and no issuer, and a request that may not wait. */
+#pragma once
+
+#include "bergd/auth/auth.h"
+#include "bergd/base/crypto.h"
+#include "fuzz.h"
+
+static inline struct auth *auth_for_fuzzing(struct arena *arena)
+{
+    static struct principal someone = { .name = "someone", .client_id = "id" };
+    static const struct config config = {
+        .server = { .max_clock_skew_ms = 100000 * DAY_MS, .token_lifetime_ms = HOUR_MS, .limits.connections = 64 },
+        .principals = &someone,
+        .principal_count = 1,
+    };
+
+    /* New each time, so that whoever gets in has got around the check. */
+    someone.client_secret = random_hex(arena, 16);
+    return auth_new(arena, &config, slice_of(random_hex(arena, 16)));
+}
+
+static inline struct auth_request request_for_fuzzing(struct arena *arena, const struct pairs *headers)
+{
+    struct deadline deadline = deadline_in(0);
+
+    deadline.at_once = true;
+    return (struct auth_request){ arena, deadline, "POST", "/v1/config", "", headers, slice_of("") };
+}

@@ -1,0 +1,35 @@
+/* A store's XML, and a request to be signed: lines for its method and its URL, and then its body. */
+#include "bergd/base/location.h"
+#include "bergd/objstore/delegation.h"
+#include "fuzz.h"
+#include "objstore/xml.h"
+
+static void understand(struct arena *arena, char *text, struct error *err)
+{
+    const char *root = "s3://b/";
+    struct warehouse_config config = {
+        .roots = { &root, 1 },
+        .uses_s3 = true,
+        .s3 = { .endpoint = "http://127.0.0.1:1", .region = "r", .path_style = true, .keys = { "a", "s" } },
+    };
+    struct client_request request = { .method = strsep(&text, "\n") };
+    struct understood_request understood;
+
+    request.url = strsep(&text, "\n");
+    request.body = text;
+    if (!request.url || !utf8_valid(request.url) ||
+        !objstore_understand(objstore_open(arena, &config), arena, &request, &understood, err))
+        return;
+    require(understood.touch_count > 0);
+    for (size_t i = 0; i < understood.touch_count; i++)
+        require(location_within(understood.touches[i].uri, S3_SCHEME) && !strstr(understood.touches[i].uri, "/../"));
+}
+
+static void fuzz(struct arena *arena, struct slice input, struct error *err)
+{
+    struct pairs elements;
+
+    if (xml_flatten(arena, input, &elements))
+        require(elements.count > 0 && !strchr(elements.items[elements.count - 1].name, '/'));
+    understand(arena, text_of(arena, input), err);
+}

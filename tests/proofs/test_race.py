@@ -1,0 +1,35 @@
+"""Every kind of thread at once, for ThreadSanitizer. The daemon's log must hold no report."""
+
+import time
+
+import pytest
+
+from harness import storage
+from harness.api import ok, table_path
+from harness.ledger import TABLES, Ledger, writing
+from harness.sweeps import await_sweep
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgres"])
+def test_requests_background_work_and_reloads(serve, make_database, long, dice, report, kind):
+    api = serve(
+        "minio",
+        server={"cache_size": "256KiB"},
+        warehouse=storage.sts("minio") | {"purge_delay": "0", "checkpoint_after": "2"},
+        database=make_database(kind),
+    )
+    ledger, end = Ledger(api, "n"), time.monotonic() + (120 if long else 10)
+
+    with writing(ledger, [api], 8, dice):
+        while time.monotonic() < end:
+            for name in TABLES:
+                headers = storage.KEYS | {"Accept-Encoding": "gzip"}
+                ok(api.request("GET", table_path(name, "n"), headers))
+            ok(api.post(api.own("verify"), {"path": ["n", dice.choice(TABLES)]}))
+            assert api.get("/bergd/v1/backup").ok
+            if dice.random() < 0.1:
+                api.daemon.reload()
+
+    ledger.check(api)
+    await_sweep(api)
+    report(**ledger.counts)
