@@ -86,7 +86,8 @@ static void decode(struct decoder *decoder, const struct shape *shape, int64_t p
         cursor_take(cursor, shape->size);
         break;
     case SHAPE_NUMBER:
-        keep(decoder, parent, id, (struct avro_value){ AVRO_NUMBER, .number = cursor_long(cursor) });
+        keep(decoder, parent, id,
+             (struct avro_value){ AVRO_NUMBER, .number = cursor_long(cursor) });
         break;
     case SHAPE_BYTES:
         keep(decoder, parent, id, (struct avro_value){ AVRO_BYTES, .bytes = cursor_bytes(cursor) });
@@ -126,7 +127,8 @@ static bool visit_block(struct decoder *decoder, const struct shape *shape, int6
             return false;
     }
     return (count >= 0 && decoder->cursor.rest.len == 0) ||
-           error_set(err, ERR_CORRUPT, "a block does not hold the number of records that it states");
+           error_set(err, ERR_CORRUPT,
+                     "a block does not hold the number of records that it states");
 }
 
 bool avro_read(struct slice file, const struct avro_query *query, struct error *err)
@@ -134,7 +136,8 @@ bool avro_read(struct slice file, const struct avro_query *query, struct error *
     SCOPED_ARENA(arena);
     SCOPED_BUF(bytes);
     struct cursor cursor = { .rest = file };
-    struct decoder decoder = { query, .values = ARENA_NEW(&arena, struct avro_value, query->count) };
+    struct decoder decoder = { query,
+                               .values = ARENA_NEW(&arena, struct avro_value, query->count) };
     struct container container;
 
     if (!read_header(&arena, &cursor, &container, err))

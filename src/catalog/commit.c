@@ -276,7 +276,8 @@ static void publish(const struct attempt *attempt)
 
         if (step->next) {
             cache_put(attempt->call->warehouse->catalog->cache,
-                      cache_key_of(entry->id, entry->version, step->swap->new_location), step->next);
+                      cache_key_of(entry->id, entry->version, step->swap->new_location),
+                      step->next);
             step->part->result = (struct entry_info){
                 entry->kind, entry->ident, entry->id, entry->version, step->swap->new_location,
                 step->next

@@ -18,8 +18,8 @@ struct commit_part {
     enum kind kind;
     struct ident ident;
     enum commit_mode mode;
-    const struct change *change; /* NULL for a register */
-    const char *foreign_file;    /* NULL for all else */
+    const struct change *change;  /* NULL for a register */
+    const char *foreign_file;     /* NULL for all else */
     const struct entry *replaces; /* if an overwrite is only for this version of this row */
     bool wants_default_location;
     struct entry_info result; /* set on success */

@@ -62,7 +62,8 @@ static bool find_dropped(const struct call *call, const struct ident *ident, con
         if (!id || json_integer_value(id) == ret->id)
             return true;
     }
-    return error_set(err, ERR_NO_TABLE, "No table or view%s was dropped at %s, or its files are gone",
+    return error_set(err, ERR_NO_TABLE,
+                     "No table or view%s was dropped at %s, or its files are gone",
                      id ? " with that id" : "", ident_show(call->arena, ident));
 }
 

@@ -14,10 +14,11 @@ static bool dump_database(struct arena *arena, const struct config *config, stru
     if (!store_inspect(arena, &place, &database, err))
         return false;
     if (!database.reader)
-        return error_set(err, ERR_INVALID, "this release of bergd has yet to run on the database: %s",
+        return error_set(err, ERR_INVALID,
+                         "this release of bergd has yet to run on the database: %s",
                          database.summary);
-    return store_dump(database.reader, arena, &(struct dump_header){ 0 }, &(struct lease){ 0 }, dump,
-                      err);
+    return store_dump(database.reader, arena, &(struct dump_header){ 0 }, &(struct lease){ 0 },
+                      dump, err);
 }
 
 static bool save(const struct invocation *invocation, struct slice dump, struct error *err)

@@ -32,7 +32,10 @@ struct command {
     enum exit_status (*run)(const struct invocation *invocation, struct error *err);
 };
 
-#define JSON_FLAG { "json", NULL, "report as JSON" }
+#define JSON_FLAG                                                                                  \
+    {                                                                                              \
+        "json", NULL, "report as JSON"                                                             \
+    }
 #define FLAGS(...) ((const struct flag[]){ __VA_ARGS__, { 0 } })
 
 extern const struct command serve_command;

@@ -9,8 +9,10 @@
 
 #define DEFAULT_CONFIG "/etc/bergd/bergd.ini"
 
-static const struct command *const commands[] = { &serve_command, &init_command, &check_command,
-                                                  &connect_command, &undrop_command, &verify_command, &backup_command, &restore_command, &resume_command };
+static const struct command *const commands[] = {
+    &serve_command,  &init_command,   &check_command,   &connect_command, &undrop_command,
+    &verify_command, &backup_command, &restore_command, &resume_command
+};
 
 static const struct flag *const common_flags =
     FLAGS({ "config", "FILE", "the INI file (default: $BERGD_CONFIG, then " DEFAULT_CONFIG ")" },
@@ -90,7 +92,8 @@ static bool read_arguments(const struct command *command, char **args,
             return error_set(err, ERR_INVALID, "unexpected argument \"%s\"", *args);
         }
     }
-    if (command->operand && *command->operand != '[' && !invocation->operand && !pairs_get(&invocation->flags, "help"))
+    if (command->operand && *command->operand != '[' && !invocation->operand &&
+        !pairs_get(&invocation->flags, "help"))
         return error_set(err, ERR_INVALID, "%s is missing", command->operand);
     invocation->config_path = pairs_get(&invocation->flags, "config");
     if (!invocation->config_path)

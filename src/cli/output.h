@@ -21,5 +21,6 @@ char *count_of(struct arena *arena, int64_t count, const char *noun);
 /* The PATH of an object with "warehouse", "namespace" and "name", as in base/names.h. */
 char *path_of(struct arena *arena, const json_t *item);
 
-/* Durably writes a new file at an absolute path, for this user alone. ERR_EXISTS if there is one. */
+/* Durably writes a new file at an absolute path, for this user alone. ERR_EXISTS if there is one.
+ */
 bool save_private(const char *path, struct slice bytes, struct error *err);

@@ -25,7 +25,8 @@ static bool check_user(const struct server_config *server, struct error *err)
 
     return server->database || geteuid() != 0 || stat(server->state_dir, &folder) != 0 ||
            folder.st_uid == 0 ||
-           error_set(err, ERR_INVALID, "state_dir %s is not root's; run this as the user who owns it",
+           error_set(err, ERR_INVALID,
+                     "state_dir %s is not root's; run this as the user who owns it",
                      server->state_dir);
 }
 
@@ -48,7 +49,8 @@ static bool load(const struct invocation *invocation, struct restore *restore, s
                          "aside, or set a new database");
     if (file && !file_read(file, MAX_BACKUP_BYTES, &bytes))
         return error_errno(err, ERR_UNAVAILABLE, "cannot read %s", file);
-    return restore_load(restore, file ? &(struct dump_file){ file, buf_slice(&bytes) } : NULL, err) ||
+    return restore_load(restore, file ? &(struct dump_file){ file, buf_slice(&bytes) } : NULL,
+                        err) ||
            error_prefix(err, "nothing was restored");
 }
 
@@ -65,11 +67,11 @@ static void count_entry(void *context, const struct restored *restored)
         return;
     json_t *item = ident_to_json(&entry->ident);
 
-    json_object_update_new(item, json_pack("{s:s, s:s, s:o, s:s?, s:s?}", "warehouse",
-                                           entry->warehouse, "metadata-location",
-                                           entry->metadata_location, "files",
-                                           json_from_strings(&restored->newer), "taken",
-                                           restored->taken, "problem", restored->problem));
+    json_object_update_new(item,
+                           json_pack("{s:s, s:s, s:o, s:s?, s:s?}", "warehouse", entry->warehouse,
+                                     "metadata-location", entry->metadata_location, "files",
+                                     json_from_strings(&restored->newer), "taken", restored->taken,
+                                     "problem", restored->problem));
     json_array_append_new(tally->newer, item);
 }
 
@@ -135,11 +137,11 @@ static bool restore_and_report(const struct invocation *invocation, const struct
         return error_prefix(err, "the catalog is restored, but the search for newer commits "
                                  "failed; bergd restore --roll-forward does it again");
     }
-    json_auto_t *report = json_pack(
-        "{s:I, s:I, s:o?, s:o, s:O}", "tables", (json_int_t)tally.counts[KIND_TABLE], "views",
-        (json_int_t)tally.counts[KIND_VIEW], "time-ms",
-        restore.time_ms != 0 ? json_integer(restore.time_ms) : NULL, "warnings",
-        json_from_strings(&restore.warnings), "newer", tally.newer);
+    json_auto_t *report =
+        json_pack("{s:I, s:I, s:o?, s:o, s:O}", "tables", (json_int_t)tally.counts[KIND_TABLE],
+                  "views", (json_int_t)tally.counts[KIND_VIEW], "time-ms",
+                  restore.time_ms != 0 ? json_integer(restore.time_ms) : NULL, "warnings",
+                  json_from_strings(&restore.warnings), "newer", tally.newer);
 
     if (!print_json(invocation, report))
         print_report(&restore, &tally, roll_forward);

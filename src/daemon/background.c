@@ -60,8 +60,10 @@ static bool work(void *slot, const atomic_bool *stop)
 
 bool background_start(struct arena *arena, struct generation_slot *slot, struct error *err)
 {
-    return ticker_start(arena, &(struct chore){ "bg:sweep", sweep, NULL, slot, SWEEP_INTERVAL_MS }, err) &&
-           ticker_start(arena, &(struct chore){ "bg:jobs", work, NULL, slot, JOB_INTERVAL_MS }, err);
+    return ticker_start(arena, &(struct chore){ "bg:sweep", sweep, NULL, slot, SWEEP_INTERVAL_MS },
+                        err) &&
+           ticker_start(arena, &(struct chore){ "bg:jobs", work, NULL, slot, JOB_INTERVAL_MS },
+                        err);
 }
 
 static bool record(void *recorder, const atomic_bool *stop)
@@ -82,8 +84,8 @@ bool background_start_recorders(struct arena *arena, struct generation_slot *slo
     const struct service *service = generation_borrow(slot, arena);
 
     for (size_t i = 0; i < service->settings->warehouse_count; i++) {
-        struct chore chore = { "bg:record", record, finish_record, recorder_new(arena, &service->warehouses[i]),
-                               RECORDER_INTERVAL_MS };
+        struct chore chore = { "bg:record", record, finish_record,
+                               recorder_new(arena, &service->warehouses[i]), RECORDER_INTERVAL_MS };
 
         if (!ticker_start(arena, &chore, err))
             return false;

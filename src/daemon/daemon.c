@@ -152,7 +152,7 @@ static bool serve(struct process *process, const sigset_t *signals, struct error
     if (!listen_on(process, process->at_start, err))
         return false;
     bool started = background_start_recorders(&process->recorders, &process->slot, err) &&
- background_start(&background, &process->slot, err);
+                   background_start(&background, &process->slot, err);
 
     if (started) {
         sd_notify(0, "READY=1");

@@ -79,9 +79,10 @@ bool manifest_list_read(struct slice file, manifest_visitor *visit, void *contex
 {
     struct list_reading reading = { visit, context };
 
-    return avro_read(
-        file, &(struct avro_query){ list_columns, ARRAY_LEN(list_columns), visit_ref, &reading },
-        err);
+    return avro_read(file,
+                     &(struct avro_query){ list_columns, ARRAY_LEN(list_columns), visit_ref,
+                                           &reading },
+                     err);
 }
 
 static bool visit_entry(void *context, const struct avro_value *values, struct error *err)

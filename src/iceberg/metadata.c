@@ -107,8 +107,9 @@ char *metadata_new_file(const struct metadata *metadata, struct arena *arena, co
     const char *folder = chosen ? location_trim(arena, chosen)
                                 : arena_printf(arena, "%s/metadata", metadata_location(metadata));
 
-    return arena_printf(arena, "%s/%05ld-%s%s.metadata.json", folder, previous ? metadata_file_number(previous) + 1 : 0,
-                        random_uuid(arena), metadata_wants_gzip(metadata) ? ".gz" : "");
+    return arena_printf(arena, "%s/%05ld-%s%s.metadata.json", folder,
+                        previous ? metadata_file_number(previous) + 1 : 0, random_uuid(arena),
+                        metadata_wants_gzip(metadata) ? ".gz" : "");
 }
 
 bool metadata_is_file_name(const char *location)

@@ -118,9 +118,9 @@ static bool visit_page(void *context, const struct strings *uris, struct error *
         if (!vet_file(pass, uris->items[i], err))
             return false;
     }
-    return !pass->deleting ||
-           (purge_check_custody(pass->purge, err) &&
-            objstore_remove(pass->purge->warehouse->files, uris, deadline_in(FILE_TIMEOUT_MS), err));
+    return !pass->deleting || (purge_check_custody(pass->purge, err) &&
+                               objstore_remove(pass->purge->warehouse->files, uris,
+                                               deadline_in(FILE_TIMEOUT_MS), err));
 }
 
 static bool run_pass(const struct purge *purge, const struct strings *prefixes, bool deleting,

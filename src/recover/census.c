@@ -131,10 +131,9 @@ static bool look_for(struct search *search, const char *path, const char *role, 
         return true;
     if (search->census->flawed[FLAW_MISSING] >= MAX_CONFIRMED)
         return note(search, FLAW_MISSING, path, role);
-    return beat(search, err) &&
-           (objstore_get(search->warehouse->files, uri, PEEK_BYTES, deadline_in(FILE_TIMEOUT_MS),
-                         &start, err) ||
-            err->code == ERR_TOO_LARGE || note_error(search, path, role, err));
+    return beat(search, err) && (objstore_get(search->warehouse->files, uri, PEEK_BYTES,
+                                              deadline_in(FILE_TIMEOUT_MS), &start, err) ||
+                                 err->code == ERR_TOO_LARGE || note_error(search, path, role, err));
 }
 
 /* Requests come first, so this waits for memory. */
@@ -208,7 +207,9 @@ bool census_take(const struct warehouse *warehouse, struct arena *arena, const s
                  const char *file, struct pulse pulse, struct census *ret, struct error *err)
 {
     SCOPED(search_free)
-    struct search search = { .warehouse = warehouse, .arena = arena, .pulse = pulse, .census = ret };
+    struct search search = {
+        .warehouse = warehouse, .arena = arena, .pulse = pulse, .census = ret
+    };
     SCOPED_METADATA *metadata = NULL;
     struct deadline deadline = deadline_in(FILE_TIMEOUT_MS);
     struct entry version = *entry;

@@ -1,4 +1,5 @@
-/* Looks for every file that one version of a table names. It opens none outside the row's claims. */
+/* Looks for every file that one version of a table names. It opens none outside the row's claims.
+ */
 #pragma once
 
 #include "bergd/catalog/catalog.h"

@@ -7,7 +7,7 @@
 #define LISTING_TIMEOUT_MS HOUR_MS
 
 struct version {
-    const char *file; /* canonical, as is the next */
+    const char *file;   /* canonical, as is the next */
     const char *parent; /* NULL for a view, which keeps no log */
     long number;
     bool descends;

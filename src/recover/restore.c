@@ -43,7 +43,8 @@ static bool read_piece(struct choice *choice, const struct warehouse *warehouse,
         return err->code == ERR_CORRUPT;
     }
     if (!text_equal(piece->header.warehouse, warehouse->config->name))
-        return error_set(err, ERR_INVALID, "its record is that of warehouse %s; name the section so",
+        return error_set(err, ERR_INVALID,
+                         "its record is that of warehouse %s; name the section so",
                          piece->header.warehouse ? piece->header.warehouse : "(none)");
     if (choice->catalog && !text_equal(choice->catalog, piece->header.catalog))
         return error_set(err, ERR_INVALID,

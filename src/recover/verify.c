@@ -22,10 +22,10 @@ struct run {
 
 static json_t *empty_report(struct arena *arena)
 {
-    return json_keep(arena, json_pack("{s:i, s:i, s:i, s:i, s:i, s:i, s:[]}", "tables", 0, "views",
-                                      0, "files", 0, flaw_names[FLAW_MISSING], 0,
-                                      flaw_names[FLAW_DAMAGED], 0, flaw_names[FLAW_UNCHECKED], 0,
-                                      "problems"));
+    return json_keep(arena,
+                     json_pack("{s:i, s:i, s:i, s:i, s:i, s:i, s:[]}", "tables", 0, "views", 0,
+                               "files", 0, flaw_names[FLAW_MISSING], 0, flaw_names[FLAW_DAMAGED], 0,
+                               flaw_names[FLAW_UNCHECKED], 0, "problems"));
 }
 
 bool verify_enqueue(const struct call *call, const char *names, struct job *ret, struct error *err)

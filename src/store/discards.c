@@ -16,10 +16,11 @@ bool store_next_discards(struct store *store, struct arena *arena, const char *w
 {
     struct txn txn = txn_begin_read(store, err);
 
-    ret->entry_id = txn_number(&txn,
-                               "SELECT entry_id FROM discards CROSS JOIN entries WHERE id = entry_id"
-                               " AND warehouse = ? AND event_id <= ? LIMIT 1",
-                               ARGS(TEXT(warehouse), INT(last_event)));
+    ret->entry_id =
+        txn_number(&txn,
+                   "SELECT entry_id FROM discards CROSS JOIN entries WHERE id = entry_id"
+                   " AND warehouse = ? AND event_id <= ? LIMIT 1",
+                   ARGS(TEXT(warehouse), INT(last_event)));
     ret->files = txn_strings(
         &txn, arena,
         "SELECT file FROM discards WHERE entry_id = ? AND event_id <= ? ORDER BY file LIMIT 500",

@@ -99,9 +99,9 @@ bool store_find_entries_by_uuid(struct store *store, struct arena *arena, const 
     struct txn txn = txn_begin_read(store, err);
 
     *ret = entries_select(&txn, arena,
-              "SELECT " ENTRY_COLUMNS
-              " FROM entries WHERE lower(uuid) = lower(?) AND NOT " IS_STAGED,
-              ARGS(TEXT(uuid)));
+                          "SELECT " ENTRY_COLUMNS
+                          " FROM entries WHERE lower(uuid) = lower(?) AND NOT " IS_STAGED,
+                          ARGS(TEXT(uuid)));
     return txn_end(&txn);
 }
 
@@ -111,11 +111,11 @@ bool store_visit_entries(struct store *store, const char *warehouse, enum entry_
     for (int64_t after_id = 0;;) {
         SCOPED_ARENA(arena);
         struct txn txn = txn_begin_read(store, err);
-        struct entries page = entries_select(
-            &txn, &arena,
-            "SELECT " ENTRY_COLUMNS " FROM entries"
-            " WHERE id > ? AND warehouse = ? AND state = ? ORDER BY id LIMIT 1000",
-            ARGS(INT(after_id), TEXT(warehouse), INT(state)));
+        struct entries page =
+            entries_select(&txn, &arena,
+                           "SELECT " ENTRY_COLUMNS " FROM entries"
+                           " WHERE id > ? AND warehouse = ? AND state = ? ORDER BY id LIMIT 1000",
+                           ARGS(INT(after_id), TEXT(warehouse), INT(state)));
 
         if (!txn_end(&txn))
             return false;
@@ -160,7 +160,7 @@ static int64_t insert(struct txn *txn, const struct entry *entry, enum entry_sta
     return txn_number(txn,
                       "INSERT INTO entries (version, warehouse, ns, name, kind, state, uuid,"
                       " metadata_bytes, due_ms) VALUES (0, ?, ?, ?, ?, ?, ?, 0, nullif(?, 0))"
-" RETURNING id",
+                      " RETURNING id",
                       ARGS(TEXT(entry->warehouse), TEXT(entry->ident.ns), TEXT(entry->ident.name),
                            INT(entry->kind), INT(state), TEXT(entry->uuid), INT(entry->due_ms)));
 }

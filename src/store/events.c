@@ -14,7 +14,7 @@ static void record(struct txn *txn, const char *noun, const char *verb, const st
         txn,
         "INSERT INTO events (time_ms, warehouse, principal, type, ns, name, entry_id, uuid,"
         " old_location, new_location, detail) VALUES (?, ?, ?, ?, ?, ?, nullif(?, 0), ?, ?, ?, ?)"
-" RETURNING id",
+        " RETURNING id",
         ARGS(INT(clock_now_ms()), TEXT(entry->warehouse), TEXT(txn->author->principal), TEXT(type),
              TEXT(entry->ident.ns), TEXT(entry->ident.name), INT(entry->id), TEXT(entry->uuid),
              TEXT(entry->metadata_location), TEXT(new_location), TEXT(detail_text)));

@@ -48,9 +48,10 @@ bool store_find_hold(struct store *store, struct arena *arena, const char *wareh
                      const char **ret_reason, struct error *err)
 {
     struct txn txn = txn_begin_read(store, err);
-    struct strings reasons = txn_strings(
-        &txn, arena, "SELECT reason FROM holds WHERE warehouse IN ('', ?) ORDER BY warehouse",
-        ARGS(TEXT(warehouse)));
+    struct strings reasons =
+        txn_strings(&txn, arena,
+                    "SELECT reason FROM holds WHERE warehouse IN ('', ?) ORDER BY warehouse",
+                    ARGS(TEXT(warehouse)));
 
     *ret_reason = reasons.count > 0 ? reasons.items[0] : NULL;
     return txn_end(&txn);
@@ -77,9 +78,9 @@ void warehouse_disown(struct txn *txn, const char *warehouse)
                "UPDATE claims SET owned = 0"
                " WHERE entry_id IN (SELECT id FROM entries WHERE warehouse = ?)",
                ARGS(TEXT(warehouse)));
-    txn_change(txn,
-               "DELETE FROM discards WHERE entry_id IN (SELECT id FROM entries WHERE warehouse = ?)",
-               ARGS(TEXT(warehouse)));
+    txn_change(
+        txn, "DELETE FROM discards WHERE entry_id IN (SELECT id FROM entries WHERE warehouse = ?)",
+        ARGS(TEXT(warehouse)));
 }
 
 bool store_resume(struct store *store, const struct store_author *author, bool disown,

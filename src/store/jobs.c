@@ -69,7 +69,8 @@ bool store_update_job(struct store *store, struct deadline deadline, const struc
     struct store_author nobody = { .deadline = deadline };
     struct txn txn = txn_begin_write(store, &nobody, err);
 
-    txn_change(&txn, "UPDATE jobs SET state = ?, report = ?, time_ms = ? WHERE id = ? AND state < ?",
+    txn_change(&txn,
+               "UPDATE jobs SET state = ?, report = ?, time_ms = ? WHERE id = ? AND state < ?",
                ARGS(INT(job->state), TEXT(job->report), INT(clock_now_ms()), INT(job->id),
                     INT(JOB_DONE)));
     return txn_end(&txn);

@@ -129,8 +129,10 @@ static bool apply_dump(struct txn *txn, struct slice dump, struct error *err)
         SCOPED_ARENA(scratch);
         json_t *line;
 
-        if (!read_line(&scratch, reader, &line, err) || (line && !apply_line(txn, header.warehouse, line, err)))
-            return error_wrap(err, txn && txn->failed ? err->code : ERR_CORRUPT, "line %zu", number);
+        if (!read_line(&scratch, reader, &line, err) ||
+            (line && !apply_line(txn, header.warehouse, line, err)))
+            return error_wrap(err, txn && txn->failed ? err->code : ERR_CORRUPT, "line %zu",
+                              number);
         if (!line)
             return true;
     }
@@ -162,8 +164,9 @@ bool store_load(struct store *store, const struct dump_file *files, size_t count
             txn.failed = !error_prefix(err, "%s", files[i].name);
     }
     txn_script(&txn, store->pool.driver->schema->raise_ids);
-    struct strings warehouses = txn_strings(
-        &txn, &scratch, "SELECT warehouse FROM events UNION SELECT warehouse FROM entries", NULL);
+    struct strings warehouses =
+        txn_strings(&txn, &scratch,
+                    "SELECT warehouse FROM events UNION SELECT warehouse FROM entries", NULL);
 
     for (size_t i = 0; i < warehouses.count; i++) {
         warehouse_disown(&txn, warehouses.items[i]);

@@ -118,8 +118,9 @@ static bool read_version(struct connection *connection, int64_t *ret, struct err
 {
     SCOPED_ARENA(scratch);
     struct txn txn = { .connection = connection, .err = err };
-    struct strings tables = txn_strings(
-        &txn, &scratch, "SELECT tablename FROM pg_tables WHERE schemaname = 'bergd'", NULL);
+    struct strings tables =
+        txn_strings(&txn, &scratch, "SELECT tablename FROM pg_tables WHERE schemaname = 'bergd'",
+                    NULL);
 
     if (tables.count > 0 && !strings_contain(&tables, "schema_version"))
         txn_fail(&txn, ERR_CORRUPT, "the schema \"bergd\" holds tables of another program");

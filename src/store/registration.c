@@ -5,7 +5,8 @@
 
 json_t *discards_to_detail(const struct strings *discarded)
 {
-    return discarded->count > 0 ? json_pack("{s:o}", "discarded", json_from_strings(discarded)) : NULL;
+    return discarded->count > 0 ? json_pack("{s:o}", "discarded", json_from_strings(discarded))
+                                : NULL;
 }
 
 /* A lender's version may have moved on: one that is busy must not keep a register out for ever. */
@@ -17,7 +18,8 @@ void registration_check(struct txn *txn, const struct registration *registration
         txn_expect(txn, txn_exists(txn, "SELECT 1 FROM entries WHERE id = ? AND purge IN (?, ?, ?)",
                                    ARGS(INT(lender->id), INT(lender->purge), INT(PURGE_NONE),
                                         INT(PURGE_PENDING))));
-        /* It may still be there, with its deletion under way. JSON escapes nothing in a location. */
+        /* It may still be there, with its deletion under way. JSON escapes nothing in a location.
+         */
         if (txn_exists(txn,
                        "SELECT 1 FROM events WHERE entry_id = ? AND type = 'table.commit'"
                        " AND replace(detail, '\"' || ? || '\"', '') != detail",

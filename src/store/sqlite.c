@@ -199,7 +199,8 @@ static bool settle(struct connection *connection, int64_t last_event_id, bool *r
     return !txn.failed;
 }
 
-/* A copy of the file has another inode or time of birth, and a clone of the disk another machine. */
+/* A copy of the file has another inode or time of birth, and a clone of the disk another machine.
+ */
 static bool describe_home(struct connection *connection, const char *path, struct buf *out,
                           struct error *err)
 {

@@ -129,8 +129,8 @@ static bool read_version(struct connection *connection, int64_t *ret, struct err
 
 static void write_stamp(struct buf *script, int64_t version)
 {
-    buf_printf(script, "PRAGMA application_id = %d; PRAGMA user_version = %" PRId64,
-               APPLICATION_ID, version);
+    buf_printf(script, "PRAGMA application_id = %d; PRAGMA user_version = %" PRId64, APPLICATION_ID,
+               version);
 }
 
 const struct schema sqlite_schema = {

@@ -4,6 +4,9 @@
 
 #define SETTLE_PAUSE_MS 100
 
+/* Only a client needs to be told. bergd's own work reads the database again. */
+#define OWN_SETTLE_MS 300
+
 void txn_fail(struct txn *txn, enum error_code code, const char *format, ...)
 {
     va_list args;
@@ -139,10 +142,12 @@ static void commit(struct txn *txn)
     const struct driver *driver = txn->pool->driver;
     enum commit_outcome outcome = driver->commit(txn->connection, txn->err);
     bool landed = outcome == COMMIT_DONE;
+    struct deadline patience = txn->author->principal ? txn->author->deadline
+                                                      : deadline_in(OWN_SETTLE_MS);
 
     while (outcome == COMMIT_IN_DOUBT &&
            !driver->settle(txn->connection, txn->last_event_id, &landed)) {
-        if (!deadline_pause(txn->author->deadline, SETTLE_PAUSE_MS)) {
+        if (!deadline_pause(patience, SETTLE_PAUSE_MS)) {
             landed = error_wrap(txn->err, ERR_OUTCOME_UNKNOWN,
                                 "the change may or may not be stored");
             break;

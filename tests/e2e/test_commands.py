@@ -1,6 +1,5 @@
 """init, check, connect and serve, and the daemon's life."""
 
-import contextlib
 import json
 import re
 import socket

@@ -400,7 +400,9 @@ def test_each_change_leaves_an_event(api):
     ok(api.request("DELETE", "namespaces/db"), 204)
 
     old, new = first["metadata-location"], second["metadata-location"]
-    assert api.daemon.query("SELECT type, name, old_location, new_location FROM events ORDER BY id") == [
+    assert api.daemon.query(
+        "SELECT type, name, old_location, new_location FROM events ORDER BY id"
+    ) == [
         ("namespace.create", None, None, None),
         ("table.create", "t", None, old),
         ("table.commit", "t", old, new),

@@ -1,6 +1,7 @@
 """How metadata is loaded and kept: ETags, `snapshots=refs`, old files and format versions."""
 
 import shutil
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -18,6 +19,8 @@ from harness.api import (
     table_path,
 )
 from harness.proxy import s3_error
+from harness.support import wait_for
+from harness.sweeps import await_discards
 
 DELETE_OLD = {"write.metadata.delete-after-commit.enabled": "TRUE"}
 LOG_LENGTH = "write.metadata.previous-versions-max"
@@ -108,9 +111,11 @@ def test_delete_after_commit_keeps_just_the_files_in_the_log(serve, store_kind):
         [{"n": "1"}] * 5 + [{LOG_LENGTH: "1"}], [2, 3, 4, 4, 4, 2], strict=True
     ):
         reply = ok(api.try_commit("t", set_properties(change)))
+        await_discards(api)
         assert api.lake.files() == named_files(reply)
         assert len(named_files(reply)) == count
     ok(api.try_transaction({"t": set_properties({"n": "2"})}), 204)
+    await_discards(api)
 
     assert api.lake.files() == named_files(ok(api.try_load("t")))
 
@@ -124,6 +129,7 @@ def test_many_old_files_go_in_one_call_for_each_folder(serve_through_proxy):
     proxy.methods()
 
     reply = ok(api.try_commit("t", set_properties(DELETE_OLD | {LOG_LENGTH: "1"})))
+    await_discards(api)
 
     assert proxy.methods() == ["PUT", "POST", "POST"]
     assert api.lake.files() == named_files(reply)
@@ -135,6 +141,7 @@ def test_otherwise_old_files_stay(api, properties):
 
     for _ in range(3):
         api.commit("t", set_properties({"a": "b"}))
+    await_discards(api)
 
     assert len(api.lake.files()) == 4
 
@@ -146,6 +153,7 @@ def test_a_commit_that_fails_deletes_no_old_file(api):
 
     changes = {"t": set_properties({"a": "c"}), "u": assert_create("s3://elsewhere/u")}
     expect_error(api.try_transaction(changes), 400, naming="must lie below")
+    await_discards(api)
 
     assert api.state() == before
 
@@ -155,12 +163,22 @@ def test_a_deletion_that_fails_does_not_fail_the_commit(serve_through_proxy, han
     api, proxy = serve_through_proxy()
     api.create("t", properties=DELETE_OLD | {LOG_LENGTH: "1"})
     api.commit("t", set_properties({"a": "b"}))
-    proxy.on("DELETE", lambda *_: time.sleep(15) if hangs else s3_error(403, "AccessDenied"))
+    release = threading.Event()
+
+    def refuse(*_):
+        release.wait(15 if hangs else 0)
+        return s3_error(403, "AccessDenied")
+
+    proxy.on("DELETE", refuse)
     started = time.monotonic()
 
     assert api.commit("t", set_properties({"a": "c"})) == api.load("t")
 
+    wait_for(lambda: proxy.count("DELETE"), "the deletion")
+    assert api.commit("t", set_properties({"a": "d"})) == api.load("t")
     assert time.monotonic() - started < 10
+    release.set()
+    await_discards(api)
     assert "stays behind" in api.daemon.log()
 
 

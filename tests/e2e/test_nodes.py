@@ -50,7 +50,9 @@ def test_the_unit_tests_of_the_store(make_database):
 def test_a_token_and_a_commit_from_one_node_hold_on_all(make_nodes):
     nodes = make_nodes(3)
     form = {"grant_type": "client_credentials", "client_id": CLIENT_ID}
-    login = nodes[0].request("POST", "/v1/oauth/tokens", data=form | {"client_secret": CLIENT_SECRET})
+    login = nodes[0].request(
+        "POST", "/v1/oauth/tokens", data=form | {"client_secret": CLIENT_SECRET}
+    )
     nodes = [node.daemon.api(ok(login)["access_token"]) for node in nodes]
     metadata = nodes[0].create("t")
 

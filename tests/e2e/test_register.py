@@ -22,7 +22,7 @@ from harness.api import (
     view_path,
 )
 from harness.support import wait_for
-from harness.sweeps import AT_ONCE, await_event, await_sweep
+from harness.sweeps import AT_ONCE, await_discards, await_event, await_sweep
 
 KEEP_ONE_FILE = {
     "write.metadata.delete-after-commit.enabled": "true",
@@ -284,6 +284,7 @@ def test_no_file_of_a_registered_table_is_deleted(serve, overwrite):
     api.commit("t", set_location(f"{api.lake.location}/fresh"))
     for _ in range(3):
         api.commit("t", append(api.load("t")))
+    await_discards(api)
 
     api.drop("t", purge=True)
     await_event(api, "table.purge-withheld")

@@ -1,6 +1,5 @@
 """Requests that are sent again with the same Idempotency-Key."""
 
-import contextlib
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor

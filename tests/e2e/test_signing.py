@@ -1,7 +1,6 @@
 """Remote signing, tried on real stores."""
 
 import base64
-import contextlib
 import hashlib
 import random
 import re

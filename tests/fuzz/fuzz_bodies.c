@@ -5,8 +5,7 @@
 
 #define MAX_TYPE_DEPTH 100
 
-static void apply(struct arena *arena, enum kind kind, json_t *body, struct change_context *context,
-                  struct error *err)
+static void apply(struct arena *arena, enum kind kind, json_t *body, struct change_context *context, struct error *err)
 {
     const struct change *change;
     struct metadata *next;

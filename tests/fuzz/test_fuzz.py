@@ -44,10 +44,18 @@ def bodies():
 
     items = {"type": "list", "element-id": 9, "element": "decimal(9,2)", "element-required": True}
     pairs = {"type": "map", "key-id": 7, "key": "uuid", "value-id": 8, "value-required": False}
-    more = [column(3, "date", **{"write-default": "2026-01-01"}), column(4, pairs | {"value": items})]
+    more = [
+        column(3, "date", **{"write-default": "2026-01-01"}),
+        column(4, pairs | {"value": items}),
+    ]
     schema = SCHEMA | {"fields": SCHEMA["fields"] + more, "identifier-field-ids": [1]}
     spec = {"fields": [{"source-id": 1, "name": "p", "transform": "bucket[4]"}]}
-    by = {"source-id": 2, "transform": "truncate[2]", "direction": "asc", "null-order": "nulls-last"}
+    by = {
+        "source-id": 2,
+        "transform": "truncate[2]",
+        "direction": "asc",
+        "null-order": "nulls-last",
+    }
     order = {"order-id": 1, "fields": [by]}
     table = {"refs": {}, "location": "s3://b/t", "table-uuid": str(uuid.UUID(int=1))}
     add, move = append(table | {"last-sequence-number": 0})["updates"]
@@ -109,7 +117,10 @@ def sigv4():
 
 def tokens():
     claims = {"iss": "x", "exp": 2**31, "nbf": 1.5, "realm": {"groups": ["a"]}}
-    keys = {"RS256": rsa.generate_private_key(65537, 2048), "ES256": ec.generate_private_key(ec.SECP256R1())}
+    keys = {
+        "RS256": rsa.generate_private_key(65537, 2048),
+        "ES256": ec.generate_private_key(ec.SECP256R1()),
+    }
     seeds = [
         "grant_type=client_credentials&client_id=id&client_secret=x",
         "grant_type=urn:ietf:params:oauth:grant-type:token-exchange&subject_token=x",
@@ -117,7 +128,9 @@ def tokens():
     ]
     for name, key in keys.items():
         public = jwt.get_algorithm_by_name(name).to_jwk(key.public_key())
-        seeds.append(f"{jwt.encode(claims, key, name, {'kid': 'k'})}\n{json.dumps(claims)}\n{public}")
+        seeds.append(
+            f"{jwt.encode(claims, key, name, {'kid': 'k'})}\n{json.dumps(claims)}\n{public}"
+        )
     return seeds
 
 

@@ -41,7 +41,15 @@ class Daemon:
     """
 
     def __init__(
-        self, folder, lake, server=None, warehouse=None, sections=None, env=None, ca_file=None, database=None
+        self,
+        folder,
+        lake,
+        server=None,
+        warehouse=None,
+        sections=None,
+        env=None,
+        ca_file=None,
+        database=None,
     ):
         folder.mkdir()
         self.folder, self.lake, self.env = folder, lake, env or {}

@@ -25,7 +25,9 @@ class FaultyDisk:
 
     def arm(self, nth):
         """Fails the nth call from now on, of those on files in `folder`."""
-        self.plan[:] = LAYOUT.pack(0, 0, self.lasting, self.error, self.background, bytes(self.folder))
+        self.plan[:] = LAYOUT.pack(
+            0, 0, self.lasting, self.error, self.background, bytes(self.folder)
+        )
         self.nth, self.plan[:4] = nth, struct.pack("i", nth)
 
     def fired(self):

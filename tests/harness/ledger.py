@@ -52,7 +52,9 @@ class Ledger:
             outcome = outcome_of(lambda: pick().try_commit(*next(iter(changes.items())), self.ns))
         else:
             body = [{"identifier": ident(n, self.ns)} | change for n, change in changes.items()]
-            outcome = outcome_of(lambda: pick().post("transactions/commit", {"table-changes": body}))
+            outcome = outcome_of(
+                lambda: pick().post("transactions/commit", {"table-changes": body})
+            )
         self.commits.append((outcome, {name: snapshot_of(body) for name, body in changes.items()}))
 
     def live_a_life(self, pick, dice):

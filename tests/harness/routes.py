@@ -23,7 +23,7 @@ def route_table():
 
 
 def _make(api, ns):
-    """Returns a file of the table t, metadata files of a table and a view to register, and a job."""
+    """Returns a file of the table t, metadata of a table and a view to register, and a job."""
     api.create_namespace([ns, "empty"])
     location = api.create("t", ns)["location"]
     api.create("spare-table", ns)

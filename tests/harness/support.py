@@ -1,15 +1,30 @@
 """Ports, waiting and paths."""
 
+import contextlib
 import itertools
-import os
 import socket
 import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 
-# Below the ephemeral range, so that no outgoing connection takes one before its server does.
-_candidates = itertools.cycle(range(12000 + os.getpid() % 1000 * 10, 32000, 10))
+PORTS_A_RUN = 2000
+_claim = socket.socket(socket.AF_UNIX)
+
+
+def _claim_ports():
+    """Test runs at the same time each have their own, so a server that is down keeps its port.
+
+    They are below the ephemeral range, so that no outgoing connection takes one.
+    """
+    for first in range(12000, 32000, PORTS_A_RUN):
+        with contextlib.suppress(OSError):
+            _claim.bind(f"\0bergd-test-ports-{first}")
+            return range(first, first + PORTS_A_RUN, 10)
+    raise RuntimeError("too many test runs at once")
+
+
+_candidates = itertools.cycle(_claim_ports())
 
 
 def port_is_free(port):

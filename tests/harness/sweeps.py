@@ -20,8 +20,13 @@ def await_sweep(api):
     wait_for(lambda: api.daemon.events().count("table.purge") > done, "a sweep")
 
 
+def await_discards(api):
+    """Until delete-after-commit has nothing left to do."""
+    wait_for(lambda: not api.daemon.rows("discards"), "the deletions")
+
+
 def make_due(daemon):
-    """While it is stopped. Its next sweep then looks at each dropped table, whatever the delay was."""
+    """While it is stopped. Its next sweep then looks at each dropped table, whatever its delay."""
     daemon.database.execute("UPDATE entries SET due_ms = 1 WHERE state = 2")
 
 

@@ -22,7 +22,7 @@ static struct {
     atomic_int error;      /* with ENOSPC, only calls that write count */
     atomic_int background; /* whether the calls of those threads count, or those of all others */
     char folder[PATH_MAX];
-} *plan;
+} * plan;
 
 __attribute__((constructor)) static void map_plan(void)
 {

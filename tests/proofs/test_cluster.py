@@ -1,4 +1,4 @@
-"""Three nodes on one PostgreSQL and 32 writers, while nodes are killed and the database restarts."""
+"""Three nodes on one PostgreSQL and 32 writers, while nodes and the database fail."""
 
 import collections
 import time

@@ -199,6 +199,11 @@ def rows_of(database, ns):
     return sorted(re.sub("-[0-9a-f-]{36}", "", repr(row)).replace(ns, "NS") for row in rows)
 
 
+def wherever(rows):
+    """A new table avoids a prefix that holds a file, or else does not own it."""
+    return [re.sub(r"-[0-9a-f]{8}(?=/)|(?<=/', )[01]\)$", "", row) for row in rows]
+
+
 def after_a_crash(daemon):
     """The database as SQLite would recover it from its files."""
     copy = daemon.folder / "crashed"
@@ -231,6 +236,7 @@ def sweep(api, faulty, operation, keyed, answers):
     for nth in itertools.count(1):
         ns, send = prepare(api, operation)
         key = {"Idempotency-Key": str(uuid.uuid4())} if keyed else None
+        files = api.lake.files(f"{api.lake.location}/{ns}")
         faulty.arm(nth)
         response = send(key)
         faulty.disarm()
@@ -243,8 +249,9 @@ def sweep(api, faulty, operation, keyed, answers):
             assert rows_of(database, ns) in allowed, (nth, response.text)
         check_files(api, ns)
         if not response.ok:
+            spell = list if api.lake.files(f"{api.lake.location}/{ns}") == files else wherever
             assert send(key).ok, nth
-            assert rows_of(api.daemon.database, ns) == new, nth
+            assert spell(rows_of(api.daemon.database, ns)) == spell(new), nth
         if not faulty.fired():
             return
         answers["unknown" if unknown else "done" if response.ok else "refused"] += 1

@@ -136,7 +136,9 @@ def test_a_gzip_bomb(api):
     assert statuses <= {413, 429}
 
 
-@pytest.mark.parametrize("filler", [b" ", b'"abcdefghijklmnopqrstuvwxyz",'], ids=["blank", "values"])
+@pytest.mark.parametrize(
+    "filler", [b" ", b'"abcdefghijklmnopqrstuvwxyz",'], ids=["blank", "values"]
+)
 def test_many_large_bodies_at_once(api, report, filler):
     body = b'{"a": [' + filler * (31 * MIB // len(filler)) + b"1]}"
 

@@ -40,7 +40,9 @@ def test_nothing_grows(serve, make_daemon, long, dice, report):
         changes += ledger.counts["acknowledged"]
         api.create("scratch")
         api.drop("scratch", purge=True)
-        samples.append((daemon.status("VmRSS") / 1024, daemon.descriptors(), daemon.status("Threads")))
+        samples.append(
+            (daemon.status("VmRSS") / 1024, daemon.descriptors(), daemon.status("Threads"))
+        )
         if len(samples) % 5 == 0:
             assert api.get("/bergd/v1/backup").ok
             daemon.reload()

@@ -130,7 +130,9 @@ def test_a_database_opens_whole(make_daemon, lake, file):
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgres"])
 @pytest.mark.parametrize("source", ["backup", "record"])
-def test_backups_and_records_restore_whole(make_daemon, make_database, lake, tmp_path, source, kind):
+def test_backups_and_records_restore_whole(
+    make_daemon, make_database, lake, tmp_path, source, kind
+):
     files = [file for file in FILES if source in json.loads(file.read_text())]
     assert files
     for file in files:

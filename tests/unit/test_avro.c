@@ -30,7 +30,9 @@ static struct slice container(const char *schema, const char *codec, int64_t cou
     struct buf file = { 0 };
 
     buf_puts(&file, "Obj\x01\x04");
-    for (const char *const *text = WORDS("avro.schema", json_to_text(test_arena, test_json("%s", schema)), "avro.codec", codec); *text; text++)
+    for (const char *const *text =
+             WORDS("avro.schema", json_to_text(test_arena, test_json("%s", schema)), "avro.codec", codec);
+         *text; text++)
         put_bytes(&file, slice_of(*text));
     put_long(&file, 0);
     buf_puts(&file, SYNC);
@@ -63,8 +65,12 @@ static bool try_read(struct slice file)
     return avro_read(file, &(struct avro_query){ columns, ARRAY_LEN(columns), add_row, NULL }, &test_error);
 }
 
-#define SHUFFLED RECORD(FIELD(3, "'string'") "," FIELD(2, RECORD(FIELD(1, "'int'") "," FIELD(3, "['null','string']"))) "," FIELD(1, "'long'"))
-#define TWO_ROWS BYTES("\2x\4\2\2y\5" "\0\0\0\x80\1")
+#define SHUFFLED                                                                                                       \
+    RECORD(FIELD(3, "'string'") "," FIELD(2, RECORD(FIELD(1, "'int'") "," FIELD(3, "['null','string']"))) "," FIELD(   \
+        1, "'long'"))
+#define TWO_ROWS                                                                                                       \
+    BYTES("\2x\4\2\2y\5"                                                                                               \
+          "\0\0\0\x80\1")
 
 DEFINE_TEST(fields_are_found_by_id_and_parent)
 {
@@ -105,7 +111,8 @@ DEFINE_TEST(no_count_or_length_is_trusted)
     };
 
     for (size_t i = 0; i < ARRAY_LEN(cases); i++)
-        assert_refused(try_read(container(cases[i].schema, "null", cases[i].count, cases[i].block)), ERR_CORRUPT, cases[i].cause);
+        assert_refused(try_read(container(cases[i].schema, "null", cases[i].count, cases[i].block)), ERR_CORRUPT,
+                       cases[i].cause);
 }
 
 DEFINE_TEST(no_block_unpacks_past_the_bound)
@@ -115,9 +122,16 @@ DEFINE_TEST(no_block_unpacks_past_the_bound)
     size_t packed_len = ZSTD_compress(packed, sizeof(packed), arena_array(test_arena, len, 1), len, 1);
 
     assert_false(ZSTD_isError(packed_len));
-    assert_refused(try_read(container("'int'", "zstandard", 1, (struct slice){ packed, packed_len })), ERR_CORRUPT, "more than");
-    assert_refused(try_read(container("'int'", "snappy", 1, BYTES("\xff\xff\xff\xff\x0f" "crc!"))), ERR_CORRUPT, "more than");
-    assert_refused(try_read(container("'int'", "snappy", 1, BYTES("\1\0\2" "crc!"))), ERR_CORRUPT, "damaged");
+    assert_refused(try_read(container("'int'", "zstandard", 1, (struct slice){ packed, packed_len })), ERR_CORRUPT,
+                   "more than");
+    assert_refused(try_read(container("'int'", "snappy", 1,
+                                      BYTES("\xff\xff\xff\xff\x0f"
+                                            "crc!"))),
+                   ERR_CORRUPT, "more than");
+    assert_refused(try_read(container("'int'", "snappy", 1,
+                                      BYTES("\1\0\2"
+                                            "crc!"))),
+                   ERR_CORRUPT, "damaged");
     assert_refused(try_read(container("'int'", "bzip2", 1, BYTES("\2"))), ERR_CORRUPT, "codec");
 }
 

@@ -284,5 +284,6 @@ int main(void)
     disk.vfs.zName = "faulty";
     disk.vfs.xOpen = open_file;
     sqlite3_vfs_register(&disk.vfs, true);
-    return cmocka_run_group_tests(tests, NULL, NULL) + (postgres ? 0 : cmocka_run_group_tests(sqlite_tests, NULL, NULL));
+    return cmocka_run_group_tests(tests, NULL, NULL) +
+           (postgres ? 0 : cmocka_run_group_tests(sqlite_tests, NULL, NULL));
 }

@@ -35,7 +35,7 @@ struct avro_query {
 };
 
 /*
- * Visits every record. ERR_CORRUPT if the file is damaged or past a bound, which may show only after
- * some visits. A file that was cut between two blocks reads as a whole, shorter one.
+ * Visits every record. ERR_CORRUPT if the file is damaged or past a bound, which may show only
+ * after some visits. A file that was cut between two blocks reads as a whole, shorter one.
  */
 bool avro_read(struct slice file, const struct avro_query *query, struct error *err);

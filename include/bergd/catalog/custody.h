@@ -1,7 +1,7 @@
 /*
- * The leave to delete in a warehouse. Whoever keeps its record gives it for a few seconds at a time,
- * for as long as this is the one live catalog there and this node does the background work. So
- * whatever goes wrong with that, deleting stops. Thread-safe.
+ * The leave to delete in a warehouse. Whoever keeps its record gives it for a few seconds at a
+ * time, for as long as this is the one live catalog there and this node does the background work.
+ * So whatever goes wrong with that, deleting stops. Thread-safe.
  */
 #pragma once
 

@@ -47,7 +47,8 @@ bool catalog_create(const struct call *call, enum kind kind, const char *ns, jso
 bool catalog_register(const struct call *call, enum kind kind, const char *ns, json_t *request,
                       struct entry_info *ret, struct error *err);
 
-/* Registers `file` in the place of what a live row points at. ERR_CONFLICT if the row has changed. */
+/* Registers `file` in the place of what a live row points at. ERR_CONFLICT if the row has changed.
+ */
 bool catalog_repoint(const struct call *call, const struct entry *entry, const char *file,
                      struct error *err);
 

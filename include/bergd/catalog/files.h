@@ -10,7 +10,8 @@
  * is its likely size, or 0.
  */
 bool files_fetch(const struct warehouse *warehouse, const char *location, size_t expected,
-                 struct lease *lease, struct deadline deadline, struct buf *text, struct error *err);
+                 struct lease *lease, struct deadline deadline, struct buf *text,
+                 struct error *err);
 
 struct metadata_file {
     enum kind kind;
@@ -40,6 +41,7 @@ bool files_check_size(const struct warehouse *warehouse, const struct metadata *
 bool files_write(const struct warehouse *warehouse, const char *location,
                  const struct metadata *metadata, struct deadline deadline, struct error *err);
 
-/* Removes a file that no pointer has named, or ever will. Failing to is harmless, and only logged. */
+/* Removes a file that no pointer has named, or ever will. Failing to is harmless, and only logged.
+ */
 void files_discard(const struct warehouse *warehouse, const char *location,
                    struct deadline deadline);

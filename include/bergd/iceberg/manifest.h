@@ -1,4 +1,5 @@
-/* Manifest lists and manifests, of versions 1 to 3. Reading fails with ERR_CORRUPT if it is none. */
+/* Manifest lists and manifests, of versions 1 to 3. Reading fails with ERR_CORRUPT if it is none.
+ */
 #pragma once
 
 #include <stdint.h>
@@ -27,7 +28,8 @@ struct manifest_ref {
 struct manifest_ref manifest_ref_bare(const char *path);
 
 /* What these are given lasts until they return. Returning false ends the reading. */
-typedef bool manifest_visitor(void *context, const struct manifest_ref *manifest, struct error *err);
+typedef bool manifest_visitor(void *context, const struct manifest_ref *manifest,
+                              struct error *err);
 typedef bool file_visitor(void *context, enum file_status status, const char *path,
                           struct error *err);
 

@@ -14,8 +14,8 @@ struct net_request {
     const struct rope *body; /* NULL for none */
     size_t max_reply_bytes;
     struct deadline deadline;
-    bool direct; /* whatever proxy the environment names; loopback always is */
-    bool patient; /* only the deadline ends a wait for the reply */
+    bool direct;            /* whatever proxy the environment names; loopback always is */
+    bool patient;           /* only the deadline ends a wait for the reply */
     const char *pinned_key; /* base64 of the SHA-256 of the one key to trust, or NULL */
 };
 

@@ -25,7 +25,8 @@ struct dump_header {
     const char *seal; /* a digest of that event */
 };
 
-/* Appends to `out` what the header asks for, as it was at one moment, and charges `lease` for it. */
+/* Appends to `out` what the header asks for, as it was at one moment, and charges `lease` for it.
+ */
 bool store_dump(struct store *store, struct arena *arena, struct dump_header *header,
                 struct lease *lease, struct buf *out, struct error *err);
 
