@@ -35,7 +35,8 @@ bool gzip_detect(struct slice data)
     return data.len >= 2 && memcmp(data.data, "\x1F\x8B", 2) == 0;
 }
 
-static bool unpack(struct slice data, int window_bits, size_t max, struct buf *out,
+/* With `counted`, it adds up the text's length there, and keeps none of it. */
+static bool unpack(struct slice data, int window_bits, size_t max, struct buf *out, size_t *counted,
                    struct error *err)
 {
     SCOPED(inflateEnd)
@@ -44,7 +45,11 @@ static bool unpack(struct slice data, int window_bits, size_t max, struct buf *o
 
     while (status == Z_OK) {
         status = zlib_step(inflate, &stream, Z_NO_FLUSH, out);
-        if (out->len > max)
+        if (counted) {
+            *counted += out->len;
+            buf_resize(out, 0);
+        }
+        if ((counted ? *counted : out->len) > max)
             return error_set(err, ERR_TOO_LARGE, "it unpacks to more than %zu bytes", max);
         if (status == Z_STREAM_END && stream.avail_in > 0 && window_bits == GZIP_WINDOW_BITS)
             status = inflateReset(&stream); /* a gzip file may hold several members */
@@ -54,12 +59,20 @@ static bool unpack(struct slice data, int window_bits, size_t max, struct buf *o
 
 bool gzip_unpack(struct slice data, size_t max, struct buf *out, struct error *err)
 {
-    return unpack(data, GZIP_WINDOW_BITS, max, out, err);
+    return unpack(data, GZIP_WINDOW_BITS, max, out, NULL, err);
+}
+
+bool gzip_measure(struct slice data, size_t max, size_t *ret, struct error *err)
+{
+    SCOPED_BUF(step);
+
+    *ret = 0;
+    return unpack(data, GZIP_WINDOW_BITS, max, &step, ret, err);
 }
 
 bool gzip_unpack_bare(struct slice data, size_t max, struct buf *out, struct error *err)
 {
-    return unpack(data, BARE_WINDOW_BITS, max, out, err);
+    return unpack(data, BARE_WINDOW_BITS, max, out, NULL, err);
 }
 
 struct gzip_piece *gzip_piece_new(void)

@@ -30,46 +30,55 @@ static bool check_file_size(const struct warehouse *warehouse, size_t bytes, str
                      "the metadata takes %zu bytes, and max_metadata_size is %zu", bytes, max);
 }
 
-static bool fetch_text(const struct warehouse *warehouse, const char *location, size_t max,
-                       struct deadline deadline, struct buf *text, struct error *err)
-{
-    SCOPED_ARENA(scratch);
-    const char *uri;
-
-    if (!location_file(&scratch, location, &uri, err) ||
-        !objstore_get(warehouse->files, uri, max, deadline, text, err))
-        return false;
-    if (!gzip_detect(buf_slice(text)))
-        return true;
-    size_t len = text->len;
-    struct slice packed = { buf_finish(text, &scratch), len };
-
-    return gzip_unpack(packed, max, text, err);
-}
-
 static bool lease_at_least(struct lease *lease, size_t bytes, struct error *err)
 {
     return bytes <= lease->held || lease_grow(lease, bytes - lease->held, err);
+}
+
+static bool blame_size(const char *location, struct error *err)
+{
+    return err->code == ERR_TOO_LARGE &&
+           error_prefix(err, "%s is past max_metadata_size", location);
+}
+
+/* Text that outgrows what is paid for is measured first, so a bomb takes no memory. */
+static bool unpack(const char *location, size_t max, struct lease *lease, struct buf *text,
+                   struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    size_t len = text->len;
+    struct slice packed = { buf_finish(text, &scratch), len };
+
+    if (gzip_unpack(packed, MIN(lease->held, max), text, err))
+        return true;
+    buf_free(text);
+    if (err->code != ERR_TOO_LARGE || !gzip_measure(packed, max, &len, err))
+        return blame_size(location, err);
+    return lease_at_least(lease, TEXT_COPIES * len, err) && gzip_unpack(packed, len, text, err);
 }
 
 /* Pays first, and for twice as much each time that the file turns out larger. */
 bool files_fetch(const struct warehouse *warehouse, const char *location, size_t expected,
                  struct lease *lease, struct deadline deadline, struct buf *text, struct error *err)
 {
+    SCOPED_ARENA(scratch);
     size_t max = (size_t)warehouse->settings->server.limits.metadata_bytes;
+    const char *uri;
 
+    if (!location_file(&scratch, location, &uri, err))
+        return false;
     for (size_t room = expected ? expected : FIRST_GUESS_BYTES;; room *= 2) {
         room = MIN(room, max);
         if (!lease_at_least(lease, room, err))
             return false;
-        if (fetch_text(warehouse, location, room, deadline, text, err))
-            return lease_at_least(lease, TEXT_COPIES * text->len, err);
-        if (err->code != ERR_TOO_LARGE)
-            return false;
-        if (room == max)
-            return error_prefix(err, "%s is past max_metadata_size", location);
+        if (objstore_get(warehouse->files, uri, room, deadline, text, err))
+            break;
+        if (err->code != ERR_TOO_LARGE || room == max)
+            return blame_size(location, err);
         buf_free(text);
     }
+    return (!gzip_detect(buf_slice(text)) || unpack(location, max, lease, text, err)) &&
+           lease_at_least(lease, TEXT_COPIES * text->len, err);
 }
 
 bool files_read(const struct warehouse *warehouse, struct metadata_file *file,

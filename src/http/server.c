@@ -1,5 +1,5 @@
 /*
- * libmicrohttpd, with a count of connections and a drain of our own. A few threads serve all the
+ * libmicrohttpd, with a list of connections and a drain of our own. A few threads serve all the
  * sockets and wait for nothing but our own disk and log. They answer what they can at once, and
  * give the rest to workers.
  */
@@ -12,12 +12,13 @@
 #include "bergd/base/lock.h"
 #include "exchange.h"
 #include "linger.h"
+#include "peers.h"
 #include "response.h"
 #include "socket.h"
 #include "tls.h"
 
-/* Connections past the limit are accepted only to be told so. Past these, they wait. */
-#define SURPLUS_CONNECTIONS 256
+/* Leaves room for those that are cut off, and not yet closed. */
+#define SURPLUS_CONNECTIONS (2 * MAX_SURPLUS)
 #define SURPLUS_IDLE_SECONDS 2U
 #define IDLE_SECONDS 120U
 #define MAX_SOCKET_THREADS 8
@@ -28,19 +29,19 @@ struct http_server {
     struct http_options options;
     struct MHD_Daemon *daemon;
     struct workers *workers;
+    struct peers peers;
     struct budget copies;  /* of replies */
     pthread_mutex_t mutex; /* guards what follows */
     pthread_cond_t drained;
     struct exchange_limits limits;
     struct certificate *certificate;
-    size_t connections;
     size_t under_way;
     bool draining;
 };
 
 /* What is kept for each connection. */
-struct peer {
-    bool counted; /* else it is surplus */
+struct client {
+    struct peer peer;
     struct certificate *certificate;
 };
 
@@ -49,40 +50,52 @@ static void set_idle_timeout(struct MHD_Connection *connection, unsigned seconds
     MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, seconds);
 }
 
-static struct peer *peer_open(struct http_server *server, struct MHD_Connection *connection)
+static struct peer *peer_of(struct MHD_Connection *connection)
 {
-    struct peer *peer = xmalloc(sizeof(*peer));
-    SCOPED_LOCK(&server->mutex);
+    struct client *client =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
 
-    peer->counted = server->connections < server->options.max_connections;
-    peer->certificate = certificate_ref(server->certificate);
-    server->connections += peer->counted;
-    if (!peer->counted)
+    return &client->peer;
+}
+
+static void expect_request(struct peer *peer)
+{
+    peer_expect(peer, deadline_in(IDLE_SECONDS * SECOND_MS));
+}
+
+static struct client *client_open(struct http_server *server, struct MHD_Connection *connection)
+{
+    struct client *client = xmalloc(sizeof(*client));
+
+    peers_add(&server->peers, &client->peer, socket_of(connection));
+    expect_request(&client->peer);
+    if (client->peer.is_surplus)
         set_idle_timeout(connection, SURPLUS_IDLE_SECONDS);
-    if (peer->certificate)
-        tls_attach(connection, peer->certificate);
-    return peer;
-}
-
-static void peer_close(struct http_server *server, struct MHD_Connection *connection,
-                       struct peer *peer)
-{
-    if (peer->certificate)
-        tls_detach(connection);
-    certificate_unref(peer->certificate);
 
     SCOPED_LOCK(&server->mutex);
-    server->connections -= peer->counted;
-    free(peer);
+    client->certificate = certificate_ref(server->certificate);
+    if (client->certificate)
+        tls_attach(connection, client->certificate);
+    return client;
 }
 
-static void on_connection(void *server, struct MHD_Connection *connection, void **peer,
+static void client_close(struct http_server *server, struct MHD_Connection *connection,
+                         struct client *client)
+{
+    if (client->certificate)
+        tls_detach(connection);
+    certificate_unref(client->certificate);
+    peers_remove(&server->peers, &client->peer);
+    free(client);
+}
+
+static void on_connection(void *server, struct MHD_Connection *connection, void **client,
                           enum MHD_ConnectionNotificationCode event)
 {
     if (event == MHD_CONNECTION_NOTIFY_STARTED)
-        *peer = peer_open(server, connection);
+        *client = client_open(server, connection);
     else
-        peer_close(server, connection, TAKE(*peer));
+        client_close(server, connection, TAKE(*client));
 }
 
 /* The only callback that sees the target before libmicrohttpd decodes it. */
@@ -90,21 +103,21 @@ static void *on_request_line(void *context, const char *target, struct MHD_Conne
 {
     struct http_server *server = context;
     SCOPED_LOCK(&server->mutex);
+    struct exchange *exchange = exchange_new(target ? target : "", &server->limits,
+                                             &server->options);
 
-    (void)connection;
-    return exchange_new(target ? target : "", &server->limits, &server->options);
+    peer_expect(peer_of(connection), exchange->arrival_deadline);
+    return exchange;
 }
 
 static void admit(struct http_server *server, struct exchange *exchange,
                   struct MHD_Connection *connection)
 {
-    const struct peer *peer =
-        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     SCOPED_LOCK(&server->mutex);
 
     if (server->draining) {
         error_set(&exchange->refusal, ERR_UNAVAILABLE, "bergd is shutting down");
-    } else if (!peer->counted) {
+    } else if (peer_of(connection)->is_surplus) {
         error_set(&exchange->refusal, ERR_UNAVAILABLE,
                   "bergd already has max_connections, %zu, open", server->options.max_connections);
     } else {
@@ -125,6 +138,7 @@ static bool hand_over(struct http_server *server, struct MHD_Connection *connect
 static enum MHD_Result on_headers(struct http_server *server, struct MHD_Connection *connection,
                                   struct exchange *exchange, const char *method)
 {
+    peer_expect_nothing(peer_of(connection));
     exchange_begin(exchange, connection, method);
     admit(server, exchange, connection);
     if (exchange->expects_body)
@@ -199,6 +213,7 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
     if (exchange->body_unread && outcome == MHD_REQUEST_TERMINATED_COMPLETED_OK)
         linger_begin(server->workers, socket_of(connection));
     exchange_free(exchange);
+    expect_request(peer_of(connection));
 
     SCOPED_LOCK(&server->mutex);
     if (admitted && --server->under_way == 0)
@@ -245,6 +260,7 @@ bool http_start(const struct http_options *options, struct http_server **ret, st
                     options->upload_timeout_ms },
         .certificate = certificate_ref(options->certificate),
     };
+    peers_init(&server->peers, options->max_connections);
     raise_descriptor_limit();
     if (!socket_listen(options->host, options->port, &fd, &server->options.port, err)) {
         server_free(server);

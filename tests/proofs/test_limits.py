@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness.api import append, expect_error, ok, table_path
+from harness.support import wait_for
 
 MIB = 2**20
 QUICK_SECONDS = 3
@@ -89,7 +90,7 @@ def test_names_and_depths(api):
     api.create_namespace(longest)
     api.commit("é" * 127 + "x", append(api.create("é" * 127 + "x", longest)), longest)
     ok(create(100))
-    for size in (256, 20 * MIB):
+    for size in (256, 16 * MIB):
         refused(api.try_create("x" * size), 400, "max_name_size")
         refused(api.try_create_namespace("x" * size), 400, "max_name_size")
     for depth in (17, 10**6):
@@ -133,7 +134,8 @@ def test_a_gzip_bomb(api):
     refused(api.try_register("bomb", file), 413, "max_metadata_size")
     with ThreadPoolExecutor(16) as pool:
         statuses = set(pool.map(lambda _: api.try_register("bomb", file).status_code, range(16)))
-    assert statuses <= {413, 429}
+    assert statuses == {413}
+    assert api.daemon.status("VmHWM") < 100 * 1024
 
 
 @pytest.mark.parametrize(
@@ -161,7 +163,7 @@ def test_idle_connections(api):
         for _ in range(5000 - 2040):
             stack.enter_context(connect(api))
         refused(api.try_load("t"), 503, "max_connections")
-    time.sleep(1)
+    wait_for(lambda: api.try_load("t").ok, "the connections to close", timeout=QUICK_SECONDS)
 
 
 def test_clients_that_trickle(api):

@@ -12,7 +12,10 @@ bool gzip_detect(struct slice data);
 /* Fills the empty `out`. ERR_TOO_LARGE as soon as it would pass `max`; ERR_CORRUPT if damaged. */
 bool gzip_unpack(struct slice data, size_t max, struct buf *out, struct error *err);
 
-/* The same for deflate blocks with no header or sum. What follows the last is ignored. */
+/* The length that it would unpack to, found in little memory. Fails in the same ways. */
+bool gzip_measure(struct slice data, size_t max, size_t *ret, struct error *err);
+
+/* As gzip_unpack(), for deflate blocks with no header or sum. What follows the last is ignored. */
 bool gzip_unpack_bare(struct slice data, size_t max, struct buf *out, struct error *err);
 
 /* The compressed form of one text that never changes, made when first needed. Thread-safe. */

@@ -1,0 +1,44 @@
+/*
+ * The open connections. libmicrohttpd times out only a silent one, so each newcomer has those cut
+ * off that trickle, or that wait beyond the limit. Thread-safe.
+ */
+#pragma once
+
+#include <stdatomic.h>
+#include <sys/queue.h>
+
+#include "bergd/base/clock.h"
+
+/* So many connections past the limit are kept open, only to be told so. */
+#define MAX_SURPLUS 256
+
+struct peer {
+    TAILQ_ENTRY(peer) link;
+    struct peer_list *list; /* NULL once it has been cut off */
+    int fd;
+    bool is_surplus;
+    _Atomic int64_t due_ms;
+};
+
+struct peer_list {
+    TAILQ_HEAD(, peer) oldest_first;
+    size_t count;
+};
+
+struct peers {
+    pthread_mutex_t mutex;
+    size_t limit;
+    struct peer_list welcome;
+    struct peer_list surplus;
+    struct deadline next_round;
+};
+
+void peers_init(struct peers *peers, size_t limit);
+
+/* Fills `peer`, whose socket must stay open until peers_remove(). */
+void peers_add(struct peers *peers, struct peer *peer, int fd);
+void peers_remove(struct peers *peers, struct peer *peer);
+
+/* Whether it is bergd that waits for the client, and until when. At first it does not. */
+void peer_expect(struct peer *peer, struct deadline deadline);
+void peer_expect_nothing(struct peer *peer);
