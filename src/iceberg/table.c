@@ -50,7 +50,9 @@ bool snapshot_log_check(const struct history_edit *log, int64_t last_updated_ms,
 {
     int64_t previous_ms = INT64_MIN;
 
-    for (const struct history_slot *slot = log->slots; slot < log->slots + log->count; slot++) {
+    for (size_t i = 0; i < log->count; i++) {
+        const struct history_slot *slot = &log->slots[i];
+
         if (slot->removed)
             continue;
         if (!log_check_order("snapshot log", previous_ms, slot->item.timestamp_ms, err))

@@ -38,8 +38,8 @@ static bool read_page(const struct s3_bucket *bucket, struct s3_call *call, cons
         return refuse(prefix, "is not one of S3; check endpoint and path_style", err);
     bool encoded = text_equal(pairs_get(&elements, "ListBucketResult/EncodingType"), "url");
 
-    for (const struct pair *element = elements.items; element < elements.items + elements.count;
-         element++) {
+    for (size_t i = 0; i < elements.count; i++) {
+        const struct pair *element = &elements.items[i];
         bool is_folder = text_equal(element->name, "ListBucketResult/CommonPrefixes/Prefix");
 
         if (!is_folder && !text_equal(element->name, "ListBucketResult/Contents/Key"))

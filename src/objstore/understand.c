@@ -180,7 +180,9 @@ static bool read_bulk_delete(struct reading *reading, enum file_use use, struct 
         return refuse(err, "its body is larger than a bulk delete of %d keys", MAX_BULK_KEYS);
     if (*reading->address.key || !body || !xml_flatten(reading->arena, slice_of(body), &elements))
         return refuse(err, "a bulk delete must go to the bucket, and its XML be shown as \"body\"");
-    for (const struct pair *item = elements.items; item < elements.items + elements.count; item++) {
+    for (size_t i = 0; i < elements.count; i++) {
+        const struct pair *item = &elements.items[i];
+
         if (!text_equal(item->name, "Delete/Object/Key")) {
             if (words_find(WORDS("Delete", "Delete/Object", "Delete/Quiet"), item->name) < 0)
                 return refuse(err, "a bulk delete may name only keys, and this has %s", item->name);
@@ -218,7 +220,8 @@ static bool read_header(struct reading *reading, const struct pair *header, stru
 static bool check_query(const struct operation *operation, const struct pairs *query,
                         struct error *err)
 {
-    for (const struct pair *item = query->items; item < query->items + query->count; item++) {
+    for (size_t i = 0; i < query->count; i++) {
+        const struct pair *item = &query->items[i];
         int option = words_find(operation->options, item->name);
 
         /* Amazon's libraries name the operation in x-id, which stores ignore. */

@@ -14,8 +14,9 @@ static struct delegation read_delegation(const struct pairs *headers)
     struct delegation wanted = { 0 };
     bool asked = false;
 
-    for (const struct pair *header = headers->items; header < headers->items + headers->count;
-         header++) {
+    for (size_t i = 0; i < headers->count; i++) {
+        const struct pair *header = &headers->items[i];
+
         if (!text_equal(header->name, "x-iceberg-access-delegation"))
             continue;
         asked = true;

@@ -33,7 +33,7 @@ static void fuzz(struct arena *arena, struct slice input, struct error *err)
         json_t *body;
 
         if (!json_parse(slice_of(lines.items[i]), &(struct lease){ 0 }, &body, err) ||
-            !json_is_object(json_keep(arena, body)))
+            json_keep(arena, body)->type != JSON_OBJECT)
             continue;
         require(json_equal(body, json_keep(arena, json_loads(json_to_text(arena, body), 0, NULL))));
         if (!context.base)

@@ -142,6 +142,7 @@ def xml():
         f"POST\n{url}?delete\n<Delete><Quiet>true</Quiet><Object><Key>t/a</Key></Object></Delete>",
         f"GET\n{url}?list-type=2&prefix=t%2F&delimiter=%2F",
         f"PUT\n{url}/t/a%20b?partNumber=1&uploadId=x",
+        f"PUT\n{url}/t/no-query",
     ]
 
 
@@ -186,6 +187,6 @@ def test_nothing_breaks(request, tmp_path, report, long, target):
 
     result = subprocess.run(command, capture_output=True, text=True, errors="replace")
 
-    assert result.returncode == 0, result.stderr[-6000:]
+    assert result.returncode == 0, re.sub(r"(?m)^(#\d|  0x).*\n", "", result.stderr)[-6000:]
     runs, edges = re.search(r"#(\d+)\s+DONE\s+cov: (\d+)", result.stderr).groups()
     report(runs=runs, edges=edges)
