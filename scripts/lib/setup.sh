@@ -29,6 +29,11 @@ quietly() {
     die "failed: $*"
 }
 
+# in_turn FOLDER COMMAND...: quietly, and never while another suite runs one with that folder.
+in_turn() {
+    quietly flock --close "$@"
+}
+
 need_packages() {
     local package missing=() as_root=()
     if ! command -v apt-get >/dev/null; then
@@ -45,8 +50,8 @@ need_packages() {
         as_root=(sudo)
     fi
     say "Installing ${missing[*]}"
-    quietly "${as_root[@]}" apt-get update
-    quietly "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    in_turn scripts "${as_root[@]}" apt-get update
+    in_turn scripts "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
         apt-get install -y --no-install-recommends "${missing[@]}"
 }
 
@@ -127,6 +132,7 @@ build() {
     shift
     need_packages "${BUILD_PACKAGES[@]}"
     say "Building in ${dir#"$PWD"/}"
-    quietly cmake -S . -B "$dir" "$@"
-    quietly cmake --build "$dir" --parallel "$(nproc)"
+    mkdir -p "$dir"
+    in_turn "$dir" cmake -S . -B "$dir" "$@"
+    in_turn "$dir" cmake --build "$dir" --parallel "$(nproc)"
 }
