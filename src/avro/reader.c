@@ -138,7 +138,7 @@ bool avro_read(struct slice file, const struct avro_query *query, struct error *
     struct cursor cursor = { .rest = file };
     struct decoder decoder = { query,
                                .values = ARENA_NEW(&arena, struct avro_value, query->count) };
-    struct container container;
+    struct container container = { 0 };
 
     if (!read_header(&arena, &cursor, &container, err))
         return false;

@@ -15,6 +15,7 @@
 #include "commit.h"
 
 #include "bergd/catalog/files.h"
+#include "bergd/store/holds.h"
 #include "cache.h"
 #include "claims.h"
 #include "current.h"
@@ -110,6 +111,7 @@ static bool apply_updates(struct attempt *attempt, struct step *step, struct err
         .now_ms = clock_now_ms(),
         .deadline = call->deadline,
     };
+    const char *hold = NULL;
 
     if (step->part->wants_default_location)
         context.default_location =
@@ -120,7 +122,11 @@ static bool apply_updates(struct attempt *attempt, struct step *step, struct err
     if (!step->next)
         return true;
     metadata_keep(call->arena, step->next);
-    step->swap->new_location = metadata_new_file(step->next, call->arena, context.base_file);
+    if (exists(step) &&
+        !store_find_hold(call_store(call), call->arena, call->warehouse->config->name, &hold, err))
+        return false;
+    step->swap->new_location = metadata_new_file(step->next, call->arena, context.base_file,
+                                                 hold != NULL);
     step->swap->new_bytes = (int64_t)metadata_text(step->next)->len;
     return true;
 }
@@ -135,6 +141,7 @@ static bool build_next(struct attempt *attempt, struct step *step, struct error 
     if (!step->next)
         return true;
     step->swap->entry.uuid = metadata_uuid(step->next);
+    step->swap->entry.registered = file && !step->part->replaces;
     return files_check_size(attempt->call->warehouse, step->next, err);
 }
 

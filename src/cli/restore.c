@@ -16,6 +16,7 @@
 struct tally {
     int64_t counts[2]; /* by kind */
     json_t *newer;
+    bool has_newer; /* files, and not just problems */
 };
 
 /* The daemon could not open what root had made there. */
@@ -41,12 +42,19 @@ static bool load(const struct invocation *invocation, struct restore *restore, s
     if (!store_is_empty(store, &empty, err) ||
         !store_find_hold(store, restore->arena, "", &hold, err))
         return false;
-    if (!empty)
-        return (!file && pairs_get(&invocation->flags, "roll-forward") &&
-                text_equal(hold, HOLD_RESTORED)) ||
+    if (!store_leads(store))
+        return error_set(err, ERR_UNAVAILABLE,
+                         "another bergd is running on this database; stop every node");
+    if (!empty && !file && pairs_get(&invocation->flags, "roll-forward"))
+        return text_equal(hold, HOLD_RESTORED) ||
                error_set(err, ERR_NOT_EMPTY,
-                         "the database is not empty, and restore never overwrites; move state_dir "
-                         "aside, or set a new database");
+                         "the database is not empty, and can be rolled forward only between a "
+                         "restore and bergd resume");
+    if (!empty)
+        return error_set(err, ERR_NOT_EMPTY,
+                         "the database is not empty, and restore never overwrites; %s",
+                         store_is_remote(store) ? "point database at a new one"
+                                                : "move state_dir aside");
     if (file && !file_read(file, MAX_BACKUP_BYTES, &bytes))
         return error_errno(err, ERR_UNAVAILABLE, "cannot read %s", file);
     return restore_load(restore, file ? &(struct dump_file){ file, buf_slice(&bytes) } : NULL,
@@ -67,6 +75,7 @@ static void count_entry(void *context, const struct restored *restored)
         return;
     json_t *item = ident_to_json(&entry->ident);
 
+    tally->has_newer |= restored->newer.count > 0;
     json_object_update_new(item,
                            json_pack("{s:s, s:s, s:o, s:s?, s:s?}", "warehouse", entry->warehouse,
                                      "metadata-location", entry->metadata_location, "files",
@@ -80,10 +89,14 @@ static void print_newer(struct arena *arena, const json_t *item)
     const json_t *files = json_object_get(item, "files");
     size_t count = json_array_size(files);
     size_t hidden = count > MAX_FILES_SHOWN ? count - MAX_FILES_SHOWN : 0;
+    const char *path = path_spell(arena, path_of(arena, item));
 
-    print_line(stdout, "%s has %s%s", path_spell(arena, path_of(arena, item)),
-               count_of(arena, (int64_t)count, "newer metadata file"),
-               hidden > 0 ? ", of which the last are:" : ":");
+    if (count == 0)
+        print_line(stdout, "%s needs a look:", path);
+    else
+        print_line(stdout, "%s has %s%s", path,
+                   count_of(arena, (int64_t)count, "newer metadata file"),
+                   hidden > 0 ? ", of which the last are:" : ":");
     for (size_t i = hidden; i < count; i++)
         print_line(stdout, "  %s", json_string_value(json_array_get(files, i)));
     if (member_text(item, "taken"))
@@ -107,23 +120,41 @@ static void print_report(const struct restore *restore, const struct tally *tall
         print_line(stdout, "warning: %s", restore->warnings.items[i]);
     json_array_foreach (tally->newer, i, item)
         print_newer(arena, item);
-    if (json_array_size(tally->newer) > 0 && !rolled)
+    if (tally->has_newer && !rolled)
         puts("To take the newer files, run bergd restore --roll-forward before you start bergd.");
     puts("Next, start bergd. It deletes and records nothing until you run bergd resume.");
 }
 
+/* A bucket that is not there is a mistake in the file, and is not to be made. */
+static const struct config *creating_no_bucket(struct arena *arena, const struct config *config)
+{
+    struct config *copy = ARENA_NEW(arena, struct config, 1);
+    struct warehouse_config *warehouses = ARENA_NEW(arena, struct warehouse_config,
+                                                    config->warehouse_count);
+
+    for (size_t i = 0; i < config->warehouse_count; i++) {
+        warehouses[i] = config->warehouses[i];
+        warehouses[i].s3.create_bucket = false;
+    }
+    *copy = *config;
+    copy->warehouses = warehouses;
+    return copy;
+}
+
 static bool restore_and_report(const struct invocation *invocation, const struct config *config,
-                               struct error *err)
+                               int64_t until_ms, struct error *err)
 {
     struct arena *arena = invocation->arena;
-    struct restore restore = { .arena = arena, .warehouse_count = config->warehouse_count };
+    struct restore restore = { .arena = arena,
+                               .warehouse_count = config->warehouse_count,
+                               .until_ms = until_ms };
     struct tally tally = { .newer = json_keep(arena, json_array()) };
     bool roll_forward = pairs_get(&invocation->flags, "roll-forward");
     struct catalog *catalog;
 
     if (!check_user(&config->server, err) || !catalog_open(arena, &config->server, &catalog, err))
         return false;
-    restore.warehouses = warehouses_open(arena, catalog, config);
+    restore.warehouses = warehouses_open(arena, catalog, creating_no_bucket(arena, config));
     if (!load(invocation, &restore, err))
         return false;
     bool surveyed = audit_lost_warehouses(arena, catalog->store, config, &restore.warnings, err);
@@ -148,13 +179,26 @@ static bool restore_and_report(const struct invocation *invocation, const struct
     return true;
 }
 
+static bool read_until(const struct invocation *invocation, int64_t *ret_ms, struct error *err)
+{
+    const char *until = pairs_get(&invocation->flags, "until");
+
+    *ret_ms = INT64_MAX;
+    if (until && invocation->operand)
+        return error_set(err, ERR_INVALID, "--until is for the record, so give no FILE");
+    return !until || clock_parse(until, ret_ms) ||
+           error_set(err, ERR_INVALID, "--until takes a time such as 2026-01-31T23:59:59Z");
+}
+
 static enum exit_status run(const struct invocation *invocation, struct error *err)
 {
     const struct config *config;
+    int64_t until_ms;
 
-    if (!config_load(invocation->arena, invocation->config_path, &config, err))
+    if (!read_until(invocation, &until_ms, err) ||
+        !config_load(invocation->arena, invocation->config_path, &config, err))
         return EXIT_BAD_INPUT;
-    return restore_and_report(invocation, config, err) ? EXIT_DONE : EXIT_FAILED;
+    return restore_and_report(invocation, config, until_ms, err) ? EXIT_DONE : EXIT_FAILED;
 }
 
 const struct command restore_command = {
@@ -162,6 +206,6 @@ const struct command restore_command = {
     .operand = "[FILE]",
     .summary = "Fill an empty database from a backup or, with no FILE, from the buckets alone",
     .flags = FLAGS({ "roll-forward", NULL, "also take newer commits whose files all exist" },
-                   JSON_FLAG),
+                   { "until", "TIME", "leave out what was recorded later" }, JSON_FLAG),
     .run = run,
 };

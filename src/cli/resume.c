@@ -1,6 +1,30 @@
+#include "bergd/base/clock.h"
 #include "bergd/base/fields.h"
 #include "output.h"
 #include "remote.h"
+
+#define MAX_NAMES_SHOWN 20
+
+static void print_resumed(const json_t *item)
+{
+    const json_t *lacking = json_object_get(item, "lacking");
+    size_t count = json_array_size(lacking);
+
+    print_line(stdout, "Resumed warehouse %s, which was on hold because %s.%s",
+               member_text(item, "warehouse"), member_text(item, "hold"),
+               member_bool(item, "disowned")
+                   ? " bergd will delete no file of the tables that it has now."
+                   : "");
+    if (member_int(item, "superseded-ms") != 0)
+        printf("The record had changes that this catalog lacks. It is kept, for bergd restore "
+               "--until %s\n",
+               clock_format(member_int(item, "superseded-ms")).text);
+    for (size_t i = 0; i < count && i < MAX_NAMES_SHOWN; i++)
+        print_line(stdout, "  only that record has %s",
+                   json_string_value(json_array_get(lacking, i)));
+    if (count > MAX_NAMES_SHOWN)
+        printf("  and %zu more\n", count - MAX_NAMES_SHOWN);
+}
 
 static void print_report(const json_t *resumed)
 {
@@ -11,11 +35,7 @@ static void print_report(const json_t *resumed)
         puts("No warehouse was on hold.");
     json_array_foreach (resumed, i, item) {
         if (member_text(item, "warehouse") && member_text(item, "hold"))
-            print_line(stdout, "Resumed warehouse %s, which was on hold because %s.%s",
-                       member_text(item, "warehouse"), member_text(item, "hold"),
-                       member_bool(item, "disowned")
-                           ? " bergd will delete no file of the tables that it has now."
-                           : "");
+            print_resumed(item);
     }
 }
 
@@ -37,7 +57,7 @@ static enum exit_status resume(const struct invocation *invocation, struct error
 const struct command resume_command = {
     .name = "resume",
     .summary = "After a restore, confirm that this is the one live catalog of its buckets",
-    .flags = FLAGS({ "force", NULL, "even where a warehouse is empty and its record is not" },
+    .flags = FLAGS({ "force", NULL, "even if that gives up tables that only the record has" },
                    REMOTE_FLAGS),
     .run = resume,
 };

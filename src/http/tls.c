@@ -25,7 +25,7 @@ struct certificate {
 struct pem_pair {
     gnutls_x509_crt_t *chain;
     unsigned chain_len;
-    int64_t expires_ms;
+    gnutls_x509_crt_t leaf;
     gnutls_x509_privkey_t key;
 };
 
@@ -64,7 +64,7 @@ static bool read_chain(const char *path, struct pem_pair *pair, struct error *er
                          "tls_cert: %s is not a list of whole certificates in PEM form", path);
     pair->chain = chain;
     pair->chain_len = len;
-    pair->expires_ms = gnutls_x509_crt_get_expiration_time(chain[0]) * SECOND_MS;
+    pair->leaf = chain[0];
     return true;
 }
 
@@ -125,8 +125,8 @@ bool certificate_load(struct arena *arena, const char *cert_path, const char *ke
     if (status < 0)
         return error_set(err, ERR_INVALID, "tls_cert: cannot use %s: %s", cert_path,
                          gnutls_strerror(status));
-    certificate->expires_ms = pair.expires_ms;
-    certificate->key_digest = digest_key(pair.chain[0]);
+    certificate->expires_ms = gnutls_x509_crt_get_expiration_time(pair.leaf) * SECOND_MS;
+    certificate->key_digest = digest_key(pair.leaf);
     *ret = certificate;
     return true;
 }

@@ -101,14 +101,25 @@ long metadata_file_number(const char *location)
     return digits > 0 && digits < 10 && name[digits] == '-' ? strtol(name, NULL, 10) : -1;
 }
 
-char *metadata_new_file(const struct metadata *metadata, struct arena *arena, const char *previous)
+bool metadata_file_is_provisional(const char *location)
 {
+    const char *uuid = strchr(basename(location), '-');
+
+    return uuid && strlen(uuid) > strlen("-01234567-0123-") &&
+           text_after(uuid + strlen("-01234567-0123"), "-8");
+}
+
+char *metadata_new_file(const struct metadata *metadata, struct arena *arena, const char *previous,
+                        bool provisional)
+{
+    const char *uuid = random_uuid(arena);
     const char *chosen = metadata_property(metadata, "write.metadata.path");
     const char *folder = chosen ? location_trim(arena, chosen)
                                 : arena_printf(arena, "%s/metadata", metadata_location(metadata));
 
     return arena_printf(arena, "%s/%05ld-%s%s.metadata.json", folder,
-                        previous ? metadata_file_number(previous) + 1 : 0, random_uuid(arena),
+                        previous ? metadata_file_number(previous) + 1 : 0,
+                        provisional ? digest_uuid(arena, slice_of(uuid)) : uuid,
                         metadata_wants_gzip(metadata) ? ".gz" : "");
 }
 

@@ -40,6 +40,8 @@ static bool delete_some(const struct warehouse *warehouse, bool *ret_more, struc
     for (size_t i = 0; i < claims.count; i++) {
         struct strings files = choose(&arena, &claims.items[i], &discards.files);
 
+        if (files.count == 0)
+            continue;
         if (!custody_allows_deleting(warehouse->custody, recorded))
             return true;
         if (!objstore_remove(warehouse->files, &files, deadline_in(STEP_TIMEOUT_MS), err))

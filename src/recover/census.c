@@ -59,8 +59,9 @@ static bool note_error(struct search *search, const char *path, const char *role
         return give_up(search);
     if (err->code == ERR_NO_FILE)
         return note(search, FLAW_MISSING, path, role);
-    return note(search, err->code == ERR_CORRUPT ? FLAW_DAMAGED : FLAW_UNCHECKED, path,
-                err->message);
+    bool unreadable = err->code == ERR_CORRUPT || err->code == ERR_TOO_LARGE;
+
+    return note(search, unreadable ? FLAW_DAMAGED : FLAW_UNCHECKED, path, err->message);
 }
 
 static bool beat(struct search *search, struct error *err)

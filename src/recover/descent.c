@@ -6,11 +6,14 @@
 #define FILE_TIMEOUT_MS MINUTE_MS
 #define LISTING_TIMEOUT_MS HOUR_MS
 
+#define HOW_TO_CHOOSE " (to choose one, register it with overwrite)"
+
 struct version {
     const char *file;   /* canonical, as is the next */
     const char *parent; /* NULL for a view, which keeps no log */
     long number;
     bool descends;
+    bool counts; /* the live catalog wrote it, or built on it */
 };
 
 struct search {
@@ -20,6 +23,7 @@ struct search {
     struct version *versions; /* the pointer's first */
     size_t count;
     struct descent *descent;
+    const char *rival; /* another file with the pointer's number */
 };
 
 /* Notes what cannot be read, and fails only if the store does. */
@@ -35,7 +39,8 @@ static bool add_version(struct search *search, const char *file, struct error *e
     SCOPED_ARENA(scratch);
     SCOPED_METADATA *metadata = NULL;
     struct version version = { .file = arena_strdup(search->arena, file),
-                               .number = metadata_file_number(file) };
+                               .number = metadata_file_number(file),
+                               .counts = !metadata_file_is_provisional(file) };
 
     if (!files_read(search->warehouse, &(struct metadata_file){ search->entry->kind, file, 0 },
                     deadline_in(FILE_TIMEOUT_MS), &metadata, err))
@@ -54,9 +59,14 @@ static bool visit_page(void *context, const struct strings *uris, struct error *
     struct search *search = context;
 
     for (size_t i = 0; i < uris->count; i++) {
-        if (metadata_is_file_name(uris->items[i]) &&
-            metadata_file_number(uris->items[i]) > search->versions->number &&
-            !add_version(search, uris->items[i], err))
+        const char *file = uris->items[i];
+
+        if (!metadata_is_file_name(file) || text_equal(file, search->versions->file))
+            continue;
+        if (metadata_file_number(file) == search->versions->number)
+            search->rival = arena_strdup(search->arena, file);
+        if (metadata_file_number(file) > search->versions->number &&
+            !add_version(search, file, err))
             return false;
     }
     return true;
@@ -71,7 +81,7 @@ static bool find_next_file(const struct search *search, const char **ret, struct
     *ret = entry->metadata_location;
     if (!files_read_current(search->warehouse, entry, deadline_in(FILE_TIMEOUT_MS), &metadata, err))
         return note_trouble(search, err);
-    *ret = metadata_new_file(metadata, search->arena, entry->metadata_location);
+    *ret = metadata_new_file(metadata, search->arena, entry->metadata_location, false);
     return true;
 }
 
@@ -111,40 +121,88 @@ static bool is_child(const struct search *search, const struct version *child,
            (search->entry->kind == KIND_VIEW || text_equal(child->parent, parent->file));
 }
 
-static void trace(const struct search *search)
+static void mark_descendants(const struct search *search)
 {
     struct version *versions = search->versions;
+
+    for (size_t i = 1; i < search->count; i++) {
+        for (size_t j = i; j-- > 0 && versions[j].number >= versions[i].number - 1;)
+            versions[i].descends |= versions[j].descends &&
+                                    is_child(search, &versions[i], &versions[j]);
+    }
+    for (size_t i = search->count; i-- > 1;) {
+        for (size_t j = i; j-- > 0 && versions[j].number >= versions[i].number - 1;)
+            versions[j].counts |= versions[i].counts &&
+                                  is_child(search, &versions[i], &versions[j]);
+    }
+}
+
+PRINTF_LIKE(2, 3) static void add_trouble(const struct search *search, const char *format, ...)
+{
+    const char **trouble = &search->descent->trouble;
+    va_list args;
+
+    va_start(args, format);
+    const char *more = arena_vprintf(search->arena, format, args);
+
+    va_end(args);
+    *trouble = *trouble ? arena_printf(search->arena, "%s; %s", *trouble, more) : more;
+}
+
+static void draw_line(const struct search *search)
+{
     struct descent *descent = search->descent;
-    const struct version *last = versions;
+    const struct version *last = search->versions;
+    const char *provisional = NULL;
     bool forked = false;
 
-    qsort(versions, search->count, sizeof(*versions), oldest_first);
-    for (size_t i = 1; i < search->count; i++) {
-        struct version *version = &versions[i];
-
-        for (size_t j = i; j-- > 0 && versions[j].number >= version->number - 1;)
-            version->descends |= versions[j].descends && is_child(search, version, &versions[j]);
+    for (const struct version *version = last + 1; version < search->versions + search->count;
+         version++) {
         if (!version->descends)
             continue;
         strings_add(search->arena, &descent->files, version->file);
+        if (!version->counts) {
+            provisional = version->file;
+            continue;
+        }
         if (!forked && version->number == last->number) {
             forked = true;
             descent->line.count--;
+            add_trouble(search, "the history forks at %s and %s" HOW_TO_CHOOSE, last->file,
+                        version->file);
         }
         if (!forked)
             strings_add(search->arena, &descent->line, version->file);
         last = version;
     }
+    if (provisional)
+        add_trouble(search, "files up to %s were written on hold, perhaps by a copy" HOW_TO_CHOOSE,
+                    provisional);
     /* With delete-after-commit, the files between an old pointer and the newest may be gone. */
-    if (descent->trouble && last == versions && search->count > 1)
-        descent->trouble = arena_printf(search->arena, "%s; the newest file with its UUID is %s",
-                                        descent->trouble, versions[search->count - 1].file);
+    if (descent->trouble && descent->files.count == 0 && search->count > 1)
+        add_trouble(search, "the newest file with its UUID is %s",
+                    search->versions[search->count - 1].file);
+}
+
+/* A rollback leaves files behind that descend from the pointer, and were given up on purpose. */
+static void doubt_line(const struct search *search)
+{
+    if (search->descent->line.count == 0)
+        return;
+    if (search->entry->registered)
+        add_trouble(search,
+                    "its file was registered, so newer ones may have been given up" HOW_TO_CHOOSE);
+    else if (search->entry->kind == KIND_VIEW && search->rival)
+        add_trouble(search, "the newer files may follow %s" HOW_TO_CHOOSE, search->rival);
+    else
+        return;
+    search->descent->line.count = 0;
 }
 
 bool descent_find(const struct warehouse *warehouse, struct arena *arena, const struct entry *entry,
                   struct descent *ret, struct error *err)
 {
-    struct search search = { warehouse, arena, entry, NULL, 0, ret };
+    struct search search = { warehouse, arena, entry, NULL, 0, ret, NULL };
     struct version pointer = { .file = location_approximate(arena, entry->metadata_location),
                                .number = metadata_file_number(entry->metadata_location),
                                .descends = true };
@@ -154,6 +212,9 @@ bool descent_find(const struct warehouse *warehouse, struct arena *arena, const 
     ARENA_PUSH(arena, search.versions, search.count, pointer);
     if (!find_next_file(&search, &next_file, err) || !read_folder_of(&search, next_file, err))
         return false;
-    trace(&search);
+    qsort(search.versions, search.count, sizeof(*search.versions), oldest_first);
+    mark_descendants(&search);
+    draw_line(&search);
+    doubt_line(&search);
     return true;
 }

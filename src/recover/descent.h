@@ -6,8 +6,8 @@
 
 struct descent {
     struct strings files; /* all of them, each after its parent */
-    struct strings line;  /* those up to the first fork, in order */
-    const char *trouble;  /* why there may be others, or the pointer is of no use; or NULL */
+    struct strings line;  /* those that can be taken without a guess, in order */
+    const char *trouble;  /* why that is not all, or the pointer is of no use; or NULL */
 };
 
 /* Looks where the next file would have gone. Fails only if the store does. */

@@ -1,6 +1,7 @@
 #include "bergd/recover/resume.h"
 
 #include "bergd/store/holds.h"
+#include "chain.h"
 #include "record.h"
 
 struct takeover {
@@ -8,6 +9,42 @@ struct takeover {
     struct record_file head;
     int64_t last_event;
 };
+
+static bool find_lacking(struct arena *arena, struct resumption *item, struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    struct chains chains = { .arena = &scratch, .until_ms = INT64_MAX };
+
+    return chains_add(&chains, item->warehouse, err) &&
+           store_find_lacking(item->warehouse->catalog->store, arena, chains.files, chains.count,
+                              &item->lacking, err);
+}
+
+/* A daemon that starts on a new disk looks just like a new catalog, until someone says which. */
+static bool weigh_loss(struct arena *arena, const struct takeover *takeover, bool meant,
+                       const char *objection, struct error *err)
+{
+    struct resumption *item = takeover->item;
+
+    item->superseded_ms = takeover->head.header.time_ms;
+    if (!find_lacking(arena, item, err)) {
+        if (err->code == ERR_UNAVAILABLE)
+            return false;
+    } else if (item->lacking.count > 0) {
+        error_set(err, ERR_INVALID,
+                  "%s, and has %zu tables or views that this one lacks, such as %s", objection,
+                  item->lacking.count, item->lacking.items[0]);
+    } else if (takeover->last_event == 0) {
+        error_set(err, ERR_INVALID, "it is empty here, and %s", objection);
+    } else {
+        return true;
+    }
+    return meant ||
+           error_set(err, ERR_INVALID,
+                     "%s. To get the recorded catalog back, stop bergd and run bergd restore "
+                     "with an empty database; to do without it, resume with --force",
+                     err->message);
+}
 
 static bool plan(const struct call *call, struct takeover *takeover, bool force, struct error *err)
 {
@@ -24,14 +61,11 @@ static bool plan(const struct call *call, struct takeover *takeover, bool force,
     takeover->head.serial = record_last(&serials);
     if (!record_judge(item->warehouse, call->arena, &takeover->head, &objection, err))
         return false;
-    if (objection && takeover->last_event == 0 && !force)
-        return error_set(err, ERR_INVALID,
-                         "it is empty here, and %s. To get those tables back, stop bergd and run "
-                         "bergd restore; to do without them, resume with --force",
-                         objection);
+    bool restored = text_equal(item->reason, HOLD_RESTORED) && takeover->last_event != 0;
+
     item->reason = item->reason ? item->reason : objection;
     item->disowned = item->reason && (objection || serials.count == 0);
-    return true;
+    return !objection || weigh_loss(call->arena, takeover, force || restored, objection, err);
 }
 
 /* The event is one that no other copy has, so each of them will find the record ahead of it. */

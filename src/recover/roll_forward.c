@@ -70,12 +70,6 @@ static bool visit_entry(void *context, const struct entry *entry, struct error *
         return false;
     restored.newer = descent.files;
     restored.problem = descent.trouble;
-    if (descent.line.count < descent.files.count)
-        restored.problem = arena_printf(&arena,
-                                        "the history forks at %s and %s; register the right file "
-                                        "with overwrite",
-                                        descent.files.items[descent.line.count],
-                                        descent.files.items[descent.line.count + 1]);
     if (survey->roll_forward &&
         !take_newest(survey->warehouse, &arena, &descent.line, &restored, err))
         return false;

@@ -1,6 +1,7 @@
 /* The routes about the whole catalog: its holds, its backup, and resuming it. */
 #include "bergd/auth/grants.h"
 #include "bergd/base/fields.h"
+#include "bergd/base/json.h"
 #include "bergd/recover/resume.h"
 #include "bergd/store/dump.h"
 #include "bergd/store/holds.h"
@@ -41,6 +42,14 @@ bool handle_backup(struct request *request, struct http_reply *reply, struct err
     return true;
 }
 
+static json_t *describe_resumption(const struct resumption *item)
+{
+    return json_pack("{s:s, s:s, s:b, s:o?, s:o}", "warehouse", item->warehouse->config->name,
+                     "hold", item->reason, "disowned", item->disowned, "superseded-ms",
+                     item->superseded_ms != 0 ? json_integer(item->superseded_ms) : NULL, "lacking",
+                     json_from_strings(&item->lacking));
+}
+
 bool handle_resume(struct request *request, struct http_reply *reply, struct error *err)
 {
     size_t count = request->service->settings->warehouse_count;
@@ -55,9 +64,7 @@ bool handle_resume(struct request *request, struct http_reply *reply, struct err
 
     for (const struct resumption *item = items; item < items + count; item++) {
         if (item->reason)
-            json_array_append_new(resumed, json_pack("{s:s, s:s, s:b}", "warehouse",
-                                                     item->warehouse->config->name, "hold",
-                                                     item->reason, "disowned", item->disowned));
+            json_array_append_new(resumed, describe_resumption(item));
     }
     return reply_json(request->call.arena, reply, json_pack("{s:o}", "resumed", resumed));
 }

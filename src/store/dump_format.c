@@ -40,9 +40,10 @@ const struct line_kind line_kinds[] = {
       FIELDS(NUMBER("id"), NUMBER("version"), WORD("warehouse"), WORD("ns"), WORD("name"),
              NUMBER("state"), WORD("uuid"), WORD("metadata-location"), NUMBER("metadata-bytes"),
              NUMBER("purge"), OPTIONAL("dropped-ms", INT64), OPTIONAL("due-ms", INT64),
-             NUMBER("kind"), NUMBER("spared")),
+             NUMBER("kind"), NUMBER("spared"), NUMBER("registered")),
       { ENTRIES, ENTRIES " AND warehouse = ?1", ENTRIES " AND " IS_CHANGED },
-      "INSERT INTO entries (" ENTRY_COLUMNS ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)" },
+      "INSERT INTO entries (" ENTRY_COLUMNS ")"
+      " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)" },
     { "claim",
       FIELDS(NUMBER("entry-id"), WORD("prefix"), NUMBER("data-only"), NUMBER("shared"),
              NUMBER("owned")),

@@ -23,6 +23,7 @@ struct entry entry_from_row(const struct txn *txn, struct arena *arena, int firs
         .due_ms = txn_int(txn, first + 11),
         .kind = (enum kind)txn_int(txn, first + 12),
         .spared = txn_int(txn, first + 13),
+        .registered = txn_int(txn, first + 14),
     };
 }
 
@@ -189,11 +190,12 @@ static int64_t move_pointer(struct txn *txn, const struct swap *swap)
         end_stage(txn, &entry);
         entry.id = insert(txn, &entry, ENTRY_LIVE);
     }
-    int changed = txn_change(txn,
-                             "UPDATE entries SET version = version + 1, metadata_location = ?,"
-                             " metadata_bytes = ?, uuid = ? WHERE id = ? AND version = ?",
-                             ARGS(TEXT(swap->new_location), INT(swap->new_bytes), TEXT(entry.uuid),
-                                  INT(entry.id), INT(entry.version)));
+    int changed =
+        txn_change(txn,
+                   "UPDATE entries SET version = version + 1, metadata_location = ?,"
+                   " metadata_bytes = ?, uuid = ?, registered = ? WHERE id = ? AND version = ?",
+                   ARGS(TEXT(swap->new_location), INT(swap->new_bytes), TEXT(entry.uuid),
+                        INT(entry.registered), INT(entry.id), INT(entry.version)));
 
     txn_expect(txn, changed == 1);
     claims_apply(txn, entry.id, &swap->claims);

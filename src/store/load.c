@@ -1,6 +1,7 @@
 /* Reads dumps, and fills an empty database from them. */
 #include <inttypes.h>
 
+#include "bergd/base/gzip.h"
 #include "bergd/base/gzip_lines.h"
 #include "bergd/base/json.h"
 #include "bergd/store/dump.h"
@@ -80,11 +81,31 @@ bool dump_read_header(struct arena *arena, struct slice dump, struct dump_header
 {
     SCOPED_ARENA(scratch);
 
+    if (!gzip_detect(dump))
+        return error_set(err, ERR_CORRUPT, NO_DUMP ", which are gzip files");
     return read_header(arena, gzip_reader_new(&scratch, dump), ret, err);
 }
 
-/* With no transaction, it only checks the line. */
-static bool apply_line(struct txn *txn, const char *warehouse, json_t *line, struct error *err)
+/* By their ids: the UUID and the PATH of each. */
+static void track_live_rows(json_t *live, const char *kind, const json_t *row)
+{
+    SCOPED_ARENA(scratch);
+    const char *id = arena_printf(&scratch, "%" PRId64, member_int(row, "id"));
+
+    if (text_equal(kind, "remove-entry"))
+        json_object_del(live, id);
+    if (!text_equal(kind, "entry") || member_int(row, "state") != ENTRY_LIVE)
+        return;
+    const char *names = names_join(&scratch, member_text(row, "ns"), member_text(row, "name"));
+    const char *path = names_join(&scratch, member_text(row, "warehouse"), names);
+
+    json_object_set_new(live, id,
+                        json_pack("[s, s]", member_text(row, "uuid"), path_spell(&scratch, path)));
+}
+
+/* With neither a transaction nor `live`, it only checks the line. */
+static bool apply_line(struct txn *txn, json_t *live, const char *warehouse, json_t *line,
+                       struct error *err)
 {
     const char *name = json_object_iter_key(json_object_iter(line));
     json_t *row = json_object_get(line, name);
@@ -110,12 +131,14 @@ static bool apply_line(struct txn *txn, const char *warehouse, json_t *line, str
         if (!is_sane(args[i].number))
             return error_set(err, ERR_CORRUPT, "\"%s\" is out of range", field->name);
     }
+    if (live)
+        track_live_rows(live, name, row);
     if (txn)
         txn_change(txn, kind->apply, args);
     return !txn || !txn->failed;
 }
 
-static bool apply_dump(struct txn *txn, struct slice dump, struct error *err)
+static bool apply_dump(struct txn *txn, json_t *live, struct slice dump, struct error *err)
 {
     SCOPED_ARENA(arena);
     struct gzip_reader *reader = gzip_reader_new(&arena, dump);
@@ -130,7 +153,7 @@ static bool apply_dump(struct txn *txn, struct slice dump, struct error *err)
         json_t *line;
 
         if (!read_line(&scratch, reader, &line, err) ||
-            (line && !apply_line(txn, header.warehouse, line, err)))
+            (line && !apply_line(txn, live, header.warehouse, line, err)))
             return error_wrap(err, txn && txn->failed ? err->code : ERR_CORRUPT, "line %zu",
                               number);
         if (!line)
@@ -140,7 +163,33 @@ static bool apply_dump(struct txn *txn, struct slice dump, struct error *err)
 
 bool dump_check(struct slice dump, struct error *err)
 {
-    return apply_dump(NULL, dump, err);
+    return apply_dump(NULL, NULL, dump, err);
+}
+
+bool store_find_lacking(struct store *store, struct arena *arena, const struct dump_file *files,
+                        size_t count, struct strings *ret, struct error *err)
+{
+    json_auto_t *live = json_object();
+    const char *id;
+    const json_t *row;
+
+    for (size_t i = 0; i < count; i++) {
+        if (!apply_dump(NULL, live, files[i].bytes, err))
+            return false;
+    }
+    struct txn txn = txn_begin_read(store, err);
+    struct strings known =
+        txn_strings(&txn, arena, "SELECT lower(uuid) FROM entries WHERE NOT " IS_STAGED, NULL);
+    json_auto_t *uuids = json_object();
+
+    for (size_t i = 0; i < known.count; i++)
+        json_object_set_new(uuids, known.items[i], json_true());
+    *ret = (struct strings){ 0 };
+    json_object_foreach (live, id, row) {
+        if (!json_object_get(uuids, text_lower(arena, json_string_value(json_array_get(row, 0)))))
+            strings_add(arena, ret, arena_strdup(arena, json_string_value(json_array_get(row, 1))));
+    }
+    return txn_end(&txn);
 }
 
 bool store_is_empty(struct store *store, bool *ret, struct error *err)
@@ -160,7 +209,7 @@ bool store_load(struct store *store, const struct dump_file *files, size_t count
     if (txn_exists(&txn, HAS_CHANGED, NULL))
         txn_fail(&txn, ERR_NOT_EMPTY, "the database is not empty");
     for (size_t i = 0; i < count && !txn.failed; i++) {
-        if (!apply_dump(&txn, files[i].bytes, err))
+        if (!apply_dump(&txn, NULL, files[i].bytes, err))
             txn.failed = !error_prefix(err, "%s", files[i].name);
     }
     txn_script(&txn, store->pool.driver->schema->raise_ids);

@@ -16,7 +16,7 @@
 /* The first key spells "berg". */
 #define TAKE_WRITE_LOCK                                                                            \
     "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(1650815591, 1);"
-#define TRY_LEAD "SELECT pg_try_advisory_lock(1650815591, 2)::int"
+#define TRY_LEAD "SELECT pg_try_advisory_lock(1650815591, 2)::int, version FROM schema_version"
 
 /* A node that hangs or is cut off loses its locks after these times. */
 #define SESSION_SETTINGS                                                                           \
@@ -311,11 +311,16 @@ static bool describe_home(struct connection *connection, const char *address, st
 
 static bool leads(struct connection *connection)
 {
+    struct postgres *postgres = postgres_of(connection);
     SCOPED_RESULT *taken = NULL;
     struct error ignored;
 
-    return run(postgres_of(connection), LEAD_SETTINGS TRY_LEAD, &taken, &ignored) &&
-           number_in(taken, 0) == 1;
+    if (!run(postgres, LEAD_SETTINGS TRY_LEAD, &taken, &ignored))
+        return false;
+    /* A node that a migration has left behind can change nothing, so it lets go. */
+    if (number_in(taken, 1) != postgres_schema.version)
+        link_close(&postgres->link);
+    return postgres->link.pg && number_in(taken, 0) == 1;
 }
 
 const struct driver postgres_driver = {

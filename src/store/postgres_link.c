@@ -58,12 +58,16 @@ static bool has_stray_at(const char *address)
 }
 
 /* libpq's own complaint would quote the part that it does not like. */
-static bool check_syntax(const char *address, struct error *err)
+static bool read_address(const char *address, bool *ret_has_standbys, struct error *err)
 {
     PQconninfoOption *options = PQconninfoParse(address, NULL);
+    bool is_sound = options && !has_stray_at(address);
 
+    for (const PQconninfoOption *option = options; option && option->keyword; option++)
+        *ret_has_standbys |= text_after(option->keyword, "host") && option->val &&
+                             strchr(option->val, ',');
     PQconninfoFree(options);
-    return (options != NULL && !has_stray_at(address)) ||
+    return is_sound ||
            error_set(err, ERR_INVALID,
                      "database is not of the form postgresql://USER:PASSWORD@HOST:PORT/NAME; "
                      "percent-encode any of / @ %% in the password");
@@ -72,16 +76,19 @@ static bool check_syntax(const char *address, struct error *err)
 bool link_open(struct link *link, const char *address, struct deadline deadline, struct error *err)
 {
     /* What comes before dbname is a default, and what comes after it overrules the address. */
-    const char *const *keys = WORDS("fallback_application_name", "target_session_attrs", "dbname",
-                                    "client_encoding");
+    const char *const *keys = WORDS("fallback_application_name", "target_session_attrs",
+                                    "connect_timeout", "dbname", "client_encoding");
+    const char *const *values = WORDS("bergd", "read-write", "2", address, "UTF8");
+    bool has_standbys = false;
 
-    if (!check_syntax(address, err))
+    if (!read_address(address, &has_standbys, err))
         return false;
+    /* Only the call that blocks heeds connect_timeout, and so gets past a host that is silent. */
     link->pg = must_allocate(
-        PQconnectStartParams(keys, WORDS("bergd", "read-write", address, "UTF8"), 1));
+        (has_standbys ? PQconnectdbParams : PQconnectStartParams)(keys, values, 1));
     PQsetNoticeReceiver(link->pg, ignore_notice, NULL);
-    for (PostgresPollingStatusType step = PGRES_POLLING_WRITING; step != PGRES_POLLING_OK;
-         step = PQconnectPoll(link->pg)) {
+    for (PostgresPollingStatusType step = PGRES_POLLING_WRITING;
+         PQstatus(link->pg) != CONNECTION_OK; step = PQconnectPoll(link->pg)) {
         if (step == PGRES_POLLING_FAILED || PQstatus(link->pg) == CONNECTION_BAD)
             return link_fail(link, err);
         if (!await_socket(link, step == PGRES_POLLING_READING ? POLLIN : POLLOUT, deadline, err))

@@ -14,7 +14,7 @@ _Static_assert(ENTRY_STAGED == 0 && ENTRY_LIVE == 1, "the SQL spells these numbe
 
 #define ENTRY_COLUMNS                                                                              \
     "id, version, warehouse, ns, name, state, uuid, metadata_location, metadata_bytes, purge, "    \
-    "dropped_ms, due_ms, kind, spared"
+    "dropped_ms, due_ms, kind, spared, registered"
 
 /* Reads ENTRY_COLUMNS from the current row, starting at column `first`. */
 struct entry entry_from_row(const struct txn *txn, struct arena *arena, int first);

@@ -28,10 +28,12 @@ static struct sqlite *sqlite_of(struct connection *connection)
 static bool fail(const struct sqlite *sqlite, struct error *err)
 {
     int code = sqlite3_errcode(sqlite->db);
-    bool damaged = code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_CONSTRAINT;
+    bool is_unreadable = code == SQLITE_CORRUPT || code == SQLITE_NOTADB;
 
-    return error_set(err, damaged ? ERR_CORRUPT : ERR_UNAVAILABLE,
-                     "the catalog's database failed: %s", sqlite3_errmsg(sqlite->db));
+    return error_set(err,
+                     is_unreadable || code == SQLITE_CONSTRAINT ? ERR_CORRUPT : ERR_UNAVAILABLE,
+                     "the catalog's database failed: %s%s", sqlite3_errmsg(sqlite->db),
+                     is_unreadable ? "; move state_dir aside, and run bergd restore" : "");
 }
 
 static bool run_script(struct connection *connection, const char *sql, struct error *err)

@@ -84,6 +84,7 @@ static const char *const steps[] = {
     "CREATE INDEX entries_listed ON entries (warehouse, ns, kind, name) WHERE state = 1;",
 
     "ALTER TABLE catalog ADD COLUMN home TEXT;"
+    "ALTER TABLE entries ADD COLUMN registered INTEGER NOT NULL DEFAULT 0;"
     "CREATE INDEX events_by_warehouse ON events (warehouse, id);"
 
     "CREATE TABLE holds ("

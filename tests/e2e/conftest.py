@@ -50,3 +50,14 @@ def replies(request, monkeypatch):
     yield seen
     if contract:
         contract.check_all(seen)
+
+
+@pytest.fixture
+def recover(make_daemon):
+    """Restores into an empty database. Returns the report, and the API of a daemon on it."""
+
+    def run(api, *flags, **settings):
+        twin = make_daemon(api.lake, **settings)
+        return twin.report("restore", *flags), twin.start().admin()
+
+    return run

@@ -195,6 +195,26 @@ def test_a_node_stops_writing_once_a_newer_one_has_migrated(make_nodes):
 
     expect_error(api.try_create("t"), 503, naming="upgrade this node")
     assert "upgrade bergd" in api.daemon.refusal("serve")
+    lead = "SELECT pg_try_advisory_lock(1650815591, 2)"
+    wait_for(lambda: api.daemon.query(lead) == [(True,)], "the lead to be free")
+
+
+def test_a_silent_host_gives_way_to_the_next(make_daemon, make_lake, make_database):
+    url = make_database("postgres").url
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        hosts = url.replace("@", f"@127.0.0.1:{silent.getsockname()[1]},")
+        daemon = make_daemon(make_lake("local"), database=None, server={"database": hosts})
+
+        daemon.start().admin().create_namespace("db")
+
+
+def test_no_restore_runs_under_a_node(make_nodes, make_daemon, make_database):
+    (api,) = make_nodes(1)
+    await_record(api)
+    node = make_daemon(api.lake, database=make_database("postgres")).start()
+    wait_for(node.admin().hold, "the hold")
+
+    assert "stop every node" in node.refusal("restore")
 
 
 def test_a_wrong_address_is_explained_and_not_repeated(make_daemon, make_lake, make_database):

@@ -1,13 +1,14 @@
 """The record under _bergd/, and recovery from it alone."""
 
 import gzip
-import json
+import re
 import time
 import uuid
+from datetime import UTC, datetime
 
 import pytest
 
-from harness.api import append, ok, replace_view, set_properties, view_path
+from harness.api import append, set_properties
 from harness.proxy import lose_reply, s3_error
 from harness.recovery import add_rows, live_a_life, picture, read_rows
 from harness.support import wait_for
@@ -23,17 +24,6 @@ def change(api, count=1):
     for _ in range(count):
         api.create(str(uuid.uuid4()))
         await_record(api)
-
-
-@pytest.fixture
-def recover(make_daemon):
-    """Restores into an empty database. Returns the report, and the API of a daemon on it."""
-
-    def run(api, *flags, **settings):
-        twin = make_daemon(api.lake, **settings)
-        return twin.report("restore", *flags), twin.start().admin()
-
-    return run
 
 
 def test_with_the_database_gone_everything_comes_back(serve, recover, store_kind):
@@ -262,96 +252,49 @@ def test_a_restore_cancels_purges_and_ownership(serve, recover):
     assert [item["purge"] for item in restored.dropped()] == [False, False]
 
 
-@pytest.fixture
-def behind(serve_through_proxy):
-    """A table with the rows 1 in the record, and 2 and 3 after it. Gives the API and the table."""
-    api, proxy = serve_through_proxy()
-    add_rows(api.daemon, 1)
-    view = api.create_view("v")
+@pytest.mark.parametrize("own_table", [False, True])
+def test_resume_gives_up_no_recorded_table_unless_forced(api, make_daemon, recover, own_table):
+    api.create("t")
+    api.create("gone")
     await_record(api)
-    proxy.record_hook = lambda *_: s3_error(403, "AccessDenied")
-    add_rows(api.daemon, 2)
-    table = add_rows(api.daemon, 3)
-    ok(api.post(view_path("v"), replace_view(view, "select 2")))
-    return api, table
+    api.create_view("v")
+    api.drop("gone")
+    expected = picture(api)
+    api.daemon.stop()
+    new = make_daemon(api.lake).start().admin()
+    new.create_namespace("db")
+    if own_table:
+        new.create("t")
+
+    refusal = new.daemon.refusal("resume")
+
+    assert "has 2 tables or views that this one lacks, such as analytics/db/t" in refusal
+    assert "bergd restore" in refusal
+    assert "bergd restore" in new.daemon.log()
+    said = new.daemon.run("resume", "--force").stdout
+    assert re.findall("only that record has (.*)", said) == ["analytics/db/t", "analytics/db/v"]
+    new.daemon.stop()
+    assert picture(recover(api)[1]) == picture(new.daemon.start().admin())
+    report, restored = recover(api, *re.search("bergd restore (.*)", said)[1].split())
+    assert (picture(restored), report["warnings"]) == (expected, [])
 
 
-def test_newer_commits_are_listed_and_taken_only_if_asked(behind, make_daemon, recover):
-    api, table = behind
+def test_until_takes_a_time_that_the_record_reaches(api, make_daemon, recover):
+    change(api)
+    expected, time_ms = picture(api), headers(api.lake)[-1]["time-ms"]
+    change(api, 2)
     twin = make_daemon(api.lake)
 
-    result = twin.run("restore")
-
-    assert "analytics/db/t has 2 newer metadata files" in result.stdout
-    assert table.metadata_location in result.stdout
-    assert read_rows(twin.start()) == [1]
-    twin.stop()
-    report = twin.report("restore", "--roll-forward")
-    assert [item["taken"] for item in report["newer"]] == [i["files"][-1] for i in report["newer"]]
-    assert twin.start().admin().contents() == api.contents()
-    assert read_rows(twin) == [1, 2, 3]
-    add_rows(twin, 4)
-    twin.report("resume")
-    twin.stop()
-    assert "not empty" in twin.refusal("restore", "--roll-forward")
+    assert "that is so old" in twin.refusal("restore", "--until", "2020-01-01T00:00:00Z")
+    assert "such as" in twin.refusal("restore", "--until", "noon", status=2)
+    assert "no FILE" in twin.refusal("restore", "x", "--until", "2020-01-01T00:00:00Z", status=2)
+    until = datetime.fromtimestamp((time_ms + 1) / 1000, UTC).isoformat()
+    assert picture(recover(api, "--until", until)[1]) == expected
 
 
-def test_a_commit_with_a_missing_file_is_not_taken(behind, recover):
-    api, table = behind
-    (task,) = table.scan(row_filter="id = 3").plan_files()
-    api.lake.delete(task.file.file_path)
+def test_a_restore_creates_no_bucket(make_daemon, make_lake, minio):
+    lake = make_lake("minio")
 
-    report, restored = recover(api, "--roll-forward")
+    assert "NoSuchBucket" in make_daemon(lake).refusal("restore")
 
-    assert read_rows(restored.daemon) == [1, 2]
-    assert f"{task.file.file_path} is missing" in report["newer"][0]["problem"]
-
-
-def beside(file):
-    return f"{file.rsplit('/', 1)[0]}/{file.rsplit('/', 1)[1][:6]}{uuid.uuid4()}.metadata.json"
-
-
-@pytest.mark.parametrize(("version", "rows"), [(-1, [1, 2]), (-2, [1])])
-def test_roll_forward_stops_at_a_fork(behind, recover, version, rows):
-    api, table = behind
-    file = [table.metadata.metadata_log[-1].metadata_file, table.metadata_location][version]
-    api.lake.write(beside(file), api.lake.read(file))
-
-    report, restored = recover(api, "--roll-forward")
-
-    assert read_rows(restored.daemon) == rows
-    assert "forks" in report["newer"][0]["problem"]
-    assert len(report["newer"][0]["files"]) == 3
-
-
-def test_a_file_that_does_not_descend_is_no_fork(behind, recover):
-    api, table = behind
-    metadata = json.loads(api.lake.read(table.metadata_location))
-    elsewhere = [{"timestamp-ms": 1, "metadata-file": beside(table.metadata_location)}]
-    for members in ({"table-uuid": str(uuid.uuid4())}, {"metadata-log": elsewhere}):
-        api.lake.write(beside(table.metadata_location), json.dumps(metadata | members).encode())
-
-    assert read_rows(recover(api, "--roll-forward")[1].daemon) == [1, 2, 3]
-
-
-def test_a_planted_file_gains_no_ground(behind, recover):
-    api, table = behind
-    metadata = json.loads(api.lake.read(table.metadata_location))
-    metadata["properties"]["write.data.path"] = f"{api.lake.location}/elsewhere"
-    api.lake.write(table.metadata_location, json.dumps(metadata).encode())
-
-    report, restored = recover(api, "--roll-forward")
-
-    assert "was not taken" in report["newer"][0]["problem"]
-    assert "write.data.path" not in restored.load("t")["properties"]
-
-
-def test_a_pointer_whose_file_is_gone_is_reported(behind, recover):
-    api, table = behind
-    for entry in table.metadata.metadata_log:
-        api.lake.delete(entry.metadata_file)
-
-    report, _ = recover(api, "--roll-forward")
-
-    assert f"its UUID is {table.metadata_location}" in report["newer"][0]["problem"]
-    assert report["newer"][0]["taken"] is None
+    assert lake.name not in [bucket["Name"] for bucket in minio.s3.list_buckets()["Buckets"]]

@@ -97,6 +97,14 @@ def test_a_manifest_that_is_cut_between_blocks_is_damaged(api):
     assert "0 added files, and its list says 1" in api.daemon.run("verify").stdout
 
 
+def test_a_file_too_large_to_read_is_no_pass(serve):
+    api = serve(server={"max_metadata_size": "64KiB"})
+    add_rows(api.daemon, 1)
+    api.lake.write(one(api, "snap-"), bytes(2**17))
+
+    assert api.daemon.report("verify", status=1)["damaged"] == 1
+
+
 def test_no_file_outside_the_table_is_opened(serve_through_proxy):
     api, proxy = serve_through_proxy()
     metadata = api.create("t")

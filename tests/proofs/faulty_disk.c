@@ -37,14 +37,14 @@ __attribute__((constructor)) static void map_plan(void)
 
 static bool counts(int fd)
 {
-    char link[32];
-    char path[PATH_MAX] = "";
+    char name[32];
+    char target[PATH_MAX] = "";
     char thread[16] = "";
 
-    snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+    snprintf(name, sizeof(name), "/proc/self/fd/%d", fd);
     prctl(PR_GET_NAME, thread);
     return (strncmp(thread, "bg:", 3) == 0) == plan->background &&
-           readlink(link, path, sizeof(path) - 1) > 0 && strstr(path, plan->folder) == path;
+           readlink(name, target, sizeof(target) - 1) > 0 && strstr(target, plan->folder) == target;
 }
 
 static bool fails(int fd, bool writes)

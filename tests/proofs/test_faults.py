@@ -181,9 +181,11 @@ def commit_view(api, ns):
     return "POST", view_path("v", ns), replace_view(api.create_view("v", ns), "select 2")
 
 
+WRITE_FILES = [create, commit_staged, commit, transaction, create_view, commit_view]
 OPERATIONS = [
-    *(create_namespace, update_namespace, drop_namespace, create, stage, commit_staged, commit),
-    *(transaction, rename, drop, unregister, register, undrop, create_view, commit_view),
+    *WRITE_FILES,
+    *(create_namespace, update_namespace, drop_namespace, stage),
+    *(rename, drop, unregister, register, undrop),
 ]
 
 
@@ -262,8 +264,11 @@ def test_a_change_is_whole_or_absent_as_its_answer_says(rig, long, dice, report,
     answers = collections.Counter()
     for place, fault in choose_faults(long, dice):
         api, faulty = rig(place, fault)
+        before = answers.total()
         sweep(api, faulty, operation, dice.random() < 0.5, answers)
         api.daemon.stop()
+        if place == "database" or operation in WRITE_FILES:
+            assert answers.total() > before, (place, fault)
     assert answers["refused"] > 0
     report(**answers)
 
@@ -299,6 +304,7 @@ def test_a_purge_and_its_record_end_as_they_should(rig, make_daemon, long, dice,
             cases += 1
         check_the_record(api, make_daemon)
         api.daemon.stop()
+    assert cases > 0
     report(faults=cases)
 
 
@@ -355,4 +361,5 @@ def test_a_resume_that_fails_can_be_run_again(rig, long, dice, report):
             cases += 1
         api.create("t")
         await_record(api)
+        assert nth > 1, (place, fault)
     report(faults=cases)

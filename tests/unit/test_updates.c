@@ -362,14 +362,15 @@ DEFINE_TEST(a_file_is_numbered_after_the_one_before)
 {
 #define UUID "xxxxxxxx-xxxx-4xxx-xxxx-xxxxxxxxxxxx"
     create_version(2);
-    assert_true(text_fits(metadata_new_file(subject.table, test_arena, NULL),
+    assert_true(text_fits(metadata_new_file(subject.table, test_arena, NULL, false),
                           "s3://b/t/metadata/00000-" UUID ".metadata.json"));
     assert_non_null(
-        strstr(metadata_new_file(subject.table, test_arena, "s3://b/7-x/00041-y.metadata.json"), "/00042-"));
-    assert_non_null(strstr(metadata_new_file(subject.table, test_arena, "s3://b/99999-y.metadata.json"), "/100000-"));
+        strstr(metadata_new_file(subject.table, test_arena, "s3://b/7-x/00041-y.metadata.json", false), "/00042-"));
+    assert_non_null(
+        strstr(metadata_new_file(subject.table, test_arena, "s3://b/99999-y.metadata.json", false), "/100000-"));
     change(
         SET_PROPERTY("write.metadata.path", "s3://b/m/") "," SET_PROPERTY("write.metadata.compression-codec", "Gzip"));
-    assert_true(text_fits(metadata_new_file(subject.table, test_arena, "s3://b/v3.metadata.json"),
+    assert_true(text_fits(metadata_new_file(subject.table, test_arena, "s3://b/v3.metadata.json", false),
                           "s3://b/m/00000-" UUID ".gz.metadata.json"));
 }
 

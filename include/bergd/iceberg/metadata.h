@@ -75,7 +75,11 @@ struct strings metadata_unwanted_files(const struct metadata *base, const struct
 bool metadata_wants_gzip(const struct metadata *metadata);
 
 /* A new, unique location for its file. `previous` is the last one, or NULL. */
-char *metadata_new_file(const struct metadata *metadata, struct arena *arena, const char *previous);
+char *metadata_new_file(const struct metadata *metadata, struct arena *arena, const char *previous,
+                        bool provisional);
+
+/* Whether a catalog wrote it that may not be the live one. The UUID in its name has version 8. */
+bool metadata_file_is_provisional(const char *location);
 
 /* The number that begins the name of a metadata file, or -1. Each version has the next. */
 long metadata_file_number(const char *location);

@@ -9,6 +9,7 @@ struct restore {
     struct arena *arena;
     const struct warehouse *warehouses;
     size_t warehouse_count;
+    int64_t until_ms;        /* what was recorded later is left out */
     int64_t time_ms;         /* of the latest that was loaded */
     struct strings warnings; /* sentences for people */
 };

@@ -55,6 +55,10 @@ struct dump_file {
     struct slice bytes;
 };
 
+/* The PATHs of the rows that the dumps leave live, and whose UUID the database does not have. */
+bool store_find_lacking(struct store *store, struct arena *arena, const struct dump_file *files,
+                        size_t count, struct strings *ret, struct error *err);
+
 /* Whether the database has never had a change. */
 bool store_is_empty(struct store *store, bool *ret, struct error *err);
 

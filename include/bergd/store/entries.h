@@ -33,6 +33,7 @@ struct entry {
     const char *metadata_location;
     int64_t metadata_bytes; /* unpacked */
     bool spared;            /* none of its files may go: a registered table may use them */
+    bool registered;        /* a caller chose the pointer, and no commit has followed */
     enum purge_state purge;
     int64_t dropped_ms;
     int64_t due_ms; /* when a staged row expires, or a dropped one is next looked at */
@@ -84,7 +85,7 @@ struct registration {
 
 /* One table's part in a commit. */
 struct swap {
-    struct entry entry;       /* as it was read but for the UUID; with id 0, a table to create */
+    struct entry entry;       /* as it was read but for `uuid` and `registered`; id 0 creates */
     const char *new_location; /* NULL if the table must merely be unchanged */
     int64_t new_bytes;
     struct claim_changes claims;

@@ -10,8 +10,9 @@
 
 /* A format, for a warehouse's name and the reason. */
 #define HOLD_NOTICE                                                                                \
-    "warehouse %s is on hold, because %s. Nothing is deleted or recorded there. If this is its "   \
-    "one live catalog, run bergd resume"
+    "warehouse %s is on hold, because %s. Nothing is deleted or recorded there. If its database "  \
+    "was lost, stop bergd and run bergd restore. If this is its one live catalog, run bergd "      \
+    "resume"
 
 /* Why it is held, or NULL. The warehouse "" asks only for a hold on all of them. */
 bool store_find_hold(struct store *store, struct arena *arena, const char *warehouse,
