@@ -102,13 +102,19 @@ def pytest_terminal_summary(terminalreporter):
 @pytest.fixture
 def make_database(request):
     """An empty one of that kind, or of the kind that this run is for."""
+    made = []
 
     def make(kind=None):
-        if (kind or request.config.option.database) == "postgres":
-            return request.getfixturevalue("postgres").new_database()
-        return None
+        if (kind or request.config.option.database) != "postgres":
+            return None
+        server = request.getfixturevalue("postgres")
+        made.append(server.spare.pop() if server.spare else server.new_database())
+        return made[-1]
 
-    return make
+    yield make
+    for database in made:
+        database.erase()
+        database.server.spare.append(database)
 
 
 @pytest.fixture

@@ -196,12 +196,13 @@ def test_check_notices_settings_that_have_left_the_tables_behind(api, make_lake)
 
 def test_a_bad_file_is_exit_status_2_with_its_line(make_daemon, make_lake):
     daemon = make_daemon(make_lake("local"), server={"token_lifetme": "1h"})
+    line = daemon.config.read_text().splitlines().index("token_lifetme = 1h") + 1
 
     for args in (["serve"], ["check"], ["connect", "duckdb"]):
         result = daemon.run(*args)
         assert result.returncode == 2
         assert (
-            f'{daemon.config}:5: unknown key "token_lifetme"; did you mean token_lifetime?'
+            f'{daemon.config}:{line}: unknown key "token_lifetme"; did you mean token_lifetime?'
             in result.stderr
         )
     assert json.loads(daemon.run("check", "--json").stdout)["ok"] is False

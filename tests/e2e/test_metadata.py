@@ -1,6 +1,5 @@
 """How metadata is loaded and kept: ETags, `snapshots=refs`, old files and format versions."""
 
-import shutil
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -60,7 +59,7 @@ def test_an_etag_never_fits_another_table_of_that_name(api):
     ok(load_unless(api, tag))
 
     api.daemon.stop()
-    shutil.rmtree(api.daemon.folder / "state")
+    api.daemon.database.erase()
     api.daemon.start()
     api.create_namespace("db")
     api.create("t")
@@ -120,7 +119,7 @@ def test_delete_after_commit_keeps_just_the_files_in_the_log(serve, store_kind):
     assert api.lake.files() == named_files(ok(api.try_load("t")))
 
 
-def test_many_old_files_go_in_one_call_for_each_folder(serve_through_proxy):
+def test_many_old_files_go_in_one_call(serve_through_proxy):
     api, proxy = serve_through_proxy()
     api.create("t")
     for number in range(20):
@@ -131,7 +130,7 @@ def test_many_old_files_go_in_one_call_for_each_folder(serve_through_proxy):
     reply = ok(api.try_commit("t", set_properties(DELETE_OLD | {LOG_LENGTH: "1"})))
     await_discards(api)
 
-    assert proxy.methods() == ["PUT", "POST", "POST"]
+    assert proxy.methods() == ["PUT", "POST"]
     assert api.lake.files() == named_files(reply)
 
 

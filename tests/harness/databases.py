@@ -31,6 +31,9 @@ class Sqlite:
         with contextlib.closing(sqlite3.connect(self.file)) as db:
             db.executescript(script)
 
+    def erase(self):
+        shutil.rmtree(self.file.parent)
+
 
 class PostgresDatabase:
     def __init__(self, server, name):
@@ -48,6 +51,9 @@ class PostgresDatabase:
         with self.connect() as db:
             db.execute(script)
 
+    def erase(self):
+        self.execute("DROP SCHEMA IF EXISTS bergd CASCADE")
+
 
 class Postgres:
     """Its collation is not bytewise, and bergd's role is no superuser, as on a hosted server."""
@@ -55,6 +61,7 @@ class Postgres:
     def __init__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="bergd-postgres-"))
         self.port, self.numbers = free_port(), itertools.count()
+        self.spare = []  # erased databases, since a new one copies megabytes
         self.options = {"cwd": self.folder}
         if os.geteuid() == 0:
             shutil.chown(self.folder, "nobody")
