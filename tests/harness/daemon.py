@@ -24,10 +24,11 @@ SECRET_KEYS = (
 )
 
 
-def bergd(*args, env=None, cwd=None):
+def bergd(*args, env=None, cwd=None, timeout=60):
     command = [os.environ["BERGD"], *args]
+    env = os.environ | (env or {})
     result = subprocess.run(
-        command, capture_output=True, text=True, env=os.environ | (env or {}), cwd=cwd, timeout=60
+        command, capture_output=True, text=True, env=env, cwd=cwd, timeout=timeout
     )
     assert "Sanitizer" not in result.stderr, result.stderr
     assert "runtime error" not in result.stderr, result.stderr
@@ -154,12 +155,12 @@ class Daemon:
     def admin(self, prefix="analytics"):
         return self.api(ADMIN_TOKEN, prefix)
 
-    def run(self, *args):
-        return bergd(*args, "--config", self.config)
+    def run(self, *args, **options):
+        return bergd(*args, "--config", self.config, **options)
 
-    def report(self, *args, status=0):
+    def report(self, *args, status=0, **options):
         """What a command prints with --json."""
-        result = self.run(*args, "--json")
+        result = self.run(*args, "--json", **options)
         assert result.returncode == status, result.stdout + result.stderr
         return json.loads(result.stdout)
 

@@ -55,11 +55,11 @@ def read_rows(daemon, name="db.t"):
     return sorted(table.scan().to_arrow()["id"].to_pylist())
 
 
-def check_the_record(api, make_daemon):
+def check_the_record(api, make_daemon, **options):
     """A restore from the bucket alone gives what the database has."""
     await_record(api)
     twin = make_daemon(api.lake, database=None)
-    assert twin.report("restore")["warnings"] == []
+    assert twin.report("restore", **options)["warnings"] == []
     for sql in (
         "SELECT id, ns, name, state, metadata_location FROM entries WHERE state != 0 ORDER BY id",
         "SELECT ns, properties FROM namespaces",

@@ -9,6 +9,7 @@ from harness.recovery import check_the_record
 from harness.support import wait_for
 
 ROUND_SECONDS = 3
+RESTORE_SECONDS_A_TABLE = 0.1
 
 
 def read_and_administer(api, ledger, dice):
@@ -58,4 +59,6 @@ def test_nothing_grows(serve, make_daemon, long, dice, report):
     assert last[2] <= middle[2] + 4
     assert "table.purge" in daemon.events()
     wait_for(lambda: not daemon.query("SELECT 1 FROM entries WHERE purge IN (1, 2)"), "purges", 300)
-    check_the_record(api, make_daemon)
+    [(tables,)], start = daemon.query("SELECT count(*) FROM entries WHERE state = 1"), time.time()
+    check_the_record(api, make_daemon, timeout=60 + tables * RESTORE_SECONDS_A_TABLE)
+    report(tables=tables, **{"seconds to restore": round(time.time() - start)})
