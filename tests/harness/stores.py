@@ -148,8 +148,9 @@ class Folder(Lake):
         return self.root / location.removeprefix("file://")
 
     def _list(self, under):
-        found = self.path(under).rglob("*")
-        return sorted(f"file://{path}" for path in found if not path.is_dir())
+        """Unlike rglob, os.walk bears a purge that removes folders meanwhile."""
+        found = os.walk(self.path(under))
+        return sorted(f"file://{folder}/{name}" for folder, _, names in found for name in names)
 
     def read(self, location):
         return self.path(location).read_bytes()
