@@ -56,11 +56,7 @@ static bool read_header(struct arena *arena, struct cursor *file, struct contain
     }
     ret->sync = cursor_take(file, SYNC_BYTES);
     ret->unpack = codec_find(arena_strndup(arena, codec_name.data, codec_name.len));
-    if (!check(file, err))
-        return false;
-    if (!ret->unpack)
-        return error_set(err, ERR_CORRUPT, "its codec is not null, deflate, snappy or zstandard");
-    return shape_parse(arena, schema, &ret->shape, err);
+    return check(file, err) && shape_parse(arena, schema, &ret->shape, err);
 }
 
 static void keep(const struct decoder *decoder, int64_t parent, int64_t id, struct avro_value value)
@@ -142,6 +138,8 @@ bool avro_read(struct slice file, const struct avro_query *query, struct error *
 
     if (!read_header(&arena, &cursor, &container, err))
         return false;
+    if (!container.unpack)
+        return error_set(err, ERR_CORRUPT, "its codec is not null, deflate, snappy or zstandard");
     for (size_t total = 0; cursor.rest.len > 0; total += bytes.len) {
         int64_t count = cursor_long(&cursor);
         struct slice block = cursor_bytes(&cursor);
