@@ -84,7 +84,7 @@ static bool touch(struct reading *reading, const char *bucket, const char *key, 
     struct arena *arena = reading->arena;
     struct touch found = { arena_printf(arena, S3_SCHEME "%s/%s", bucket, key), use };
 
-    if (!is_plain_key(arena, key))
+    if (!is_plain_key(arena, bucket) || !is_plain_key(arena, key))
         return refuse(
             err, "%s has an empty, \".\" or \"..\" segment, a backslash or a control character",
             found.uri);

@@ -143,6 +143,7 @@ def xml():
         f"GET\n{url}?list-type=2&prefix=t%2F&delimiter=%2F",
         f"PUT\n{url}/t/a%20b?partNumber=1&uploadId=x",
         f"PUT\n{url}/t/no-query",
+        "GET\nhttp://127.0.0.1:1/../b/t/dots-for-a-bucket",
     ]
 
 
