@@ -57,9 +57,12 @@ static bool load(const struct invocation *invocation, struct restore *restore, s
                                                 : "move state_dir aside");
     if (file && !file_read(file, MAX_BACKUP_BYTES, &bytes))
         return error_errno(err, ERR_UNAVAILABLE, "cannot read %s", file);
-    return restore_load(restore, file ? &(struct dump_file){ file, buf_slice(&bytes) } : NULL,
-                        err) ||
-           error_prefix(err, "nothing was restored");
+    if (restore_load(restore, file ? &(struct dump_file){ file, buf_slice(&bytes) } : NULL, err))
+        return true;
+    if (err->code == ERR_OUTCOME_UNKNOWN)
+        return error_prefix(err, "run restore again; if it finds the database not empty, this one "
+                                 "was stored whole");
+    return error_prefix(err, "nothing was restored");
 }
 
 static void count_entry(void *context, const struct restored *restored)

@@ -319,23 +319,34 @@ def test_a_restore_is_whole_or_absent(api, make_daemon, tmp_path, long, dice, re
     empty = twin.database.file.read_bytes()
     step = 1 if long else 9
 
-    for cases, nth in enumerate(itertools.count(dice.randint(1, step), step)):
+    def is_restored_despite(nth):
         for file in disk.folder.iterdir():
             file.unlink()
         twin.database.file.write_bytes(empty)
         disk.arm(nth)
         result = bergd("restore", "--config", twin.config, env=disk.env)
+        restored = result.returncode == 0 or bool(twin.rows("events"))
 
-        if result.returncode != 0 and not twin.rows("events"):
+        if restored:
+            assert "nothing was restored" not in result.stderr
+        else:
             assert "the catalog is restored" not in result.stderr
             twin.report("restore")
-        else:
-            assert "nothing was restored" not in result.stderr
         assert picture(twin.start().admin()) == expected, nth
         twin.stop()
+        return restored
+
+    outcomes = {}
+    for nth in itertools.count(dice.randint(1, step), step):
+        outcomes[nth] = is_restored_despite(nth)
         if not disk.fired():
-            assert cases > 0
-            return report(faults=cases)
+            break
+    assert set(outcomes.values()) == {False, True}
+    # The calls of the commit leave the outcome in doubt, so a quick run must not step over them.
+    first = min(nth for nth, restored in outcomes.items() if restored)
+    for nth in range(first - step + 1, first):
+        outcomes[nth] = is_restored_despite(nth)
+    report(faults=len(outcomes) - 1)
 
 
 def test_a_resume_that_fails_can_be_run_again(rig, long, dice, report):
