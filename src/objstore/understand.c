@@ -97,7 +97,7 @@ static bool read_copy_source(struct reading *reading, const char *source, struct
     /* A '?' begins a version, and stores differ on whether a bare '+' is a space. */
     char *key = strpbrk(source, "?#+,") ? NULL
                                         : percent_decode(reading->arena, source + (*source == '/'));
-    const char *bucket = strsep(&key, "/");
+    const char *bucket = key ? strsep(&key, "/") : NULL;
 
     return key ? touch(reading, bucket, key, USE_READ, err)
                : refuse(err,
