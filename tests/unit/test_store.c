@@ -34,12 +34,15 @@ static int open_file(sqlite3_vfs *vfs, const char *name, sqlite3_file *file, int
     int status = disk.real->xOpen(disk.real, name, file, flags, ret_flags);
 
     (void)vfs;
-    if (status == SQLITE_OK && (flags & SQLITE_OPEN_WAL)) {
+    if (status != SQLITE_OK || !(flags & SQLITE_OPEN_WAL))
+        return status;
+    /* Only the first open writes here, since later ones come from several threads. */
+    if (!disk.real_sync) {
         disk.methods = *file->pMethods;
         disk.real_sync = disk.methods.xSync;
         disk.methods.xSync = sync_log;
-        file->pMethods = &disk.methods;
     }
+    file->pMethods = &disk.methods;
     return status;
 }
 
