@@ -1,0 +1,45 @@
+"""bergd's compaction worker: it rewrites the Parquet files of each task into one."""
+
+import os
+import sys
+
+from channel import Channel
+
+OLDEST_PYARROW = 24
+
+
+def isolate() -> None:
+    """Keeps the AWS SDK from looking anywhere for keys, a region or an endpoint."""
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        del os.environ[name]
+    os.environ.update(
+        AWS_EC2_METADATA_DISABLED="true",
+        AWS_CONFIG_FILE=os.devnull,
+        AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+    )
+
+
+def main() -> int:
+    channel = Channel()
+    os.nice(10)
+    isolate()
+    need = f"Compaction needs PyArrow {OLDEST_PYARROW} or newer"
+    try:
+        import pyarrow
+
+        if int(pyarrow.__version__.partition(".")[0]) < OLDEST_PYARROW:
+            channel.send({"error": f"{need}, and this Python has {pyarrow.__version__}."})
+            return 1
+        from rewrite import answer
+    except ImportError as error:
+        channel.send({"error": f"{need}, which this Python cannot import ({error})."})
+        return 1
+    pyarrow.set_cpu_count(1)
+    channel.send({"ready": f"PyArrow {pyarrow.__version__}"})
+    for line in channel.lines():
+        channel.send(answer(line, channel.send))
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

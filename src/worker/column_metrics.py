@@ -1,0 +1,76 @@
+"""The counts and bounds that the manifest gives for the output's columns."""
+
+from collections.abc import Iterator, Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from bounds import extremes, in_order, shorten_lower, shorten_upper
+from channel import Json
+from metrics_modes import bound_lengths
+from single_values import Value, serialize
+from table_schema import Field, leaves
+
+
+class Tally:
+    def __init__(self, field: Field, bound_length: int) -> None:
+        # Java orders UUIDs as signed numbers and others as bytes, so no bounds suit all.
+        self._field, self._bound_length = field, 0 if field.kind == "uuid" else bound_length
+        self._counts = {"values": 0, "nulls": 0}
+        self._extremes: list[Value] = []
+
+    def add(self, values: pa.ChunkedArray) -> None:
+        self._counts["values"] += len(values)
+        self._counts["nulls"] += values.null_count
+        if self._field.kind in ("float", "double"):
+            numbers = values.filter(pc.invert(pc.is_nan(values)))
+            nans = len(values) - values.null_count - len(numbers)
+            self._counts["nans"] = self._counts.get("nans", 0) + nans
+            values = numbers
+        if self._bound_length:
+            known = sorted(self._extremes + extremes(self._field, values), key=in_order)
+            self._extremes = known[:1] + known[-1:]
+
+    def report(self) -> Json:
+        report: Json = dict(self._counts)
+        if self._extremes:
+            field, length = self._field, self._bound_length
+            lower, upper = (serialize(field, value) for value in self._extremes)
+            if field.kind not in ("string", "binary", "fixed"):
+                return report | {"lower": lower.hex(), "upper": upper.hex()}
+            report["lower"] = shorten_lower(field, lower, length).hex()
+            if (shortened := shorten_upper(field, upper, length)) is not None:
+                report["upper"] = shortened.hex()
+        return report
+
+
+class Metrics:
+    def __init__(self, fields: Sequence[Field], properties: dict[str, str]) -> None:
+        self._fields, self._bound_lengths = fields, bound_lengths(fields, properties)
+        self._tallies: dict[int, Tally] = {}
+
+    def add(self, group: pa.Table) -> None:
+        for field, values in _one_value_a_row(self._fields, group.columns):
+            if field.id in self._bound_lengths:
+                tally = Tally(field, self._bound_lengths[field.id])
+                self._tallies.setdefault(field.id, tally).add(values)
+
+    def report(self, groups: list[pq.RowGroupMetaData]) -> list[Json]:
+        columns = []
+        for position, (_, field) in enumerate(leaves(self._fields)):
+            if field.id in self._bound_lengths:
+                size = sum(group.column(position).total_compressed_size for group in groups)
+                tally = self._tallies.get(field.id)
+                columns.append({"id": field.id, "bytes": size} | (tally.report() if tally else {}))
+        return columns
+
+
+def _one_value_a_row(
+    fields: Sequence[Field], columns: list[pa.ChunkedArray]
+) -> Iterator[tuple[Field, pa.ChunkedArray]]:
+    """The primitive fields outside lists and maps. A member is null where its struct is."""
+    for field, values in zip(fields, columns, strict=True):
+        if field.kind == "struct":
+            yield from _one_value_a_row(field.children, values.flatten())
+        elif not field.children:
+            yield field, values

@@ -1,0 +1,118 @@
+"""An Iceberg schema, with the Arrow types that PyArrow writes as the specified Parquet types."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+from channel import Json
+from problems import Skip
+
+FIELD_ID = b"PARQUET:field_id"
+
+PRIMITIVES = {
+    "boolean": pa.bool_(),
+    "int": pa.int32(),
+    "long": pa.int64(),
+    "float": pa.float32(),
+    "double": pa.float64(),
+    "date": pa.date32(),
+    "time": pa.time64("us"),
+    "timestamp": pa.timestamp("us"),
+    "timestamptz": pa.timestamp("us", "UTC"),
+    "string": pa.string(),
+    "uuid": pa.uuid(),
+    "binary": pa.binary(),
+}
+
+
+@dataclass(frozen=True)
+class Field:
+    id: int
+    name: str  # in full, as table properties spell it
+    kind: str  # the Iceberg type without its parameters
+    required: bool
+    has_default: bool
+    arrow: pa.Field
+    children: tuple["Field", ...]
+
+    @property
+    def plain_type(self) -> pa.DataType:
+        """Arrow computes with the bytes of a UUID, but not with a UUID."""
+        return pa.binary(16) if self.kind == "uuid" else self.arrow.type
+
+
+def parse_schema(schema: Json) -> tuple[Field, ...]:
+    return _members(schema["fields"], "")
+
+
+def arrow_schema(fields: Sequence[Field]) -> pa.Schema:
+    return pa.schema([field.arrow for field in fields])
+
+
+def leaves(fields: Sequence[Field], prefix: str = "") -> Iterator[tuple[str, Field]]:
+    """The primitive fields in the order of a Parquet file's columns, each with its path there."""
+    for field in fields:
+        path = prefix + field.arrow.name
+        if field.children:
+            between = {"struct": ".", "list": ".list.", "map": ".key_value."}[field.kind]
+            yield from leaves(field.children, path + between)
+        else:
+            yield path, field
+
+
+def _members(members: list[Json], prefix: str) -> tuple[Field, ...]:
+    if not members:
+        raise Skip(f"Parquet cannot hold the empty struct {prefix.rstrip('.') or 'of the table'}")
+    fields: dict[str, Field] = {}
+    for member in members:
+        column = _column_name(member["name"])
+        while column in fields:
+            column += "_"
+        fields[column] = _field(member, prefix + member["name"], column)
+    return tuple(fields.values())
+
+
+def _column_name(name: str) -> str:
+    """Escaped as by Iceberg's Java library, some of whose readers need names that Avro allows."""
+    escaped = "".join(c if c.isalpha() or c in "_0123456789" else f"_x{ord(c):X}" for c in name)
+    return f"_{escaped}" if not escaped or escaped[0].isdigit() else escaped
+
+
+def _field(member: Json, name: str, column: str) -> Field:
+    declared, required = member["type"], member["required"]
+    if isinstance(declared, str):
+        kind, children = re.split(r"[(\[]", declared)[0], tuple[Field, ...]()
+        arrow_type = _primitive(declared, name)
+    else:
+        kind = declared["type"]
+        children, arrow_type = _nested(declared, name)
+    arrow = pa.field(column, arrow_type, not required, {FIELD_ID: str(member["id"])})
+    has_default = member.get("initial-default") is not None
+    return Field(member["id"], name, kind, required, has_default, arrow, children)
+
+
+def _primitive(declared: str, name: str) -> pa.DataType:
+    if match := re.fullmatch(r"decimal\(\s*(\d+)\s*,\s*(\d+)\s*\)", declared):
+        return pa.decimal128(int(match[1]), int(match[2]))
+    if match := re.fullmatch(r"fixed\[\s*(\d+)\s*\]", declared):
+        return pa.binary(int(match[1]))
+    if declared not in PRIMITIVES:
+        raise Skip(f"column {name} has the unsupported type {declared}")
+    return PRIMITIVES[declared]
+
+
+def _nested(declared: Json, name: str) -> tuple[tuple[Field, ...], pa.DataType]:
+    def part(role: str) -> Field:
+        required = role == "key" or declared[f"{role}-required"]
+        member = {"id": declared[f"{role}-id"], "type": declared[role], "required": required}
+        return _field(member, f"{name}.{role}", role)
+
+    if declared["type"] == "list":
+        element = part("element")
+        return (element,), pa.list_(element.arrow)
+    if declared["type"] == "map":
+        key, value = part("key"), part("value")
+        return (key, value), pa.map_(key.arrow, value.arrow)
+    members = _members(declared["fields"], f"{name}.")
+    return members, pa.struct([member.arrow for member in members])
