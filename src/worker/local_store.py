@@ -25,10 +25,6 @@ class LocalStore:
             raise Failure("it is not a regular file")
         return pa.PythonFile(os.fdopen(descriptor, "rb"), "r")
 
-    def fetch(self, uri: str, limit: int) -> bytes:
-        with self.open(uri) as file:
-            return bytes(file.read(limit))
-
     def create(self, uri: str) -> "NewLocalFile":
         return NewLocalFile(self, uri)
 

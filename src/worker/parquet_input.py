@@ -24,9 +24,11 @@ Opening = Future[pa.NativeFile]
 
 def open_ahead(warehouse: Warehouse, files: Sequence[StoredFile]) -> Iterator[Opening]:
     def open_one(file: StoredFile) -> pa.NativeFile:
-        if file.size <= SMALL_FILE_BYTES:
-            return pa.BufferReader(warehouse.fetch(file.uri, file.size))
-        return warehouse.open(file.uri)
+        source = warehouse.open(file.uri)
+        if source.size() > SMALL_FILE_BYTES:
+            return source
+        with source:
+            return pa.BufferReader(source.read(source.size()))
 
     pool = ThreadPoolExecutor(FILES_AHEAD)
     waiting: deque[Opening] = deque()

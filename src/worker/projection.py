@@ -72,9 +72,8 @@ class Projection:
     def _project(
         self, field: Field, columns: dict[int, Column], values: pa.Array, present: pa.Array | None
     ) -> pa.Array:
-        if field.required and values.null_count:
-            if present is None or pc.any(pc.and_(present, values.is_null())).as_py():
-                raise Skip(f"the required column {field.name} would be null")
+        if field.required and _has_visible_null(values, present):
+            raise Skip(f"the required column {field.name} would be null")
         if not field.children:
             return _primitive(field, values)
         if pa.types.is_null(values.type):
@@ -110,6 +109,12 @@ class Projection:
         return pa.Array.from_buffers(
             field.arrow.type, len(values), buffers, offset=values.offset, children=[items]
         )
+
+
+def _has_visible_null(values: pa.Array, present: pa.Array | None) -> bool:
+    if present is None or not values.null_count:
+        return bool(values.null_count)
+    return bool(pc.and_(present, values.is_null()).true_count)
 
 
 def _primitive(field: Field, values: pa.Array) -> pa.Array:

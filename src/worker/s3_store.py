@@ -1,7 +1,6 @@
 """Objects on S3, reached with the task's settings and no others."""
 
 import pyarrow as pa
-import pyarrow.dataset
 import pyarrow.fs
 from channel import Json
 from problems import Failure, Skip
@@ -38,12 +37,6 @@ class S3Store:
 
     def open(self, uri: str) -> pa.NativeFile:
         return self._s3.open_input_file(_path(uri))
-
-    def fetch(self, uri: str, limit: int) -> bytes:
-        # Only a fragment can be told a size, which saves the HEAD before the GET.
-        parquet = pyarrow.dataset.ParquetFileFormat()
-        with parquet.make_fragment(_path(uri), self._s3, file_size=limit).open() as file:
-            return bytes(file.read(limit))
 
     def create(self, uri: str) -> "NewObject":
         return NewObject(self._s3.open_output_stream(_path(uri), compression=None))

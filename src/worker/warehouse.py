@@ -27,10 +27,6 @@ class Warehouse:
     def open(self, uri: str) -> pa.NativeFile:
         return self._store(uri).open(uri)
 
-    def fetch(self, uri: str, size: int) -> bytes:
-        """The whole file if it has that size; another number of bytes if not."""
-        return self._store(uri).fetch(uri, size + 1)
-
     def create(self, uri: str) -> NewFile:
         return self._store(uri).create(uri)
 

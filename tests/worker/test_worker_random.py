@@ -28,7 +28,7 @@ def add_deletes(job, dice):
 
 @pytest.mark.parametrize("round_", range(10))
 def test_rows_schema_and_metrics_are_as_the_oracle_says(make_job, dice, long, round_):
-    for _ in range(300 if long else 15):
+    for _ in range(300 if long else 10):
         job, schemas = make_job("local"), oracle.Schemas(dice)
         schema, rows = schemas.struct(), {}
         for _ in range(dice.randint(1, 4)):

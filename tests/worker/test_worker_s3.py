@@ -1,9 +1,27 @@
-"""The worker on real S3 servers."""
+"""The worker on real S3 servers, and on a mock for what they cannot show."""
+
+import os
+import ssl
+from collections import Counter
 
 import pytest
-from worker_rig import field, table_of
+from worker_mock_s3 import MockS3
+from worker_rig import Job, Worker, field, table_of
+
+from harness.stores import ACCESS_KEY, SECRET_KEY
 
 LONGS = [field(1, "n", "long")]
+
+
+@pytest.fixture
+def mock():
+    with MockS3() as mock:
+        yield mock
+
+
+@pytest.fixture
+def mocked_job(worker, mock):
+    return Job(worker, mock)
 
 
 @pytest.mark.parametrize("folder", ["a=x%2Fy", "a=b c+d", "a=#?&;:@,", "städte=東京😀", "100%"])
@@ -18,3 +36,106 @@ def test_locations_are_taken_literally(make_job, store_kind, folder):
 
     assert table["n"].to_pylist() == [2, 3]
     assert job.lake.files() == sorted([*before, job.output])
+
+
+def test_a_large_output_is_uploaded_in_parts_with_no_folder_marker(make_job, store_kind, dice):
+    job = make_job(store_kind)
+    content = table_of([dice.randbytes(10_000) for _ in range(2500)])
+    job.add(content)
+    assert job.rewrite([field(1, "c1", "binary")], output=job.uri("out")).equals(content)
+    if job.s3:
+        listed = job.lake.server.s3.list_objects_v2(Bucket=job.lake.name)["Contents"]
+        assert not [item for item in listed if item["Key"].endswith("/")]
+
+
+def test_each_small_file_is_fetched_once(mocked_job, mock):
+    job = mocked_job
+    files = [job.add(table_of([1, 2], [3, 4]), row_group_size=1) for _ in range(20)]
+    job.delete([(file["path"], 0) for file in files], files)
+    assert len(job.rewrite(LONGS)) == 20
+    assert Counter(mock.methods) == {"HEAD": 22, "GET": 22, "PUT": 1}
+
+
+def test_no_bucket_is_created(make_job, minio):
+    job = make_job("minio")
+    job.add(table_of([1]))
+    task = job.task(LONGS, output="s3://absent/out")
+    task["roots"].append("s3://absent/")
+    assert job.worker.run(task)["error"].startswith("s3://absent/out")
+    assert "absent" not in [bucket["Name"] for bucket in minio.s3.list_buckets()["Buckets"]]
+
+
+def test_only_the_tasks_settings_are_used(make_job):
+    job = make_job("minio")
+    job.add(table_of([1]))
+    right = {"AWS_ACCESS_KEY_ID": ACCESS_KEY, "AWS_SECRET_ACCESS_KEY": SECRET_KEY}
+    with Worker(env=os.environ | right) as job.worker:
+        job.s3["secret-key"] = "another"
+        assert "ACCESS_DENIED" in job.refusal("error", LONGS)
+        job.s3["secret-key"] = job.s3["access-key"] = None
+        assert "lack a key" in job.refusal("error", LONGS)
+
+
+def test_temporary_keys(make_job, minio):
+    job = make_job("minio")
+    job.add(table_of([1]))
+    role = {"RoleArn": "arn:minio:iam:::role/any", "RoleSessionName": "test"}
+    keys = minio.client("sts").assume_role(**role)["Credentials"]
+    job.s3["access-key"], job.s3["secret-key"] = keys["AccessKeyId"], keys["SecretAccessKey"]
+    job.s3["session-token"] = keys["SessionToken"]
+    assert len(job.rewrite(LONGS)) == 1
+
+
+def test_an_error_never_repeats_a_key(mocked_job, mock):
+    mocked_job.add(table_of([1]))
+    mocked_job.s3["session-token"] = token = "token/" * 200
+    mock.refusals["PUT"] = f"No {ACCESS_KEY} {SECRET_KEY} {token} here"
+    assert "No *** *** *** here" in mocked_job.refusal("error", LONGS)
+
+
+def test_a_store_that_hangs_up_is_an_error(make_job, make_proxy):
+    job = make_job("minio")
+    job.add(table_of([1]))
+    proxy = make_proxy(job.s3["endpoint"])
+    job.s3["endpoint"], proxy.hook = proxy.url, lambda *_: None
+    assert "NETWORK_CONNECTION" in job.refusal("error", LONGS)
+
+
+def test_an_upload_that_is_refused_is_an_error(mocked_job, mock):
+    mocked_job.add(table_of([1]))
+    mock.refusals["PUT"] = "Read only"
+    assert "Read only" in mocked_job.refusal("error", LONGS)
+
+
+def test_the_output_is_read_back(mocked_job, mock):
+    mocked_job.add(table_of([1]))
+    mock.distort = lambda data: data[1:]
+    assert mocked_job.run(LONGS)["error"].startswith(f"{mocked_job.output}: its size")
+
+
+def test_an_endpoint_with_a_path_is_skipped(make_job):
+    job = make_job("minio")
+    job.add(table_of([1]))
+    job.s3["endpoint"] += "/s3"
+    assert "has a path" in job.refusal("skipped", LONGS)
+
+
+def test_tls_needs_the_ca_file(mocked_job, mock, authority):
+    job = mocked_job
+    job.add(table_of([1]))
+    pair = authority.issue()
+    mock.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    mock.tls.load_cert_chain(pair.cert, pair.key)
+    job.s3["endpoint"] = mock.endpoint.replace("http:", "https:")
+    assert "certificate" in job.refusal("error", LONGS)
+    job.s3["ca-file"] = authority.ca_file
+    assert len(job.rewrite(LONGS)) == 1
+
+
+def test_the_bucket_can_be_part_of_the_host_name(make_job):
+    job = make_job("minio")
+    job.add(table_of([1]))
+    # curl resolves every name under localhost to the loopback address by itself.
+    job.s3["endpoint"] = job.s3["endpoint"].replace("127.0.0.1", "s3.localhost")
+    job.s3["path-style"] = False
+    assert len(job.rewrite(LONGS)) == 1
