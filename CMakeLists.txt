@@ -70,10 +70,20 @@ bergd_module(auth USES config net LINKS libcrypto)
 bergd_module(objstore USES config net LINKS expat)
 bergd_module(catalog USES auth iceberg objstore store)
 bergd_module(maintain USES catalog)
+
+# The compaction worker's Python code goes into the binary, as a zip.
+file(GLOB worker_sources CONFIGURE_DEPENDS src/worker/*.py)
+set(worker_zip ${PROJECT_BINARY_DIR}/worker.zip)
+add_custom_command(OUTPUT ${worker_zip} DEPENDS ${worker_sources}
+    COMMAND ${CMAKE_COMMAND} -E tar cf ${worker_zip} --format=zip ${worker_sources}
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/src/worker VERBATIM)
+set_source_files_properties(src/maintain/worker.c PROPERTIES OBJECT_DEPENDS ${worker_zip}
+                            COMPILE_DEFINITIONS WORKER_ZIP="${worker_zip}")
+
 bergd_module(access USES catalog)
 bergd_module(recover USES catalog)
-bergd_module(rest USES access http recover)
-bergd_module(daemon USES maintain rest LINKS libsystemd)
+bergd_module(rest USES access http maintain recover)
+bergd_module(daemon USES rest LINKS libsystemd)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(bergd ${cli_sources})

@@ -2,13 +2,13 @@
 
 #include "bergd/base/text.h"
 #include "codec.h"
+#include "container.h"
 #include "cursor.h"
 #include "shape.h"
 
-#define MAGIC "Obj\x01"
-#define SYNC_BYTES 16
 #define MAX_BLOCK_BYTES ((size_t)64 << 20)
 #define MAX_TOTAL_BYTES ((size_t)1 << 30)
+#define MAX_GROUP_ITEMS 100000
 
 /* A value may take no bytes at all, so the bytes alone do not bound the work. */
 #define STEPS_PER_BYTE 8
@@ -20,12 +20,27 @@ struct container {
     struct slice sync;
 };
 
+/* The room for one column's items, which each record uses again. */
+struct group {
+    struct avro_value *items;
+    size_t count;
+    size_t capacity;
+};
+
 struct decoder {
     const struct avro_query *query;
     struct avro_value *values;
+    struct group *groups;
+    struct group *open_group; /* the one being read, or NULL */
     struct cursor cursor;
     size_t steps_left;
 };
+
+static void decoder_free(struct decoder *decoder)
+{
+    for (size_t i = 0; i < decoder->query->count; i++)
+        free(decoder->groups[i].items);
+}
 
 static bool slice_equal(struct slice a, struct slice b)
 {
@@ -49,9 +64,9 @@ static bool read_header(struct arena *arena, struct cursor *file, struct contain
         struct slice key = cursor_bytes(file);
         struct slice value = cursor_bytes(file);
 
-        if (slice_equal(key, slice_of("avro.schema")))
+        if (slice_equal(key, slice_of(SCHEMA_KEY)))
             schema = value;
-        if (slice_equal(key, slice_of("avro.codec")))
+        if (slice_equal(key, slice_of(CODEC_KEY)))
             codec_name = value;
     }
     ret->sync = cursor_take(file, SYNC_BYTES);
@@ -59,27 +74,85 @@ static bool read_header(struct arena *arena, struct cursor *file, struct contain
     return check(file, err) && shape_parse(arena, schema, &ret->shape, err);
 }
 
-static void keep(const struct decoder *decoder, int64_t parent, int64_t id, struct avro_value value)
+static bool find_column(const struct decoder *decoder, int64_t parent, int64_t id, size_t *ret)
 {
-    for (size_t i = 0; i < decoder->query->count; i++) {
-        if (decoder->query->columns[i].parent == parent && decoder->query->columns[i].id == id)
-            decoder->values[i] = value;
+    for (*ret = 0; *ret < decoder->query->count; ++*ret) {
+        if (decoder->query->columns[*ret].id == id &&
+            decoder->query->columns[*ret].parent == parent)
+            return true;
     }
+    return false;
+}
+
+static void keep(struct decoder *decoder, int64_t parent, int64_t id, struct avro_value value)
+{
+    struct group *group = decoder->open_group;
+    size_t column;
+
+    value.id = id;
+    if (group && group->count == MAX_GROUP_ITEMS) {
+        cursor_fail(&decoder->cursor, "a list in it is too long");
+    } else if (group) {
+        group->items = array_grow(group->items, group->count, &group->capacity, sizeof(value));
+        group->items[group->count++] = value;
+    } else if (find_column(decoder, parent, id, &column)) {
+        decoder->values[column] = value;
+    }
+}
+
+static void decode(struct decoder *decoder, const struct shape *shape, int64_t parent, int64_t id);
+
+static void decode_parts(struct decoder *decoder, const struct shape *shape, int64_t id)
+{
+    struct cursor *cursor = &decoder->cursor;
+
+    if (shape->kind == SHAPE_RECORD) {
+        for (size_t i = 0; i < shape->count; i++)
+            decode(decoder, shape->parts[i].shape, id, shape->parts[i].field_id);
+        return;
+    }
+    for (int64_t left = 0; !cursor->flaw && (left > 0 || (left = cursor_item_count(cursor)));
+         left--) {
+        for (size_t i = 0; i < shape->count; i++)
+            decode(decoder, shape->parts[i].shape, NO_FIELD_ID, NO_FIELD_ID);
+    }
+}
+
+static void decode_group(struct decoder *decoder, const struct shape *shape, int64_t parent,
+                         int64_t id)
+{
+    size_t column;
+
+    if (decoder->open_group || !find_column(decoder, parent, id, &column)) {
+        decode_parts(decoder, shape, id);
+        return;
+    }
+    struct group *group = decoder->open_group = &decoder->groups[column];
+
+    group->count = 0;
+    decode_parts(decoder, shape, id);
+    decoder->values[column] = (struct avro_value){ AVRO_GROUP, .items = group->items,
+                                                   .count = group->count };
+    decoder->open_group = NULL;
 }
 
 /* Reads one value, which is the field `id` of the field `parent`. */
 static void decode(struct decoder *decoder, const struct shape *shape, int64_t parent, int64_t id)
 {
     struct cursor *cursor = &decoder->cursor;
-    int64_t number;
+    int64_t branch;
 
     if (decoder->steps_left-- == 0)
         cursor_fail(cursor, "it counts far more values than it has bytes");
     if (cursor->flaw)
         return;
     switch (shape->kind) {
+    case SHAPE_NULL:
+        keep(decoder, parent, id, (struct avro_value){ .kind = AVRO_ABSENT });
+        break;
     case SHAPE_FIXED:
-        cursor_take(cursor, shape->size);
+        keep(decoder, parent, id,
+             (struct avro_value){ AVRO_BYTES, .bytes = cursor_take(cursor, shape->size) });
         break;
     case SHAPE_NUMBER:
         keep(decoder, parent, id,
@@ -88,23 +161,16 @@ static void decode(struct decoder *decoder, const struct shape *shape, int64_t p
     case SHAPE_BYTES:
         keep(decoder, parent, id, (struct avro_value){ AVRO_BYTES, .bytes = cursor_bytes(cursor) });
         break;
-    case SHAPE_RECORD:
-        for (size_t i = 0; i < shape->count; i++)
-            decode(decoder, shape->parts[i].shape, id, shape->parts[i].field_id);
-        break;
     case SHAPE_UNION:
-        number = cursor_long(cursor);
-        if (number >= 0 && (uint64_t)number < shape->count)
-            decode(decoder, shape->parts[number].shape, parent, id);
+        branch = cursor_long(cursor);
+        if (branch >= 0 && (uint64_t)branch < shape->count)
+            decode(decoder, shape->parts[branch].shape, parent, id);
         else
             cursor_fail(cursor, "a union in it has no such branch");
         break;
+    case SHAPE_RECORD:
     case SHAPE_LIST:
-        for (number = 0; !cursor->flaw && (number > 0 || (number = cursor_item_count(cursor)));
-             number--) {
-            for (size_t i = 0; i < shape->count; i++)
-                decode(decoder, shape->parts[i].shape, NO_FIELD_ID, NO_FIELD_ID);
-        }
+        decode_group(decoder, shape, parent, id);
         break;
     }
 }
@@ -132,8 +198,9 @@ bool avro_read(struct slice file, const struct avro_query *query, struct error *
     SCOPED_ARENA(arena);
     SCOPED_BUF(bytes);
     struct cursor cursor = { .rest = file };
-    struct decoder decoder = { query,
-                               .values = ARENA_NEW(&arena, struct avro_value, query->count) };
+    SCOPED(decoder_free)
+    struct decoder decoder = { query, .values = ARENA_NEW(&arena, struct avro_value, query->count),
+                               .groups = ARENA_NEW(&arena, struct group, query->count) };
     struct container container = { 0 };
 
     if (!read_header(&arena, &cursor, &container, err))

@@ -12,7 +12,7 @@ static const struct primitive {
     const char *name;
     struct shape shape;
 } primitives[] = {
-    { "null", { .kind = SHAPE_FIXED, .size = 0 } },
+    { "null", { .kind = SHAPE_NULL } },
     { "boolean", { .kind = SHAPE_FIXED, .size = 1 } },
     { "float", { .kind = SHAPE_FIXED, .size = 4 } },
     { "double", { .kind = SHAPE_FIXED, .size = 8 } },

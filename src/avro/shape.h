@@ -10,7 +10,8 @@
 
 struct shape {
     enum {
-        SHAPE_FIXED, /* `size` bytes: also null, boolean, float and double */
+        SHAPE_NULL,
+        SHAPE_FIXED, /* `size` bytes: also boolean, float and double */
         SHAPE_NUMBER,
         SHAPE_BYTES,
         SHAPE_RECORD, /* all of its parts */

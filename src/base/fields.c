@@ -1,5 +1,7 @@
 #include "bergd/base/fields.h"
 
+#include "bergd/base/number.h"
+
 static const char *const expectations[] = {
     [FIELD_ANY] = "a value",
     [FIELD_BOOL] = "true or false",
@@ -135,6 +137,11 @@ void member_set_text(json_t *object, const char *name, const char *text)
 void member_set_int(json_t *object, const char *name, int64_t value)
 {
     json_object_set_new(object, name, json_integer(value));
+}
+
+void member_add_int(json_t *object, const char *name, int64_t more)
+{
+    member_set_int(object, name, number_add(member_int(object, name), more));
 }
 
 bool member_normalize_word(json_t *object, const char *name, const char *const *words,

@@ -104,7 +104,7 @@ static uint32_t crc_extend(uint32_t crc, struct slice text)
     return (uint32_t)crc32_z(crc, (const Bytef *)text.data, text.len);
 }
 
-static void deflate_into(struct buf *blocks, struct slice text)
+static void deflate_into(struct buf *blocks, struct slice text, int flush)
 {
     SCOPED(deflateEnd)
     z_stream stream = { .next_in = (const Bytef *)text.data, .avail_in = (uInt)text.len };
@@ -112,8 +112,13 @@ static void deflate_into(struct buf *blocks, struct slice text)
 
     zlib_begin_deflate(&stream, BARE_WINDOW_BITS);
     while (stream.avail_out == 0)
-        zlib_step(deflate, &stream, Z_SYNC_FLUSH, &roomy);
+        zlib_step(deflate, &stream, flush, &roomy);
     buf_append(blocks, roomy.data, roomy.len);
+}
+
+void gzip_pack_bare(struct slice text, struct buf *out)
+{
+    deflate_into(out, text, Z_FINISH);
 }
 
 static void compress_once(struct gzip_piece *piece, struct slice text)
@@ -121,7 +126,7 @@ static void compress_once(struct gzip_piece *piece, struct slice text)
     SCOPED_LOCK(&piece->mutex);
 
     if (!piece->ready) {
-        deflate_into(&piece->blocks, text);
+        deflate_into(&piece->blocks, text, Z_SYNC_FLUSH);
         piece->crc = crc_extend(0, text);
         piece->ready = true;
     }

@@ -137,3 +137,16 @@ char *location_approximate(struct arena *arena, const char *location)
     }
     return NULL;
 }
+
+char *location_literal(struct arena *arena, const char *location)
+{
+    for (size_t i = 0; i < ARRAY_LEN(spellings); i++) {
+        const char *path = text_after_nocase(location, spellings[i].given);
+
+        if (path)
+            return *path && location_path_is_plain(path) && !text_ends_with(path, "/")
+                       ? arena_printf(arena, "%s%s", spellings[i].canonical, path)
+                       : NULL;
+    }
+    return NULL;
+}

@@ -14,6 +14,7 @@
  */
 #include "commit.h"
 
+#include "bergd/base/json.h"
 #include "bergd/catalog/files.h"
 #include "bergd/store/holds.h"
 #include "cache.h"
@@ -57,12 +58,34 @@ static bool refuse_name(const struct call *call, const struct step *step, struct
                      ident_show(call->arena, &occupant->ident));
 }
 
+static bool compose(const struct call *call, struct step *step, struct error *err)
+{
+    struct commit_part *part = step->part;
+    struct entry *entry = &step->swap->entry;
+    struct amendment amendment = { 0 };
+
+    if (!call_find(call, KIND_TABLE, &part->ident, entry, err))
+        return false;
+    if (entry->id != part->amended_id || entry->spared)
+        return error_set(err, ERR_CONFLICT, AMENDED_IS_GONE);
+    if (!current_metadata(call, entry, &step->base, err) ||
+        !part->composer.compose(part->composer.context, call, step->base.metadata, &amendment, err))
+        return false;
+    step->swap->expired = amendment.expired;
+    return change_from_commit(call->arena, KIND_TABLE,
+                              amendment.request ? amendment.request
+                                                : json_keep(call->arena, json_object()),
+                              (size_t)call_limits(call)->type_depth, &part->change, err);
+}
+
 static bool read_base(struct attempt *attempt, struct step *step, struct error *err)
 {
     const struct call *call = attempt->call;
     const struct commit_part *part = step->part;
     struct entry *entry = &step->swap->entry;
 
+    if (part->mode == COMMIT_AMEND)
+        return compose(call, step, err);
     if (part->replaces) {
         *entry = *part->replaces;
         return true;

@@ -1,17 +1,20 @@
 /* The one path by which a table or a view is created, registered or changed. */
 #pragma once
 
-#include "bergd/catalog/entries.h"
+#include "bergd/catalog/amend.h"
 #include "bergd/iceberg/change.h"
 #include "bergd/store/entries.h"
 
-/* The last three are never one of several parts. */
+#define AMENDED_IS_GONE "the table has been dropped, renamed or spared"
+
+/* The last four are never one of several parts. */
 enum commit_mode {
     COMMIT_UPDATES, /* a commit route, with or without assert-create */
     COMMIT_CREATE,  /* a create route */
     COMMIT_STAGE,   /* the same, but only the claims are stored */
     COMMIT_REGISTER,
     COMMIT_OVERWRITE, /* a register that may replace the pointer of a table with that name */
+    COMMIT_AMEND,     /* bergd's own, whose change is composed anew in each attempt */
 };
 
 struct commit_part {
@@ -21,6 +24,8 @@ struct commit_part {
     const struct change *change;  /* NULL for a register */
     const char *foreign_file;     /* NULL for all else */
     const struct entry *replaces; /* if an overwrite is only for this version of this row */
+    int64_t amended_id;
+    struct composer composer;
     bool wants_default_location;
     struct entry_info result; /* set on success */
 };

@@ -132,6 +132,7 @@ bool foreign_read(const struct call *call, const char *location, struct swap *sw
     };
     struct metadata_file file = { swap->entry.kind, location, 0 };
 
+    swap->registration.begun_ms = clock_now_ms();
     /* The file's holder is read first, so that the swap fails if that deletes it from here on. */
     if (!place_admit(call, location, PLACE_FOR_FILE, &swap->registration.file, err) ||
         !find_holders(&search, location, err))

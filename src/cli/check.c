@@ -12,6 +12,8 @@
 #include "bergd/catalog/audit.h"
 #include "bergd/catalog/catalog.h"
 #include "bergd/http/certificate.h"
+#include "bergd/maintain/notes.h"
+#include "bergd/maintain/worker.h"
 #include "command.h"
 
 #define ROOT_TIMEOUT_MS (20 * SECOND_MS)
@@ -112,8 +114,6 @@ static void check_warehouse(struct report *report, const struct warehouse_config
     if (config->s3.public_endpoint)
         add(report, "note", subject,
             "public_endpoint was not tried; make sure that clients reach the same store there");
-    if (config->maintenance)
-        add(report, "note", subject, MAINTENANCE_NOTICE);
 }
 
 static void check_certificate(struct report *report, const struct server_config *server)
@@ -172,16 +172,33 @@ static void check_issuer(struct report *report, const struct issuer_config *issu
         add(report, "failed", subject, err.message);
 }
 
+static void check_worker(struct report *report, const struct config *config)
+{
+    SCOPED_ARENA(scratch);
+    bool is_wanted = config->server.worker_python;
+    struct worker *worker;
+    struct error err;
+
+    for (size_t i = 0; i < config->warehouse_count; i++)
+        is_wanted |= config->warehouses[i].maintenance;
+    if (!is_wanted)
+        return;
+    if (worker_start(&scratch, &config->server, (struct pulse){ 0 }, &worker, &err))
+        add(report, "ok", "compaction",
+            arena_printf(&scratch, "the worker runs, with %s", worker_version(worker)));
+    else
+        add(report, config->server.worker_python ? "failed" : "note", "compaction", err.message);
+}
+
 static void check_database(struct report *report, const struct config *config)
 {
     static const struct {
         audit *run;
         const char *status;
     } audits[] = {
-        { audit_lost_tables, "failed" },
-        { audit_holds, "note" },
-        { audit_lost_warehouses, "note" },
-        { audit_idle_grants, "note" },
+        { audit_lost_tables, "failed" },   { audit_holds, "note" },
+        { audit_lost_warehouses, "note" }, { audit_idle_grants, "note" },
+        { audit_maintenance, "note" },
     };
     struct store_place place = catalog_place(&config->server);
     struct store_inspection database;
@@ -233,6 +250,7 @@ static enum exit_status check(const struct invocation *invocation, struct error 
     check_database(&report, config);
     for (size_t i = 0; i < config->warehouse_count; i++)
         check_warehouse(&report, &config->warehouses[i]);
+    check_worker(&report, config);
     for (size_t i = 0; i < config->issuer_count; i++)
         check_issuer(&report, &config->issuers[i]);
     print_report(&report, as_json);
@@ -241,7 +259,7 @@ static enum exit_status check(const struct invocation *invocation, struct error 
 
 const struct command check_command = {
     .name = "check",
-    .summary = "Validate the file, then prove the database, the stores, vending and the issuers",
+    .summary = "Validate the file, then prove the database, stores, vending, worker and issuers",
     .flags = FLAGS(JSON_FLAG),
     .run = check,
 };

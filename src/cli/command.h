@@ -43,6 +43,8 @@ extern const struct command init_command;
 extern const struct command check_command;
 extern const struct command connect_command;
 extern const struct command undrop_command;
+extern const struct command maintain_command;
+extern const struct command adopt_command;
 extern const struct command verify_command;
 extern const struct command backup_command;
 extern const struct command restore_command;

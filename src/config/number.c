@@ -75,3 +75,9 @@ bool number_parse(enum setting_type type, const char *text, int64_t *ret, struct
     *ret = sum;
     return true;
 }
+
+bool config_parse_duration(const char *text, int64_t *ret_ms, struct error *err)
+{
+    return (*text || error_set(err, ERR_INVALID, "it is empty")) &&
+           number_parse(SETTING_DURATION, text, ret_ms, err);
+}

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "bergd/base/log.h"
+#include "bergd/maintain/jobs.h"
+#include "bergd/maintain/scheduler.h"
 #include "bergd/maintain/sweep.h"
 #include "bergd/recover/recorder.h"
 #include "bergd/recover/verify.h"
@@ -11,6 +13,14 @@
 
 #define SWEEP_INTERVAL_MS 500
 #define JOB_INTERVAL_MS 250
+#define SCHEDULER_INTERVAL_MS 500
+
+/* What one thread works with. */
+struct station {
+    struct generation_slot *slot;
+    struct crew *crew;
+    struct scheduler *scheduler;
+};
 
 /* One step a warehouse, so that none starves another and each sees the latest settings. */
 static bool sweep(void *slot, const atomic_bool *stop)
@@ -26,31 +36,54 @@ static bool sweep(void *slot, const atomic_bool *stop)
     return more;
 }
 
-static bool run_job(const struct service *service, struct job *job, const atomic_bool *stop,
-                    struct error *err)
+static bool maintain(void *context, const atomic_bool *stop)
+{
+    const struct station *station = context;
+    bool more = false;
+
+    for (size_t i = 0; !*stop; i++) {
+        SCOPED_ARENA(arena);
+        const struct service *service = generation_borrow(station->slot, &arena);
+
+        if (i >= service->settings->warehouse_count)
+            break;
+        more |= scheduler_step(station->scheduler, &service->warehouses[i], stop);
+    }
+    return more;
+}
+
+static bool run_job(const struct service *service, struct crew *crew, struct job *job,
+                    const atomic_bool *stop, struct error *err)
 {
     const struct config *settings = service->settings;
     const struct warehouse_config *config = config_warehouse(settings, job->warehouse);
+    const struct warehouse *warehouse = config ? &service->warehouses[config - settings->warehouses]
+                                               : NULL;
 
-    if (config && text_equal(job->kind, VERIFY_JOB))
-        return verify_run(&service->warehouses[config - settings->warehouses], job, stop, err);
+    if (warehouse && text_equal(job->kind, VERIFY_JOB))
+        return verify_run(warehouse, job, stop, err);
+    if (warehouse && text_equal(job->kind, MAINTAIN_JOB))
+        return maintain_run(warehouse, crew, job, stop, err);
+    if (warehouse && text_equal(job->kind, ADOPT_JOB))
+        return adopt_run(warehouse, job, stop, err);
     job->state = JOB_FAILED;
     job->report = "{\"error\":\"the leading node does not know this warehouse, or this work\"}";
     return store_update_job(service->catalog->store, deadline_in(10 * SECOND_MS), job, err);
 }
 
 /* The recorders say so if the database is down. */
-static bool work(void *slot, const atomic_bool *stop)
+static bool work(void *context, const atomic_bool *stop)
 {
     SCOPED_ARENA(arena);
-    const struct service *service = generation_borrow(slot, &arena);
+    const struct station *station = context;
+    const struct service *service = generation_borrow(station->slot, &arena);
     struct store *store = service->catalog->store;
     struct job job;
     struct error err;
 
     if (!store_leads(store) || !store_next_job(store, &arena, &job, &err))
         return false;
-    if (!run_job(service, &job, stop, &err)) {
+    if (!run_job(service, station->crew, &job, stop, &err)) {
         log_warning("job %" PRId64 " will start again: %s", job.id, err.message);
         return false;
     }
@@ -58,11 +91,33 @@ static bool work(void *slot, const atomic_bool *stop)
     return true;
 }
 
+static struct station *station_new(struct arena *arena, struct generation_slot *slot,
+                                   struct crew *crew)
+{
+    struct station *station = ARENA_NEW(arena, struct station, 1);
+
+    *station = (struct station){ slot, crew, scheduler_new(arena, crew) };
+    return station;
+}
+
 bool background_start(struct arena *arena, struct generation_slot *slot, struct error *err)
 {
+    SCOPED_ARENA(scratch);
+    int64_t maintainers = generation_borrow(slot, &scratch)->settings->server.maintenance_jobs;
+    struct crew *crew = crew_new(arena);
+
+    for (int64_t i = 0; i < maintainers; i++) {
+        if (!ticker_start(arena,
+                          &(struct chore){ "bg:maintain", maintain, NULL,
+                                           station_new(arena, slot, crew), SCHEDULER_INTERVAL_MS },
+                          err))
+            return false;
+    }
     return ticker_start(arena, &(struct chore){ "bg:sweep", sweep, NULL, slot, SWEEP_INTERVAL_MS },
                         err) &&
-           ticker_start(arena, &(struct chore){ "bg:jobs", work, NULL, slot, JOB_INTERVAL_MS },
+           ticker_start(arena,
+                        &(struct chore){ "bg:jobs", work, NULL, station_new(arena, slot, crew),
+                                         JOB_INTERVAL_MS },
                         err);
 }
 

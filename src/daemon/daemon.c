@@ -45,6 +45,7 @@ static void warn_of_fixed_settings(const struct server_config *running,
         { "choice between TLS and plain HTTP", !running->tls_cert == !wanted->tls_cert },
         { "state_dir", text_equal(running->state_dir, wanted->state_dir) },
         { "database", text_equal(running->database, wanted->database) },
+        { "maintenance_jobs", running->maintenance_jobs == wanted->maintenance_jobs },
         { "max_connections", running->limits.connections == wanted->limits.connections },
         { "max_header_size", running->limits.header_bytes == wanted->limits.header_bytes },
     };

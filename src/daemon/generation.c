@@ -60,8 +60,6 @@ void generation_open(struct generation *generation, struct catalog *catalog)
             log_info("warehouse %s is at %s", config->name, config->location);
         else
             log_error("warehouse %s: %s", config->name, err.message);
-        if (config->maintenance)
-            log_info("warehouse %s: " MAINTENANCE_NOTICE, config->name);
     }
     warn_of_lost_warehouses(service);
 }

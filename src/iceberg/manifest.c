@@ -1,102 +1,143 @@
-#include "bergd/iceberg/manifest.h"
-
+/* Reads manifests. */
 #include <inttypes.h>
 
-#include "bergd/avro/reader.h"
-#include "bergd/base/text.h"
+#include "bergd/iceberg/snapshots.h"
+#include "manifest_format.h"
+#include "tuple.h"
+
+/* The column of a position delete file that names the data file. */
+#define TARGET_COLUMN 2147483546
 
 enum {
-    LIST_PATH,
-    LIST_LENGTH,
-    LIST_COUNTS, /* one for each status */
+    STATUS,
+    PATH,
+    BRIEF_COUNT, /* manifest_read() needs no more */
+    SNAPSHOT_ID = BRIEF_COUNT,
+    SEQUENCE,
+    FILE_SEQUENCE,
+    CONTENT,
+    FORMAT,
+    TUPLE,
+    ROWS,
+    BYTES,
+    KEY,
+    SPLIT_OFFSETS,
+    EQUALITY_IDS,
+    SORT_ORDER_ID,
+    TARGET,
+    METRICS, /* one for each kind */
+    COLUMN_COUNT = METRICS + METRIC_KIND_COUNT,
 };
 
-static const struct avro_column list_columns[] = {
-    [LIST_PATH] = { AVRO_TOP, 500 },
-    [LIST_LENGTH] = { AVRO_TOP, 501 },
-    [LIST_COUNTS + FILE_ADDED] = { AVRO_TOP, 504 },
-    [LIST_COUNTS + FILE_EXISTING] = { AVRO_TOP, 505 },
-    [LIST_COUNTS + FILE_DELETED] = { AVRO_TOP, 506 },
+static const struct avro_column plain_columns[METRICS] = {
+    [STATUS] = { AVRO_TOP, 0 },
+    [PATH] = { DATA_FILE_ID, 100 },
+    [SNAPSHOT_ID] = { AVRO_TOP, 1 },
+    [SEQUENCE] = { AVRO_TOP, 3 },
+    [FILE_SEQUENCE] = { AVRO_TOP, 4 },
+    [CONTENT] = { DATA_FILE_ID, 134 },
+    [FORMAT] = { DATA_FILE_ID, 101 },
+    [TUPLE] = { DATA_FILE_ID, 102 },
+    [ROWS] = { DATA_FILE_ID, 103 },
+    [BYTES] = { DATA_FILE_ID, 104 },
+    [KEY] = { DATA_FILE_ID, 131 },
+    [SPLIT_OFFSETS] = { DATA_FILE_ID, 132 },
+    [EQUALITY_IDS] = { DATA_FILE_ID, 135 },
+    [SORT_ORDER_ID] = { DATA_FILE_ID, 140 },
+    [TARGET] = { DATA_FILE_ID, 143 },
 };
 
-enum {
-    ENTRY_STATUS,
-    ENTRY_PATH,
-};
-
-static const struct avro_column entry_columns[] = {
-    [ENTRY_STATUS] = { AVRO_TOP, 0 },
-    [ENTRY_PATH] = { 2, 100 },
-};
-
-struct list_reading {
-    manifest_visitor *visit;
-    void *context;
-};
-
-struct entry_reading {
-    file_visitor *visit;
+/* It has one of the two visitors. */
+struct reading {
+    const struct manifest_ref *ref;
+    const struct partitioning *partitioning;
+    file_visitor *visit_file;
+    manifest_entry_visitor *visit_entry;
     void *context;
     int64_t files[FILE_STATUS_COUNT];
 };
 
-struct manifest_ref manifest_ref_bare(const char *path)
+/* A metric is only a hint, so one in an odd shape is left out. */
+static struct metrics read_metrics(struct arena *arena, enum metric_kind kind,
+                                   const struct avro_value *map)
 {
-    return (struct manifest_ref){ path, NOT_STATED, { NOT_STATED, NOT_STATED, NOT_STATED } };
+    struct metrics metrics = { ARENA_NEW(arena, struct metric, map->count / 2), 0 };
+
+    for (size_t i = 0; i + 1 < map->count; i += 2) {
+        const struct avro_value *key = &map->items[i];
+        const struct avro_value *value = key + 1;
+
+        if (key->id == metric_maps[kind].key_id && key->kind == AVRO_NUMBER &&
+            value->kind == (kind >= METRIC_LOWER ? AVRO_BYTES : AVRO_NUMBER))
+            metrics.items[metrics.count++] = (struct metric){ key->number, value->number,
+                                                              value->bytes };
+    }
+    return metrics;
 }
 
-static bool read_path(struct arena *arena, const struct avro_value *value, const char **ret,
-                      struct error *err)
+static struct numbers read_numbers(struct arena *arena, const struct avro_value *list)
 {
-    if (value->kind != AVRO_BYTES)
-        return error_set(err, ERR_CORRUPT, "an entry has no path");
-    *ret = arena_strndup(arena, value->bytes.data, value->bytes.len);
-    return (strlen(*ret) == value->bytes.len && utf8_valid(*ret)) ||
-           error_set(err, ERR_CORRUPT, "an entry's path is not text");
+    struct numbers numbers = { ARENA_NEW(arena, int64_t, list->count), 0 };
+
+    for (size_t i = 0; i < list->count; i++) {
+        if (list->items[i].kind == AVRO_NUMBER)
+            numbers.items[numbers.count++] = list->items[i].number;
+    }
+    return numbers;
 }
 
-static int64_t number_of(const struct avro_value *value)
+/* Fills in all but the status and the path. */
+static bool read_entry(struct arena *arena, const struct reading *reading,
+                       const struct avro_value *values, struct manifest_entry *entry,
+                       struct error *err)
 {
-    return value->kind == AVRO_NUMBER ? value->number : NOT_STATED;
+    const struct manifest_ref *ref = reading->ref;
+    int64_t inherited = entry->status == FILE_ADDED || ref->sequence == 0 ? ref->sequence
+                                                                          : NOT_STATED;
+    int64_t content = value_number_or(&values[CONTENT], CONTENT_DATA);
+
+    entry->snapshot_id = value_number_or(&values[SNAPSHOT_ID], ref->snapshot_id);
+    entry->sequence = value_number_or(&values[SEQUENCE], inherited);
+    entry->file_sequence = value_number_or(&values[FILE_SEQUENCE], inherited);
+    entry->rows = value_number_or(&values[ROWS], NOT_STATED);
+    entry->bytes = value_number_or(&values[BYTES], NOT_STATED);
+    entry->split_offsets = read_numbers(arena, &values[SPLIT_OFFSETS]);
+    entry->equality_ids = read_numbers(arena, &values[EQUALITY_IDS]);
+    entry->sort_order_id = value_number_or(&values[SORT_ORDER_ID], NOT_STATED);
+    entry->is_encrypted = values[KEY].bytes.len > 0;
+    for (enum metric_kind kind = 0; kind < METRIC_KIND_COUNT; kind++)
+        entry->metrics[kind] = read_metrics(arena, kind, &values[METRICS + kind]);
+
+    if (entry->sequence < 0 || entry->rows < 0 || entry->bytes < 0)
+        return error_set(err, ERR_CORRUPT, "%s lacks its sequence number, its rows or its size",
+                         entry->path);
+    if (content < 0 || content >= CONTENT_COUNT || (content != CONTENT_DATA) != ref->holds_deletes)
+        return error_set(err, ERR_CORRUPT, "%s has another content than its list says",
+                         entry->path);
+    entry->content = (enum file_content)content;
+    return value_read_text(arena, &values[FORMAT], "format", &entry->format, err) &&
+           (values[TARGET].kind == AVRO_ABSENT ||
+            value_read_text(arena, &values[TARGET], "referenced file", &entry->target, err)) &&
+           tuple_read(arena, reading->partitioning, &values[TUPLE], &entry->tuple, err);
 }
 
-static bool visit_ref(void *context, const struct avro_value *values, struct error *err)
+static bool visit_record(void *context, const struct avro_value *values, struct error *err)
 {
     SCOPED_ARENA(scratch);
-    const struct list_reading *reading = context;
-    struct manifest_ref ref = { .bytes = number_of(&values[LIST_LENGTH]) };
-
-    for (int status = 0; status < FILE_STATUS_COUNT; status++)
-        ref.files[status] = number_of(&values[LIST_COUNTS + status]);
-    if (!read_path(&scratch, &values[LIST_PATH], &ref.path, err))
-        return false;
-    return ref.bytes >= 0 ? reading->visit(reading->context, &ref, err)
-                          : error_set(err, ERR_CORRUPT, "an entry has no length");
-}
-
-bool manifest_list_read(struct slice file, manifest_visitor *visit, void *context,
-                        struct error *err)
-{
-    struct list_reading reading = { visit, context };
-
-    return avro_read(file,
-                     &(struct avro_query){ list_columns, ARRAY_LEN(list_columns), visit_ref,
-                                           &reading },
-                     err);
-}
-
-static bool visit_entry(void *context, const struct avro_value *values, struct error *err)
-{
-    SCOPED_ARENA(scratch);
-    struct entry_reading *reading = context;
-    int64_t status = number_of(&values[ENTRY_STATUS]);
-    const char *path = NULL;
+    struct reading *reading = context;
+    int64_t status = value_number_or(&values[STATUS], NOT_STATED);
 
     if (status < 0 || status >= FILE_STATUS_COUNT)
         return error_set(err, ERR_CORRUPT, "an entry has no status that bergd knows");
+    struct manifest_entry entry = { .status = (enum file_status)status };
+
     reading->files[status]++;
-    return read_path(&scratch, &values[ENTRY_PATH], &path, err) &&
-           reading->visit(reading->context, (enum file_status)status, path, err);
+    if (!value_read_text(&scratch, &values[PATH], "path", &entry.path, err))
+        return false;
+    if (reading->visit_file)
+        return reading->visit_file(reading->context, entry.status, entry.path, err);
+    return status == FILE_DELETED || (read_entry(&scratch, reading, values, &entry, err) &&
+                                      reading->visit_entry(reading->context, &entry, err));
 }
 
 static bool check_number(int64_t found, int64_t stated, const char *unit, struct error *err)
@@ -106,18 +147,61 @@ static bool check_number(int64_t found, int64_t stated, const char *unit, struct
                      unit, stated);
 }
 
-bool manifest_read(struct slice file, const struct manifest_ref *ref, file_visitor *visit,
-                   void *context, struct error *err)
+static bool read_records(struct slice file, struct reading *reading, size_t column_count,
+                         struct error *err)
 {
     static const char *const units[] = { "existing files", "added files", "deleted files" };
-    struct entry_reading reading = { .visit = visit, .context = context };
-    struct avro_query query = { entry_columns, ARRAY_LEN(entry_columns), visit_entry, &reading };
+    struct avro_column columns[COLUMN_COUNT];
 
-    if (!check_number((int64_t)file.len, ref->bytes, "bytes", err) || !avro_read(file, &query, err))
+    memcpy(columns, plain_columns, sizeof(plain_columns));
+    for (enum metric_kind kind = 0; kind < METRIC_KIND_COUNT; kind++)
+        columns[METRICS + kind] = (struct avro_column){ DATA_FILE_ID, metric_maps[kind].id };
+    if (!check_number((int64_t)file.len, reading->ref->bytes, "bytes", err) ||
+        !avro_read(file, &(struct avro_query){ columns, column_count, visit_record, reading }, err))
         return false;
     for (int status = 0; status < FILE_STATUS_COUNT; status++) {
-        if (!check_number(reading.files[status], ref->files[status], units[status], err))
+        if (!check_number(reading->files[status], reading->ref->files[status], units[status], err))
             return false;
     }
     return true;
+}
+
+bool manifest_read(struct slice file, const struct manifest_ref *ref, file_visitor *visit,
+                   void *context, struct error *err)
+{
+    struct reading reading = { ref, .visit_file = visit, .context = context };
+
+    return read_records(file, &reading, BRIEF_COUNT, err);
+}
+
+bool manifest_read_live(struct slice file, const struct manifest_ref *ref,
+                        const struct partitioning *partitioning, manifest_entry_visitor *visit,
+                        void *context, struct error *err)
+{
+    struct reading reading = { ref, partitioning, .visit_entry = visit, .context = context };
+
+    return read_records(file, &reading, COLUMN_COUNT, err);
+}
+
+static struct slice find_bound(const struct metrics *bounds, int64_t column)
+{
+    for (size_t i = 0; i < bounds->count; i++) {
+        if (bounds->items[i].column == column)
+            return bounds->items[i].bound;
+    }
+    return (struct slice){ 0 };
+}
+
+const char *manifest_entry_target(struct arena *arena, const struct manifest_entry *entry)
+{
+    struct slice lower = find_bound(&entry->metrics[METRIC_LOWER], TARGET_COLUMN);
+    struct slice upper = find_bound(&entry->metrics[METRIC_UPPER], TARGET_COLUMN);
+
+    if (entry->content != CONTENT_POSITION_DELETES)
+        return NULL;
+    if (entry->target)
+        return arena_strdup(arena, entry->target);
+    return lower.len > 0 && upper.len > 0 && rope_equals(ROPE_OF(lower), upper)
+               ? arena_strndup(arena, lower.data, lower.len)
+               : NULL;
 }

@@ -1,9 +1,12 @@
+#include <inttypes.h>
+
 #include "bergd/base/crypto.h"
 #include "bergd/base/fields.h"
 #include "bergd/base/location.h"
 #include "bergd/base/text.h"
 #include "contents.h"
 #include "head.h"
+#include "layout.h"
 #include "properties.h"
 
 /* For the names of the two histories, and one entry of the snapshot log. */
@@ -79,6 +82,32 @@ const char *metadata_property(const struct metadata *metadata, const char *key)
     return member_text(json_object_get(metadata->head, "properties"), key);
 }
 
+bool metadata_number(const struct metadata *metadata, const char *key, int64_t min, int64_t *value,
+                     struct error *err)
+{
+    const char *text = metadata_property(metadata, key);
+
+    return !text || (text_to_int64(text, value) && *value >= min) ||
+           error_set(err, ERR_INVALID,
+                     "the property %s must be a whole number from %" PRId64 " up, not \"%s\"", key,
+                     min, text);
+}
+
+int64_t metadata_format_version(const struct metadata *table)
+{
+    return member_int(table->head, "format-version");
+}
+
+const json_t *metadata_schema(const struct metadata *table)
+{
+    return layout_current(table->head, LAYOUT_SCHEMA);
+}
+
+const json_t *metadata_properties(const struct metadata *table)
+{
+    return json_object_get(table->head, "properties");
+}
+
 bool metadata_allows_gc(const struct metadata *metadata)
 {
     const char *enabled = metadata_property(metadata, "gc.enabled");
@@ -109,15 +138,31 @@ bool metadata_file_is_provisional(const char *location)
            text_after(uuid + strlen("-01234567-0123"), "-8");
 }
 
+char *metadata_folder(const struct metadata *metadata, struct arena *arena)
+{
+    const char *chosen = metadata_property(metadata, "write.metadata.path");
+
+    return chosen ? location_trim(arena, chosen)
+                  : arena_printf(arena, "%s/metadata", metadata_location(metadata));
+}
+
+char *metadata_data_folder(const struct metadata *table, struct arena *arena)
+{
+    for (const char *const *key =
+             WORDS("write.data.path", "write.object-storage.path", "write.folder-storage.path");
+         *key; key++) {
+        if (metadata_property(table, *key))
+            return location_trim(arena, metadata_property(table, *key));
+    }
+    return arena_printf(arena, "%s/data", metadata_location(table));
+}
+
 char *metadata_new_file(const struct metadata *metadata, struct arena *arena, const char *previous,
                         bool provisional)
 {
     const char *uuid = random_uuid(arena);
-    const char *chosen = metadata_property(metadata, "write.metadata.path");
-    const char *folder = chosen ? location_trim(arena, chosen)
-                                : arena_printf(arena, "%s/metadata", metadata_location(metadata));
 
-    return arena_printf(arena, "%s/%05ld-%s%s.metadata.json", folder,
+    return arena_printf(arena, "%s/%05ld-%s%s.metadata.json", metadata_folder(metadata, arena),
                         previous ? metadata_file_number(previous) + 1 : 0,
                         provisional ? digest_uuid(arena, slice_of(uuid)) : uuid,
                         metadata_wants_gzip(metadata) ? ".gz" : "");

@@ -1,6 +1,6 @@
 /* The files that metadata names. */
 #include "bergd/base/fields.h"
-#include "bergd/base/json.h"
+#include "bergd/iceberg/snapshots.h"
 #include "contents.h"
 
 static const struct path_list {
@@ -13,35 +13,35 @@ static const struct path_list {
     { "metadata-log", "metadata-file", PATH_OLD_METADATA },
 };
 
-static bool visit_snapshot(struct slice text, path_visitor *visit, void *context, struct error *err)
-{
-    json_auto_t *snapshot = NULL;
-    size_t i;
-    const json_t *manifest;
+struct visit {
+    path_visitor *visit;
+    void *context;
+};
 
-    /* One at a time, as when the table was parsed. */
-    if (!json_parse_measured(text, &snapshot, err))
-        return false;
-    json_array_foreach (json_object_get(snapshot, "manifests"), i, manifest) {
-        if (!visit(context, PATH_MANIFEST, json_string_value(manifest), err))
+static bool visit_snapshot(void *context, const struct snapshot *snapshot, struct error *err)
+{
+    const struct visit *paths = context;
+
+    for (size_t i = 0; i < snapshot->manifests.count; i++) {
+        if (!paths->visit(paths->context, PATH_MANIFEST, snapshot->manifests.items[i], err))
             return false;
     }
-    const char *list = member_text(snapshot, "manifest-list");
-
-    return !list || visit(context, PATH_MANIFEST_LIST, list, err);
+    return !snapshot->manifest_list ||
+           paths->visit(paths->context, PATH_MANIFEST_LIST, snapshot->manifest_list, err);
 }
 
 bool metadata_visit_paths(const struct metadata *metadata, path_visitor *visit, void *context,
                           struct error *err)
 {
-    SCOPED(history_edit_free) struct history_edit all = history_edit_begin(&metadata->snapshots);
+    return snapshots_visit(metadata, visit_snapshot, &(struct visit){ visit, context }, err) &&
+           metadata_visit_head_paths(metadata, visit, context, err);
+}
 
+bool metadata_visit_head_paths(const struct metadata *metadata, path_visitor *visit, void *context,
+                               struct error *err)
+{
     if (metadata->kind == KIND_VIEW)
         return true;
-    for (size_t i = 0; i < all.count; i++) {
-        if (!visit_snapshot(all.slots[i].item.text, visit, context, err))
-            return false;
-    }
     for (const struct path_list *row = head_paths; row < head_paths + ARRAY_LEN(head_paths);
          row++) {
         size_t i;

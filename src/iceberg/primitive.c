@@ -63,12 +63,12 @@ static bool number_between(const char *text, int64_t min, int64_t max, int64_t *
 static bool parse_decimal(struct arena *arena, const char *rest, struct primitive *type)
 {
     struct strings args = arguments(arena, rest, "()", ',');
-    int64_t precision;
 
-    if (args.count != 2 || !number_between(args.items[0], 1, MAX_DECIMAL_PRECISION, &precision) ||
+    if (args.count != 2 ||
+        !number_between(args.items[0], 1, MAX_DECIMAL_PRECISION, &type->precision) ||
         !number_between(args.items[1], 0, INT32_MAX, &type->size))
         return false;
-    type->spelling = arena_printf(arena, "decimal(%" PRId64 ", %" PRId64 ")", precision,
+    type->spelling = arena_printf(arena, "decimal(%" PRId64 ", %" PRId64 ")", type->precision,
                                   type->size);
     return true;
 }

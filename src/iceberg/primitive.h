@@ -34,6 +34,7 @@ enum type_kind {
 struct primitive {
     enum type_kind kind;
     int64_t size;         /* a decimal's scale, or a fixed's length */
+    int64_t precision;    /* a decimal's */
     const char *spelling; /* to store: the one that every client reads */
     const char *meaning;  /* to compare: with every default written out */
 };

@@ -4,10 +4,9 @@
 #include <jansson.h>
 #include <stdint.h>
 
-#include "bergd/base/error.h"
+#include "bergd/iceberg/snapshots.h"
 
 #define MAIN_BRANCH "main"
-#define NO_SNAPSHOT_ID (-1)
 
 bool snapshot_normalize(json_t *snapshot, struct error *err);
 bool ref_normalize(const char *name, json_t *ref, struct error *err);

@@ -16,15 +16,17 @@ static const struct transform {
     bool has_width;
     unsigned sources;
     unsigned old_sources; /* what else the source of an old spec may have become */
+    const char *result;   /* NULL for the source's type */
 } transforms[] = {
-    { "identity", false, PRIMITIVES & ~(ON(GEOMETRY) | ON(GEOGRAPHY)), ON(NESTED) },
-    { "bucket", true, TRUNCATABLE | TIMESTAMPS | ON(DATE) | ON(TIME) | ON(UUID) | ON(FIXED), 0 },
-    { "truncate", true, TRUNCATABLE, 0 },
-    { "year", false, TIMESTAMPS | ON(DATE), 0 },
-    { "month", false, TIMESTAMPS | ON(DATE), 0 },
-    { "day", false, TIMESTAMPS | ON(DATE), 0 },
-    { "hour", false, TIMESTAMPS, 0 },
-    { "void", false, PRIMITIVES, ~PRIMITIVES },
+    { "identity", false, PRIMITIVES & ~(ON(GEOMETRY) | ON(GEOGRAPHY)), ON(NESTED), NULL },
+    { "bucket", true, TRUNCATABLE | TIMESTAMPS | ON(DATE) | ON(TIME) | ON(UUID) | ON(FIXED), 0,
+      "int" },
+    { "truncate", true, TRUNCATABLE, 0, NULL },
+    { "year", false, TIMESTAMPS | ON(DATE), 0, "int" },
+    { "month", false, TIMESTAMPS | ON(DATE), 0, "int" },
+    { "day", false, TIMESTAMPS | ON(DATE), 0, "date" },
+    { "hour", false, TIMESTAMPS, 0, "int" },
+    { "void", false, PRIMITIVES, ~PRIMITIVES, NULL },
 };
 
 static const struct transform *find_transform(const char *text)
@@ -101,6 +103,18 @@ bool transform_check_old_source(const json_t *field, const struct column *source
 
     return !known || (known->sources | known->old_sources) & 1U << source->type.kind ||
            refuse_source(text, source, err);
+}
+
+const char *transform_result(const char *transform, const char *source_type)
+{
+    const struct transform *known = find_transform(transform);
+
+    if (!known)
+        return NULL;
+    /* Its values are all null, so any type will do. */
+    if (!source_type && text_equal(known->name, "void"))
+        return "int";
+    return known->result ? known->result : source_type;
 }
 
 bool transform_fields_equal(const json_t *a, const json_t *b, const char *const *members)

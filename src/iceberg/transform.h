@@ -14,5 +14,8 @@ bool transform_check_source(const json_t *field, const struct columns *columns,
 bool transform_check_old_source(const json_t *field, const struct column *source,
                                 struct error *err);
 
+/* The type of its values, or NULL if that is not known. Nor may the source's be. */
+const char *transform_result(const char *transform, const char *source_type);
+
 /* Whether the fields of two specs or orders agree, in order, on `members`. */
 bool transform_fields_equal(const json_t *a, const json_t *b, const char *const *members);

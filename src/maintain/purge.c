@@ -1,98 +1,42 @@
 #include "purge.h"
 
-#include "bergd/base/fields.h"
-#include "bergd/base/json.h"
 #include "bergd/base/location.h"
 #include "bergd/catalog/custody.h"
-#include "bergd/catalog/files.h"
+#include "bergd/store/expiries.h"
+#include "doubt.h"
+#include "eraser.h"
+#include "ownership.h"
 
-#define FILE_TIMEOUT_MS MINUTE_MS
-
-/* A listing is as long as the table is large. Each request in it gives up when it stalls. */
-#define LISTING_TIMEOUT_MS DAY_MS
-
-struct pass {
+struct site {
     const struct purge *purge;
-    const char *prefix;
-    json_t *own_files; /* a set: the metadata files that the table's pointer has named */
-    bool deleting;
+    struct territory territory;
+    struct ownership ownership;
 };
 
-/* Turns a lasting reason not to understand a file into a reason not to delete. */
-static bool doubt(struct error *err)
+static bool beat(void *context, struct error *err)
 {
-    if (err->code != ERR_UNAVAILABLE && err->code != ERR_BUSY && err->code != ERR_STALE)
-        err->code = ERR_FORBIDDEN;
-    return false;
+    const struct purge *purge = context;
+
+    return !*purge->stop || error_set(err, ERR_UNAVAILABLE, "bergd is shutting down");
 }
 
-static bool check_canonical(void *context, enum path_role role, const char *path, struct error *err)
+static bool open_site(const struct purge *purge, struct site *site, struct error *err)
+{
+    site->purge = purge;
+    return territory_open(purge->warehouse, purge->arena, purge->entry,
+                          (struct pulse){ beat, (void *)purge }, &site->territory, err) &&
+           ownership_find(&site->territory, purge->arena, purge->entry, &site->ownership, err);
+}
+
+static bool owns_all(const struct site *site)
+{
+    return site->ownership.prefixes.count == site->territory.claims.count;
+}
+
+static bool check_custody(void *context, struct error *err)
 {
     SCOPED_ARENA(scratch);
-    const char *canonical;
-
-    (void)context;
-    (void)role;
-    return location_file(&scratch, path, &canonical, err);
-}
-
-bool purge_check_table(const struct purge *purge, struct error *err)
-{
-    SCOPED_METADATA *metadata = NULL;
-
-    if (!files_read_current(purge->warehouse, purge->entry, deadline_in(FILE_TIMEOUT_MS), &metadata,
-                            err))
-        return doubt(err);
-    if (!metadata_visit_paths(metadata, check_canonical, NULL, err))
-        return error_wrap(err, ERR_FORBIDDEN, "the table names a file that has no canonical form");
-    return metadata_allows_gc(metadata) ||
-           error_set(err, ERR_FORBIDDEN, "the table has gc.enabled=false");
-}
-
-bool purge_find_prefixes(const struct purge *purge, struct strings *ret, struct error *err)
-{
-    struct store *store = purge->warehouse->catalog->store;
-    struct held_claims claims;
-    struct strings prefixes = { 0 };
-
-    if (!store_claims_of(store, purge->arena, purge->entry, &claims, err))
-        return false;
-    for (size_t i = 0; i < claims.count; i++) {
-        const struct claim *claim = &claims.items[i].claim;
-        bool alone = true;
-        struct held_claims near;
-
-        if (!store_claims_near(store, purge->arena, claim->prefix, &near, err))
-            return false;
-        for (size_t j = 0; j < near.count; j++)
-            alone &= near.items[j].holder.id == purge->entry->id ||
-                     !location_overlap(near.items[j].claim.prefix, claim->prefix);
-        if (claim->owned && alone)
-            strings_add(purge->arena, &prefixes, claim->prefix);
-    }
-    *ret = prefixes;
-    return true;
-}
-
-static bool vet_file(const struct pass *pass, const char *uri, struct error *err)
-{
-    const struct purge *purge = pass->purge;
-    SCOPED_METADATA *metadata = NULL;
-
-    if (!location_path_is_plain(text_after(uri, pass->prefix)))
-        return error_set(err, ERR_FORBIDDEN, "the key %s has no canonical form", uri);
-    if (!metadata_is_file_name(uri) || member_exists(pass->own_files, uri))
-        return true;
-    if (!files_read(purge->warehouse, &(struct metadata_file){ KIND_TABLE, uri, 0 },
-                    deadline_in(FILE_TIMEOUT_MS), &metadata, err))
-        return err->code == ERR_NO_FILE || doubt(err);
-    return text_equal_nocase(metadata_uuid(metadata), purge->entry->uuid) ||
-           error_set(err, ERR_FORBIDDEN, "%s is metadata of another table", uri);
-}
-
-bool purge_check_custody(const struct purge *purge, struct error *err)
-{
-    SCOPED_ARENA(scratch);
+    const struct purge *purge = ((const struct site *)context)->purge;
     struct store *store = purge->warehouse->catalog->store;
     struct entry now;
     int64_t event_id;
@@ -108,52 +52,101 @@ bool purge_check_custody(const struct purge *purge, struct error *err)
            error_set(err, ERR_STALE, "the purge was cancelled");
 }
 
-static bool visit_page(void *context, const struct strings *uris, struct error *err)
+/* With the snapshots that bergd has expired, whose files would have gone in any case. */
+static bool walk_named(const struct site *site, const struct metadata *table, struct walk walk,
+                       struct error *err)
 {
-    const struct pass *pass = context;
+    const struct purge *purge = site->purge;
+    json_auto_t *opened = json_object();
+    struct expired_files expired;
 
-    for (size_t i = 0; i < uris->count; i++) {
-        if (*pass->purge->stop)
-            return error_set(err, ERR_UNAVAILABLE, "bergd is shutting down");
-        if (!vet_file(pass, uris->items[i], err))
+    walk.territory = &site->territory;
+    walk.opened = opened;
+    walk.lenient = true;
+    if (!store_list_expired(purge->warehouse->catalog->store, purge->arena, purge->entry->id,
+                            &expired, err))
+        return false;
+    for (size_t i = 0; i < expired.count; i++) {
+        if (!walk_expired(&walk, &expired.items[i], err))
             return false;
     }
-    return !pass->deleting || (purge_check_custody(pass->purge, err) &&
-                               objstore_remove(pass->purge->warehouse->files, uris,
-                                               deadline_in(FILE_TIMEOUT_MS), err));
+    return walk_table(&walk, purge->entry, table, err);
 }
 
-static bool run_pass(const struct purge *purge, const struct strings *prefixes, bool deleting,
-                     struct error *err)
+static bool check_strictly(void *context, enum path_role role, const char *path, struct error *err)
 {
     SCOPED_ARENA(scratch);
-    struct pass pass = { purge, NULL, json_keep(&scratch, json_object()), deleting };
-    struct strings past;
+    const char *canonical;
 
-    if (!store_past_locations(purge->warehouse->catalog->store, &scratch, purge->entry, &past, err))
+    (void)context;
+    (void)role;
+    return location_file(&scratch, path, &canonical, err) ||
+           error_wrap(err, ERR_FORBIDDEN, "the table names a file that has no canonical form");
+}
+
+static bool check_literally(void *context, enum tier tier, const char *path, struct error *err)
+{
+    SCOPED_ARENA(scratch);
+
+    (void)context;
+    (void)tier;
+    return location_literal(&scratch, path) ||
+           error_set(err, ERR_FORBIDDEN, "the table names %s, which has no canonical form", path);
+}
+
+bool purge_vet(const struct purge *purge, struct error *err)
+{
+    const struct metadata *table;
+    struct site site;
+
+    if (!open_site(purge, &site, err))
         return false;
-    for (size_t i = 0; i < past.count; i++) {
-        const char *uri;
-
-        if (!location_file(&scratch, past.items[i], &uri, err))
-            return doubt(err);
-        json_object_set_new(pass.own_files, uri, json_true());
-    }
-    for (size_t i = 0; i < prefixes->count; i++) {
-        pass.prefix = prefixes->items[i];
-        if (!objstore_list(purge->warehouse->files, pass.prefix, deadline_in(LISTING_TIMEOUT_MS),
-                           visit_page, &pass, err))
-            return doubt(err);
-    }
-    return true;
+    if (!territory_read_metadata(&site.territory, purge->arena, purge->entry, &table, err))
+        return doubt(err);
+    if (!metadata_visit_paths(table, check_strictly, NULL, err))
+        return false;
+    if (!metadata_allows_gc(table))
+        return error_set(err, ERR_FORBIDDEN, "the table has gc.enabled=false");
+    return (owns_all(&site) ||
+            walk_named(&site, table, (struct walk){ .visit = check_literally }, err)) &&
+           ownership_list(&site.ownership, NULL, NULL, err);
 }
 
-bool purge_vet(const struct purge *purge, const struct strings *prefixes, struct error *err)
+/* They go later, and may be needed to find the others again. */
+static bool is_owned(void *site, const char *uri)
 {
-    return run_pass(purge, prefixes, false, err);
+    return ownership_covers(&((const struct site *)site)->ownership, uri);
 }
 
-bool purge_delete(const struct purge *purge, const struct strings *prefixes, struct error *err)
+/* The metadata file goes last, so if that is gone, this has been done. */
+static bool delete_named(struct site *site, struct error *err)
 {
-    return run_pass(purge, prefixes, true, err);
+    SCOPED(eraser_free)
+    struct eraser eraser = { &site->territory, check_custody, is_owned, .context = site };
+    const struct metadata *table;
+
+    if (!territory_read_metadata(&site->territory, site->purge->arena, site->purge->entry, &table,
+                                 err))
+        return err->code == ERR_NO_FILE || doubt(err);
+    return walk_named(site, table, (struct walk){ .visit = eraser_add, .context = &eraser }, err) &&
+           eraser_flush(&eraser, err);
+}
+
+static bool delete_page(void *context, const struct objstore_page *page, struct error *err)
+{
+    const struct site *site = context;
+
+    return check_custody(context, err) &&
+           objstore_remove(site->territory.warehouse->files, &page->uris,
+                           deadline_in(FILE_TIMEOUT_MS), err);
+}
+
+bool purge_delete(const struct purge *purge, struct error *err)
+{
+    struct site site = { .purge = purge };
+
+    return check_custody(&site, err) && open_site(purge, &site, err) &&
+           ownership_list(&site.ownership, NULL, NULL, err) &&
+           (owns_all(&site) || delete_named(&site, err)) &&
+           ownership_list(&site.ownership, delete_page, &site, err);
 }

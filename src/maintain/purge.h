@@ -1,4 +1,7 @@
-/* Deletes a dropped table's files by prefix. In doubt, it deletes nothing and says why. */
+/*
+ * Deletes a dropped table's files: all in the prefixes that it owns, and elsewhere in its claims
+ * those that its metadata names. In doubt, it deletes nothing and says why.
+ */
 #pragma once
 
 #include "bergd/maintain/sweep.h"
@@ -11,20 +14,11 @@ struct purge {
     struct entry *entry;
 };
 
-/* ERR_FORBIDDEN, with the reason, unless the table's own metadata allows a purge. */
-bool purge_check_table(const struct purge *purge, struct error *err);
-
-/* The prefixes that may be deleted whole: owned, and overlapped by no other table even now. */
-bool purge_find_prefixes(const struct purge *purge, struct strings *ret, struct error *err);
-
-/* ERR_FORBIDDEN, with the reason, if anything in `prefixes` may not be this table's. */
-bool purge_vet(const struct purge *purge, const struct strings *prefixes, struct error *err);
-
-/* ERR_BUSY unless the record has the row as it is, and bergd may delete in the warehouse. */
-bool purge_check_custody(const struct purge *purge, struct error *err);
+/* ERR_FORBIDDEN, with the reason, unless the table allows a purge and all that would go is its. */
+bool purge_vet(const struct purge *purge, struct error *err);
 
 /*
- * Deletes all in `prefixes`. Each page is vetted again, so nothing goes that was not looked at, and
- * so is the custody. ERR_STALE if the row has changed.
+ * For a purge that has begun, and may have been cut short before. All is vetted again, and so is
+ * the custody: ERR_BUSY unless the record has the row as it is. ERR_STALE if the row has changed.
  */
-bool purge_delete(const struct purge *purge, const struct strings *prefixes, struct error *err);
+bool purge_delete(const struct purge *purge, struct error *err);

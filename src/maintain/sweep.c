@@ -99,7 +99,8 @@ static bool end_purge(const struct purge *job, const char *refusal, struct error
         change.reason = refusal ? refusal
                                 : arena_printf(job->arena,
                                                "bergd does not own %s, which is shared or was not "
-                                               "known to be empty when it was claimed",
+                                               "known to be empty when it was claimed, so only "
+                                               "files that the table named went",
                                                left->prefix);
     }
     /* One that never began has deleted nothing, and is now a plain drop. */
@@ -123,21 +124,13 @@ static bool begin_purge(const struct purge *job, struct error *err)
 
 static bool delete_files(const struct purge *job, struct error *err)
 {
-    bool begun = job->entry->purge == PURGE_RUNNING;
-    struct strings prefixes;
-
     if (job->entry->spared)
         return error_set(err, ERR_FORBIDDEN,
                          "it was registered or restored, or a registered table uses its files");
-    if (!purge_find_prefixes(job, &prefixes, err))
-        return false;
-    if (prefixes.count == 0)
-        return true;
     /* A purge that has begun passed the first check, and may have deleted the file it needs. */
-    if (begun)
-        return purge_check_custody(job, err) && purge_vet(job, &prefixes, err) &&
-               purge_delete(job, &prefixes, err);
-    return purge_check_table(job, err) && purge_vet(job, &prefixes, err) && begin_purge(job, err) &&
+    if (job->entry->purge == PURGE_RUNNING)
+        return purge_delete(job, err);
+    return purge_vet(job, err) && begin_purge(job, err) &&
            error_set(err, ERR_BUSY, "the record has yet to hear of the purge");
 }
 

@@ -19,6 +19,16 @@ struct listing {
     void *context;
 };
 
+/* Appends without copying `uri`. */
+static inline void page_add(struct arena *arena, struct objstore_page *page, const char *uri,
+                            int64_t modified_ms)
+{
+    size_t count = page->uris.count;
+
+    ARENA_PUSH(arena, page->modified_ms, count, modified_ms);
+    strings_add(arena, &page->uris, uri);
+}
+
 struct backend_ops {
     bool (*probe)(struct backend *, const char *prefix, struct deadline, struct error *);
     bool (*get)(struct backend *, const char *uri, size_t max, struct deadline, struct buf *out,

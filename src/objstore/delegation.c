@@ -24,6 +24,12 @@ bool objstore_assume_role(struct objstore *store, struct arena *arena, const cha
            objstore_check_not_own(store, ret, deadline, err);
 }
 
+bool objstore_own_keys(struct objstore *store, struct arena *arena, struct deadline deadline,
+                       struct s3_keys *ret, struct error *err)
+{
+    return keyring_get(store->keyring, arena, deadline, ret, err);
+}
+
 bool objstore_check_not_own(struct objstore *store, const struct s3_keys *keys,
                             struct deadline deadline, struct error *err)
 {

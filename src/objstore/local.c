@@ -8,6 +8,7 @@
 #include "backend.h"
 #include "bergd/base/file.h"
 #include "bergd/base/location.h"
+#include "bergd/base/number.h"
 
 #define FOLDER_MODE (S_ISGID | 0775)
 #define FILE_MODE 0664
@@ -144,13 +145,13 @@ static bool local_remove(struct backend *backend, const struct strings *uris,
 struct walk {
     const struct listing *listing;
     struct arena arena; /* of the page */
-    struct strings page;
+    struct objstore_page page;
 };
 
 static void walk_free(struct walk *walk)
 {
     arena_release(&walk->arena);
-    walk->page = (struct strings){ 0 };
+    walk->page = (struct objstore_page){ 0 };
 }
 
 static bool flush_page(struct walk *walk, struct error *err)
@@ -161,10 +162,21 @@ static bool flush_page(struct walk *walk, struct error *err)
     return go_on;
 }
 
-static bool emit(struct walk *walk, const char *uri, struct error *err)
+static bool emit(struct walk *walk, const char *uri, int64_t modified_ms, struct error *err)
 {
-    strings_add(&walk->arena, &walk->page, arena_strdup(&walk->arena, uri));
-    return walk->page.count < walk->listing->first_page_size || flush_page(walk, err);
+    page_add(&walk->arena, &walk->page, arena_strdup(&walk->arena, uri), modified_ms);
+    return walk->page.uris.count < walk->listing->first_page_size || flush_page(walk, err);
+}
+
+static int64_t modified_ms_of(DIR *folder, const char *name)
+{
+    struct stat status;
+    int64_t ms;
+
+    if (fstatat(dirfd(folder), name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
+        __builtin_mul_overflow(status.st_mtim.tv_sec, SECOND_MS, &ms))
+        return INT64_MAX;
+    return number_add(ms, status.st_mtim.tv_nsec / 1000000);
 }
 
 static void close_folder(DIR **folder)
@@ -187,7 +199,7 @@ static bool walk_entry(struct walk *walk, DIR *folder, const char *prefix, const
     if (child >= 0)
         return walk_folder(walk, &child, arena_printf(&scratch, "%s/", uri), depth + 1, err);
     if (errno == ENOTDIR || errno == ELOOP)
-        return emit(walk, uri, err);
+        return emit(walk, uri, modified_ms_of(folder, name), err);
     return errno == ENOENT || fail("list", uri, err);
 }
 
@@ -207,7 +219,7 @@ static bool walk_folder(struct walk *walk, int *fd, const char *prefix, int dept
         const struct dirent *entry = readdir(folder);
 
         if (!entry)
-            return errno == 0 ? emit(walk, prefix, err) : fail("list", prefix, err);
+            return errno == 0 ? emit(walk, prefix, INT64_MAX, err) : fail("list", prefix, err);
         if (location_path_is_plain(entry->d_name) &&
             !walk_entry(walk, folder, prefix, entry->d_name, depth, err))
             return false;

@@ -101,12 +101,12 @@ bool objstore_list(struct objstore *store, const char *prefix, struct deadline d
     return backend && backend->ops->list(backend, &listing, err);
 }
 
-static bool stop_at_a_file(void *context, const struct strings *uris, struct error *err)
+static bool stop_at_a_file(void *context, const struct objstore_page *page, struct error *err)
 {
     (void)context;
-    for (size_t i = 0; i < uris->count; i++) {
-        if (!text_ends_with(uris->items[i], "/"))
-            return error_set(err, ERR_NOT_EMPTY, "found %s", uris->items[i]);
+    for (size_t i = 0; i < page->uris.count; i++) {
+        if (!text_ends_with(page->uris.items[i], "/"))
+            return error_set(err, ERR_NOT_EMPTY, "found %s", page->uris.items[i]);
     }
     return true;
 }

@@ -16,7 +16,7 @@ struct walk {
 };
 
 struct page {
-    struct strings files;
+    struct objstore_page files;
     struct strings folders;
     const char *next; /* the token of the page after this one, or NULL */
 };
@@ -24,6 +24,29 @@ struct page {
 static bool refuse(const char *prefix, const char *why, struct error *err)
 {
     return error_set(err, ERR_UNAVAILABLE, "the object store's listing of %s %s", prefix, why);
+}
+
+/* A time may come before or after its key. */
+static void read_times(const struct pairs *elements, const struct objstore_page *files)
+{
+    size_t keys = 0;
+    size_t keys_before = 0;
+    int64_t modified_ms = INT64_MAX;
+
+    for (size_t i = 0; i < elements->count; i++) {
+        const char *member = text_after(elements->items[i].name, "ListBucketResult/Contents");
+
+        keys += text_equal(member, "/Key");
+        if (text_equal(member, "/LastModified") &&
+            !clock_parse(elements->items[i].value, &modified_ms))
+            modified_ms = INT64_MAX;
+        if (!text_equal(member, ""))
+            continue;
+        if (keys == keys_before + 1)
+            files->modified_ms[keys_before] = modified_ms;
+        keys_before = keys;
+        modified_ms = INT64_MAX;
+    }
 }
 
 static bool read_page(const struct s3_bucket *bucket, struct s3_call *call, const char *prefix,
@@ -50,9 +73,14 @@ static bool read_page(const struct s3_bucket *bucket, struct s3_call *call, cons
         if (!rest ||
             (is_folder && (!text_ends_with(rest, "/") || strlen(key) > LOCATION_MAX_BYTES)))
             return refuse(prefix, "has a key from elsewhere", err);
-        strings_add(arena, is_folder ? &ret->folders : &ret->files,
-                    arena_printf(arena, S3_SCHEME "%s/%s", bucket->name, key));
+        const char *uri = arena_printf(arena, S3_SCHEME "%s/%s", bucket->name, key);
+
+        if (is_folder)
+            strings_add(arena, &ret->folders, uri);
+        else
+            page_add(arena, &ret->files, uri, INT64_MAX);
     }
+    read_times(&elements, &ret->files);
     if (!text_equal(pairs_get(&elements, "ListBucketResult/IsTruncated"), "true"))
         return true;
     ret->next = pairs_get(&elements, "ListBucketResult/NextContinuationToken");
@@ -105,7 +133,7 @@ bool s3_list_is_hidden(const struct s3_bucket *bucket, const char *prefix, struc
     pairs_add(&call.arena, &call.query, "delimiter", "/");
     if (!fetch_page(bucket, &call, namesake, 1, &page, err))
         return false;
-    *ret = strings_contain(&page.files, namesake);
+    *ret = strings_contain(&page.files.uris, namesake);
     return true;
 }
 

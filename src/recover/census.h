@@ -2,9 +2,7 @@
  */
 #pragma once
 
-#include "bergd/catalog/catalog.h"
-#include "bergd/iceberg/metadata.h"
-#include "bergd/store/entries.h"
+#include "bergd/catalog/territory.h"
 
 enum flaw {
     FLAW_MISSING,
@@ -27,12 +25,6 @@ struct census {
     int64_t flawed[FLAW_COUNT];
     struct finding *findings; /* the first few of each flaw */
     size_t finding_count;
-};
-
-/* Called between requests to the store. Returning false ends the work. */
-struct pulse {
-    bool (*beat)(void *context, struct error *err);
-    void *context;
 };
 
 /* Starts from `file`, which is metadata of `entry`. Fails only if it cannot tell what is there. */

@@ -54,12 +54,12 @@ static bool add_version(struct search *search, const char *file, struct error *e
     return true;
 }
 
-static bool visit_page(void *context, const struct strings *uris, struct error *err)
+static bool visit_page(void *context, const struct objstore_page *page, struct error *err)
 {
     struct search *search = context;
 
-    for (size_t i = 0; i < uris->count; i++) {
-        const char *file = uris->items[i];
+    for (size_t i = 0; i < page->uris.count; i++) {
+        const char *file = page->uris.items[i];
 
         if (!metadata_is_file_name(file) || text_equal(file, search->versions->file))
             continue;

@@ -29,13 +29,13 @@ char *record_uri(const struct warehouse *warehouse, struct arena *arena, int64_t
     return arena_printf(arena, "%s%020" PRId64 SUFFIX, folder_of(warehouse, arena), serial);
 }
 
-static bool add_serials(void *context, const struct strings *uris, struct error *err)
+static bool add_serials(void *context, const struct objstore_page *page, struct error *err)
 {
     const struct listing *listing = context;
 
     (void)err;
-    for (size_t i = 0; i < uris->count; i++) {
-        const char *name = text_after(uris->items[i], listing->folder);
+    for (size_t i = 0; i < page->uris.count; i++) {
+        const char *name = text_after(page->uris.items[i], listing->folder);
         int64_t serial = name && text_fits(name, NAME_PATTERN) ? strtoll(name, NULL, 10) : 0;
 
         if (serial > 0)

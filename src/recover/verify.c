@@ -1,24 +1,12 @@
 #include "bergd/recover/verify.h"
 
-#include "bergd/auth/grants.h"
 #include "bergd/base/fields.h"
 #include "bergd/base/json.h"
-#include "bergd/catalog/naming.h"
+#include "bergd/catalog/job.h"
 #include "census.h"
 
 #define MAX_PROBLEMS 1000
 #define MAX_ATTEMPTS 3
-#define REPORT_INTERVAL_MS SECOND_MS
-#define STORE_TIMEOUT_MS (10 * SECOND_MS)
-
-struct run {
-    const struct warehouse *warehouse;
-    struct job job;
-    const atomic_bool *stop;
-    json_t *report;
-    struct deadline next_report;
-    bool interrupted;
-};
 
 static json_t *empty_report(struct arena *arena)
 {
@@ -30,60 +18,21 @@ static json_t *empty_report(struct arena *arena)
 
 bool verify_enqueue(const struct call *call, const char *names, struct job *ret, struct error *err)
 {
-    struct store *store = call->warehouse->catalog->store;
-    const char *path = naming_path(call, names, NULL);
-    bool exists;
-
-    if (!grants_cover(call->caller, RIGHT_ADMIN, path))
-        return grants_refuse(call->caller, RIGHT_ADMIN, path, err);
-    if (!naming_find(store, path, &exists, err))
-        return false;
-    if (!exists)
-        return error_set(err, ERR_NO_TABLE, "No namespace, table or view is at %s",
-                         path_show(call->arena, path));
-    *ret = (struct job){ .warehouse = call->warehouse->config->name,
-                         .kind = VERIFY_JOB,
+    *ret = (struct job){ .kind = VERIFY_JOB,
                          .path = names,
+                         .options = "{}",
                          .report = json_to_text(call->arena, empty_report(call->arena)) };
-    return store_add_job(store, call->deadline, ret, err);
-}
-
-static bool save(struct run *run, enum job_state state, struct error *err)
-{
-    SCOPED_ARENA(scratch);
-    struct job job = run->job;
-
-    job.state = state;
-    job.report = json_to_text(&scratch, run->report);
-    run->next_report = deadline_in(REPORT_INTERVAL_MS);
-    return store_update_job(run->warehouse->catalog->store, deadline_in(STORE_TIMEOUT_MS), &job,
-                            err);
-}
-
-static bool beat(void *context, struct error *err)
-{
-    struct run *run = context;
-    bool due = deadline_left_ms(run->next_report) <= 0;
-
-    run->interrupted = *run->stop || (due && !store_leads(run->warehouse->catalog->store));
-    if (run->interrupted)
-        return error_set(err, ERR_UNAVAILABLE, "this node no longer does the background work");
-    return !due || save(run, JOB_RUNNING, err);
-}
-
-static void add_count(json_t *report, const char *name, int64_t count)
-{
-    member_set_int(report, name, member_int(report, name) + count);
+    return job_enqueue(call, ret, err);
 }
 
 static void add_census(json_t *report, const struct entry *entry, const struct census *census)
 {
     json_t *problems = json_object_get(report, "problems");
 
-    add_count(report, entry->kind == KIND_VIEW ? "views" : "tables", 1);
-    add_count(report, "files", census->files);
+    member_add_int(report, entry->kind == KIND_VIEW ? "views" : "tables", 1);
+    member_add_int(report, "files", census->files);
     for (enum flaw flaw = 0; flaw < FLAW_COUNT; flaw++)
-        add_count(report, flaw_names[flaw], census->flawed[flaw]);
+        member_add_int(report, flaw_names[flaw], census->flawed[flaw]);
     for (size_t i = 0; i < census->finding_count; i++) {
         const struct finding *finding = &census->findings[i];
         /* Files that were only passed over must not crowd out those that are lost. */
@@ -101,17 +50,20 @@ static void add_census(json_t *report, const struct entry *entry, const struct c
 }
 
 /* A client that expires snapshots deletes files of the version that we began with. */
-static bool verify_entry(struct run *run, struct entry entry, struct error *err)
+static bool verify_entry(struct job_run *run, const struct entry *first, void *context,
+                         struct error *err)
 {
     SCOPED_ARENA(arena);
+    struct entry entry = *first;
     struct census census;
 
+    (void)context;
     for (int attempt = 1;; attempt++) {
         int64_t version = entry.version;
 
-        if (!beat(run, err) || !census_take(run->warehouse, &arena, &entry, entry.metadata_location,
-                                            (struct pulse){ beat, run }, &census, err))
-            return error_prefix(err, "%s", ident_show(&arena, &entry.ident));
+        if (!census_take(run->warehouse, &arena, &entry, entry.metadata_location, job_pulse(run),
+                         &census, err))
+            return false;
         if (census.flawed[FLAW_MISSING] == 0 || attempt == MAX_ATTEMPTS)
             break;
         if (!store_find_entry_by_id(run->warehouse->catalog->store, &arena, entry.id, &entry, err))
@@ -125,24 +77,10 @@ static bool verify_entry(struct run *run, struct entry entry, struct error *err)
     return true;
 }
 
-static bool visit_entry(void *context, const struct entry *entry, struct error *err)
-{
-    SCOPED_ARENA(scratch);
-    struct run *run = context;
-
-    return !names_within(names_join(&scratch, entry->ident.ns, entry->ident.name), run->job.path) ||
-           verify_entry(run, *entry, err);
-}
-
 bool verify_run(const struct warehouse *warehouse, const struct job *job, const atomic_bool *stop,
                 struct error *err)
 {
     SCOPED_ARENA(arena);
-    struct run run = { warehouse, *job, stop, empty_report(&arena), deadline_in(0), false };
 
-    if (store_visit_entries(warehouse->catalog->store, job->warehouse, ENTRY_LIVE, visit_entry,
-                            &run, err))
-        return save(&run, JOB_DONE, err);
-    member_set_text(run.report, "error", err->message);
-    return !run.interrupted && save(&run, JOB_FAILED, err);
+    return job_run(warehouse, job, stop, empty_report(&arena), verify_entry, NULL, err);
 }

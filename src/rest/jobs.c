@@ -1,7 +1,9 @@
 /* Long work: a request adds a job, and the client polls it. */
+#include "bergd/maintain/jobs.h"
 #include "bergd/auth/grants.h"
 #include "bergd/base/fields.h"
 #include "bergd/catalog/naming.h"
+#include "bergd/maintain/notes.h"
 #include "bergd/recover/verify.h"
 #include "reply.h"
 
@@ -18,14 +20,47 @@ static bool reply_job(struct request *request, struct http_reply *reply, const s
                                 states[job->state], "report", json_loads(job->report, 0, NULL)));
 }
 
+static bool read_path(const struct request *request, const char **ret, struct error *err)
+{
+    return fields_check(request->body, FIELDS(OPTIONAL("path", STRING_LIST)), err) &&
+           naming_read(&request->call, json_object_get(request->body, "path"), ret, err);
+}
+
 bool handle_verify(struct request *request, struct http_reply *reply, struct error *err)
 {
     const char *names;
     struct job job;
 
-    return fields_check(request->body, FIELDS(OPTIONAL("path", STRING_LIST)), err) &&
-           naming_read(&request->call, json_object_get(request->body, "path"), &names, err) &&
-           verify_enqueue(&request->call, names, &job, err) && reply_job(request, reply, &job);
+    return read_path(request, &names, err) && verify_enqueue(&request->call, names, &job, err) &&
+           reply_job(request, reply, &job);
+}
+
+bool handle_maintain(struct request *request, struct http_reply *reply, struct error *err)
+{
+    const char *names;
+    struct job job;
+
+    return read_path(request, &names, err) &&
+           maintain_enqueue(&request->call, names, request->body, &job, err) &&
+           reply_job(request, reply, &job);
+}
+
+bool handle_adopt(struct request *request, struct http_reply *reply, struct error *err)
+{
+    const char *names;
+    struct job job;
+
+    return read_path(request, &names, err) &&
+           adopt_enqueue(&request->call, names, request->body, &job, err) &&
+           reply_job(request, reply, &job);
+}
+
+bool handle_list_maintenance(struct request *request, struct http_reply *reply, struct error *err)
+{
+    json_t *tables;
+
+    return maintain_list_notes(&request->call, &tables, err) &&
+           reply_json(request->call.arena, reply, json_pack("{s:o}", "tables", tables));
 }
 
 bool handle_load_job(struct request *request, struct http_reply *reply, struct error *err)

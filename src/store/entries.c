@@ -51,6 +51,7 @@ void entry_spare(struct txn *txn, int64_t id)
                " WHERE id = ?",
                ARGS(INT(PURGE_PENDING), INT(PURGE_NONE), INT(id)));
     txn_change(txn, "DELETE FROM discards WHERE entry_id = ?", ARGS(INT(id)));
+    txn_change(txn, "DELETE FROM expiries WHERE entry_id = ?", ARGS(INT(id)));
 }
 
 void entry_expect_name_free(struct txn *txn, const struct ident *ident)
@@ -203,6 +204,7 @@ static int64_t move_pointer(struct txn *txn, const struct swap *swap)
         registration_apply(txn, entry.id, swap);
     event_on_entry(txn, event, &entry, swap->new_location, discards_to_detail(&swap->discarded));
     discards_add(txn, entry.id, &swap->discarded);
+    expiries_add(txn, entry.id, &swap->expired);
     return entry.id;
 }
 
@@ -273,6 +275,7 @@ bool store_drop(struct store *store, const struct store_author *author, const st
                " due_ms = ? WHERE id = ?",
                ARGS(INT(ENTRY_DROPPED), INT(purge ? PURGE_PENDING : PURGE_NONE),
                     INT(entry->dropped_ms), INT(entry->due_ms), INT(entry->id)));
+    upkeep_suspend(&txn, entry->id);
     if (mode == DROP_UNREGISTER) {
         entry_spare(&txn, entry->id);
         event_on_entry(&txn, "unregister", entry, NULL, NULL);

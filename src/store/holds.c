@@ -81,6 +81,9 @@ void warehouse_disown(struct txn *txn, const char *warehouse)
     txn_change(
         txn, "DELETE FROM discards WHERE entry_id IN (SELECT id FROM entries WHERE warehouse = ?)",
         ARGS(TEXT(warehouse)));
+    txn_change(
+        txn, "DELETE FROM expiries WHERE entry_id IN (SELECT id FROM entries WHERE warehouse = ?)",
+        ARGS(TEXT(warehouse)));
 }
 
 bool store_resume(struct store *store, const struct store_author *author, bool disown,

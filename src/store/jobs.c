@@ -3,29 +3,34 @@
 #include "txn.h"
 
 #define MAX_UNFINISHED 100
-#define SELECT_JOB "SELECT id, warehouse, kind, path, state, report FROM jobs WHERE "
+#define SELECT_JOB                                                                                 \
+    "SELECT id, warehouse, kind, path, state, report, principal, options FROM jobs WHERE "
 
 bool store_add_job(struct store *store, struct deadline deadline, struct job *job,
                    struct error *err)
 {
     struct store_author nobody = { .deadline = deadline };
     const struct sql_arg *values = ARGS(TEXT(job->warehouse), TEXT(job->kind), TEXT(job->path),
-                                        INT(JOB_WAITING), INT(clock_now_ms()), TEXT(job->report));
+                                        INT(JOB_WAITING), TEXT(job->principal), TEXT(job->options),
+                                        INT(clock_now_ms()), TEXT(job->report));
     struct txn txn = txn_begin_write(store, &nobody, err);
 
     txn_change(&txn, "DELETE FROM jobs WHERE state >= ? AND time_ms < ?",
                ARGS(INT(JOB_DONE), INT(clock_now_ms() - DAY_MS)));
-    job->id = txn_number(
-        &txn, "SELECT id FROM jobs WHERE warehouse = ? AND kind = ? AND path = ? AND state = ?",
-        values);
+    job->id =
+        txn_number(&txn,
+                   "SELECT id FROM jobs WHERE warehouse = ? AND kind = ? AND path = ? AND state = ?"
+                   " AND principal = ? AND options = ?",
+                   values);
     if (job->id != 0)
         return txn_end(&txn);
     if (txn_number(&txn, "SELECT count(*) FROM jobs WHERE state < ?", ARGS(INT(JOB_DONE))) >=
         MAX_UNFINISHED)
         txn_fail(&txn, ERR_BUSY, "%d jobs are waiting already; try again later", MAX_UNFINISHED);
     job->id = txn_number(&txn,
-                         "INSERT INTO jobs (warehouse, kind, path, state, time_ms, report)"
-                         " VALUES (?, ?, ?, ?, ?, ?) RETURNING id",
+                         "INSERT INTO jobs (warehouse, kind, path, state, principal, options,"
+                         " time_ms, report)"
+                         " VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
                          values);
     return txn_end(&txn);
 }
@@ -44,6 +49,8 @@ static bool find(struct store *store, struct arena *arena, const char *sql,
             .path = txn_text(&txn, arena, 3),
             .state = (enum job_state)txn_int(&txn, 4),
             .report = txn_text(&txn, arena, 5),
+            .principal = txn_text(&txn, arena, 6),
+            .options = txn_text(&txn, arena, 7),
         };
     else
         txn_fail(&txn, ERR_NO_JOB, NO_SUCH_JOB);

@@ -113,6 +113,31 @@ static const char *const steps[] = {
     "  state BIGINT NOT NULL,"
     "  time_ms BIGINT NOT NULL,"
     "  report TEXT NOT NULL);",
+
+    "ALTER TABLE jobs ADD COLUMN principal TEXT;"
+    "ALTER TABLE jobs ADD COLUMN options TEXT NOT NULL DEFAULT '{}';"
+    "CREATE TABLE expiries ("
+    "  entry_id BIGINT NOT NULL REFERENCES entries ON DELETE CASCADE,"
+    "  file " BYTES " NOT NULL,"
+    "  role BIGINT NOT NULL,"
+    "  time_ms BIGINT NOT NULL,"
+    "  PRIMARY KEY (entry_id, file));"
+    "CREATE TABLE loans ("
+    "  entry_id BIGINT NOT NULL REFERENCES entries ON DELETE CASCADE,"
+    "  lender_id BIGINT NOT NULL,"
+    "  PRIMARY KEY (entry_id, lender_id));"
+    "CREATE INDEX loans_by_lender ON loans (lender_id);"
+    "CREATE TABLE upkeep ("
+    "  entry_id BIGINT PRIMARY KEY REFERENCES entries ON DELETE CASCADE,"
+    "  of_warehouse " BYTES " NOT NULL,"
+    "  next_ms BIGINT NOT NULL DEFAULT 0,"
+    "  earliest_ms BIGINT NOT NULL DEFAULT 0,"
+    "  seen_version BIGINT NOT NULL DEFAULT 0,"
+    "  settings TEXT NOT NULL DEFAULT '',"
+    "  memo TEXT NOT NULL DEFAULT '{}',"
+    "  has_notes BIGINT NOT NULL DEFAULT 0,"
+    "  deleting_ms BIGINT NOT NULL DEFAULT 0);"
+    "CREATE INDEX upkeep_by_next ON upkeep (of_warehouse, next_ms);",
 };
 
 static bool read_version(struct connection *connection, int64_t *ret, struct error *err)

@@ -18,6 +18,12 @@ void registration_check(struct txn *txn, const struct registration *registration
         txn_expect(txn, txn_exists(txn, "SELECT 1 FROM entries WHERE id = ? AND purge IN (?, ?, ?)",
                                    ARGS(INT(lender->id), INT(lender->purge), INT(PURGE_NONE),
                                         INT(PURGE_PENDING))));
+        if (txn_exists(txn, "SELECT 1 FROM upkeep WHERE entry_id = ? AND deleting_ms >= ?",
+                       ARGS(INT(lender->id), INT(registration->begun_ms))))
+            txn_fail(txn, ERR_UNAVAILABLE,
+                     "Cannot register %s just now: maintenance is deleting old files of the table "
+                     "that holds it; try again",
+                     registration->file);
         /* It may still be there, with its deletion under way. JSON escapes nothing in a location.
          */
         if (txn_exists(txn,
@@ -48,6 +54,25 @@ void registration_apply(struct txn *txn, int64_t entry_id, const struct swap *sw
     entry_spare(txn, entry_id);
     for (size_t i = 0; i < swap->claims.yielded.count; i++)
         spare_other(txn, swap->claims.yielded.items[i].holder.id);
-    for (size_t i = 0; i < swap->registration.lender_count; i++)
-        spare_other(txn, swap->registration.lenders[i].id);
+    txn_change(txn, "DELETE FROM loans WHERE entry_id = ?", ARGS(INT(entry_id)));
+    for (size_t i = 0; i < swap->registration.lender_count; i++) {
+        int64_t lender_id = swap->registration.lenders[i].id;
+
+        if (lender_id != entry_id)
+            txn_change(txn, "INSERT INTO loans (entry_id, lender_id) VALUES (?, ?)",
+                       ARGS(INT(entry_id), INT(lender_id)));
+    }
+    registration_spare_lenders(txn, entry_id);
+}
+
+void registration_spare_lenders(struct txn *txn, int64_t entry_id)
+{
+    SCOPED_ARENA(scratch);
+    struct entries lenders = entries_select(txn, &scratch,
+                                            "SELECT " ENTRY_COLUMNS " FROM loans CROSS JOIN entries"
+                                            " WHERE id = lender_id AND entry_id = ?",
+                                            ARGS(INT(entry_id)));
+
+    for (size_t i = 0; i < lenders.count; i++)
+        spare_other(txn, lenders.items[i].id);
 }

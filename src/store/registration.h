@@ -13,3 +13,6 @@ void registration_check(struct txn *txn, const struct registration *registration
 
 /* Spares the registered row, and every other that may hold its files. */
 void registration_apply(struct txn *txn, int64_t entry_id, const struct swap *swap);
+
+/* For a row that comes back: those that it was registered from may have been adopted since. */
+void registration_spare_lenders(struct txn *txn, int64_t entry_id);

@@ -1,6 +1,7 @@
 #include "bergd/store/remains.h"
 
 #include "events.h"
+#include "registration.h"
 #include "rows.h"
 
 bool store_next_due(struct store *store, struct arena *arena, const char *warehouse,
@@ -102,6 +103,7 @@ bool store_undrop(struct store *store, const struct store_author *author,
                ARGS(INT(ENTRY_LIVE), INT(PURGE_NONE), TEXT(revived.ident.ns),
                     TEXT(revived.ident.name), INT(entry->id)));
     claims_apply(&txn, entry->id, &revival->claims);
+    registration_spare_lenders(&txn, entry->id);
     event_on_entry(&txn, "undrop", &revived, entry->metadata_location,
                    json_pack("{s:s, s:s}", "old-ns", entry->ident.ns, "old-name",
                              entry->ident.name));

@@ -38,6 +38,11 @@ void entry_spare(struct txn *txn, int64_t id);
 /* After the event of the commit that gave them up. */
 void discards_add(struct txn *txn, int64_t entry_id, const struct strings *files);
 
+void expiries_add(struct txn *txn, int64_t entry_id, const struct expired_files *files);
+
+/* The row is not due again until it has changed. */
+void upkeep_suspend(struct txn *txn, int64_t entry_id);
+
 /* Holds every warehouse if the database is not where it was last opened. */
 bool holds_check_home(struct store *store, struct error *err);
 

@@ -105,6 +105,31 @@ static const char *const steps[] = {
     "  state INTEGER NOT NULL,"
     "  time_ms INTEGER NOT NULL,"
     "  report TEXT NOT NULL) STRICT;",
+
+    "ALTER TABLE jobs ADD COLUMN principal TEXT;"
+    "ALTER TABLE jobs ADD COLUMN options TEXT NOT NULL DEFAULT '{}';"
+    "CREATE TABLE expiries ("
+    "  entry_id INTEGER NOT NULL REFERENCES entries ON DELETE CASCADE,"
+    "  file TEXT NOT NULL,"
+    "  role INTEGER NOT NULL,"
+    "  time_ms INTEGER NOT NULL,"
+    "  PRIMARY KEY (entry_id, file)) STRICT, WITHOUT ROWID;"
+    "CREATE TABLE loans ("
+    "  entry_id INTEGER NOT NULL REFERENCES entries ON DELETE CASCADE,"
+    "  lender_id INTEGER NOT NULL,"
+    "  PRIMARY KEY (entry_id, lender_id)) STRICT, WITHOUT ROWID;"
+    "CREATE INDEX loans_by_lender ON loans (lender_id);"
+    "CREATE TABLE upkeep ("
+    "  entry_id INTEGER PRIMARY KEY REFERENCES entries ON DELETE CASCADE,"
+    "  of_warehouse TEXT NOT NULL,"
+    "  next_ms INTEGER NOT NULL DEFAULT 0,"
+    "  earliest_ms INTEGER NOT NULL DEFAULT 0,"
+    "  seen_version INTEGER NOT NULL DEFAULT 0,"
+    "  settings TEXT NOT NULL DEFAULT '',"
+    "  memo TEXT NOT NULL DEFAULT '{}',"
+    "  has_notes INTEGER NOT NULL DEFAULT 0,"
+    "  deleting_ms INTEGER NOT NULL DEFAULT 0) STRICT;"
+    "CREATE INDEX upkeep_by_next ON upkeep (of_warehouse, next_ms);",
 };
 
 static bool read_version(struct connection *connection, int64_t *ret, struct error *err)

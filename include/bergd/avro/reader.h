@@ -16,12 +16,18 @@ struct avro_column {
 
 struct avro_value {
     enum {
-        AVRO_ABSENT, /* null, not in the schema, or of another type than these */
+        AVRO_ABSENT, /* null, or not in the schema */
         AVRO_NUMBER,
-        AVRO_BYTES, /* or a string, which may hold anything */
+        AVRO_BYTES, /* also a string, which may hold anything, a fixed, a boolean or a real */
+        AVRO_GROUP, /* a record, an array or a map */
     } kind;
     int64_t number;
     struct slice bytes;
+
+    /* All the plain values in a group, at any depth and in their order, with the nulls. */
+    const struct avro_value *items;
+    size_t count;
+    int64_t id; /* an item's "field-id" */
 };
 
 /* Gets one record's value for each column. They last until it returns. False ends the reading. */

@@ -56,6 +56,7 @@ bool member_equal(const json_t *a, const json_t *b, const char *name);
 /* `text` must be valid UTF-8. */
 void member_set_text(json_t *object, const char *name, const char *text);
 void member_set_int(json_t *object, const char *name, int64_t value);
+void member_add_int(json_t *object, const char *name, int64_t more);
 
 /* Checks that the string under `name` is one of `words`, in any case, and respells it. */
 bool member_normalize_word(json_t *object, const char *name, const char *const *words,

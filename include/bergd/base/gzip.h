@@ -18,6 +18,9 @@ bool gzip_measure(struct slice data, size_t max, size_t *ret, struct error *err)
 /* As gzip_unpack(), for deflate blocks with no header or sum. What follows the last is ignored. */
 bool gzip_unpack_bare(struct slice data, size_t max, struct buf *out, struct error *err);
 
+/* Fills the empty `out` with what gzip_unpack_bare() reads. */
+void gzip_pack_bare(struct slice text, struct buf *out);
+
 /* The compressed form of one text that never changes, made when first needed. Thread-safe. */
 struct gzip_piece;
 

@@ -24,6 +24,12 @@ bool location_file(struct arena *arena, const char *location, const char **ret, 
 /* The canonical file that a lenient reader would take it for. NULL for an unknown scheme. */
 char *location_approximate(struct arena *arena, const char *location);
 
+/*
+ * The canonical form of a file that a manifest names, or NULL if it has none. Engines escape
+ * partition values in their folders' names, so this takes more than location_file() does.
+ */
+char *location_literal(struct arena *arena, const char *location);
+
 /* `location` without its final slashes. */
 char *location_trim(struct arena *arena, const char *location);
 

@@ -7,10 +7,6 @@
 
 #define ANONYMOUS_PRINCIPAL "anonymous"
 
-/* The key is accepted, and must not be ignored in silence. */
-#define MAINTENANCE_NOTICE                                                                         \
-    "maintenance is on, but this version has no expiry, orphan removal or compaction"
-
 struct limits {
     int64_t header_bytes;
     int64_t body_bytes;
@@ -39,6 +35,8 @@ struct server_config {
     int64_t request_timeout_ms;
     int64_t cache_bytes;
     int log_level; /* an enum log_level */
+    int64_t maintenance_jobs;
+    const char *worker_python; /* NULL for python3 on the PATH */
     struct limits limits;
 };
 
@@ -57,6 +55,9 @@ struct warehouse_config {
     bool maintenance;
     int64_t orphan_age_ms;
     int64_t compact_quiet_ms;
+    int64_t compact_max_bytes;
+    int64_t max_snapshot_age_ms;
+    int64_t min_snapshots;
 };
 
 /* An OpenID Connect provider whose tokens are accepted. */
@@ -122,6 +123,9 @@ const struct warehouse_config *config_warehouse(const struct config *config, con
 /* The warehouse that a client means by any spelling of `?warehouse=`, or NULL. */
 const struct warehouse_config *config_resolve_warehouse(const struct config *config,
                                                         const char *spelling);
+
+/* Reads a duration as the file has them. */
+bool config_parse_duration(const char *text, int64_t *ret_ms, struct error *err);
 
 /* Whether keys may be fetched from `url`: by https, or by http from this machine. */
 bool config_url_is_secure(const char *url);

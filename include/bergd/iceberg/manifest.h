@@ -1,13 +1,14 @@
-/* Manifest lists and manifests, of versions 1 to 3. Reading fails with ERR_CORRUPT if it is none.
+/*
+ * Reads manifest lists and manifests, of versions 1 to 3. That fails with ERR_CORRUPT if the file
+ * is none. What a visitor is given lasts until it returns, and returning false ends the reading.
  */
 #pragma once
 
-#include <stdint.h>
+#include "bergd/iceberg/partition.h"
 
-#include "bergd/base/bytes.h"
-#include "bergd/base/error.h"
+#define NOT_STATED (-1)
 
-/* The numbers are the format's. */
+/* The numbers of these two are the format's. */
 enum file_status {
     FILE_EXISTING,
     FILE_ADDED,
@@ -15,27 +16,101 @@ enum file_status {
     FILE_STATUS_COUNT,
 };
 
-#define NOT_STATED (-1)
+enum file_content {
+    CONTENT_DATA,
+    CONTENT_POSITION_DELETES,
+    CONTENT_EQUALITY_DELETES,
+    CONTENT_COUNT,
+};
 
 /* What a list says of one manifest. */
 struct manifest_ref {
     const char *path;
     int64_t bytes;
     int64_t files[FILE_STATUS_COUNT];
+    int64_t rows[FILE_STATUS_COUNT];
+    int64_t spec_id;
+    int64_t snapshot_id; /* of the one that added it */
+    int64_t sequence;
+    int64_t min_sequence;
+    bool holds_deletes;
+    bool is_encrypted;
+    struct slice summaries; /* of its partitions, in a form that only the writer of lists reads */
 };
 
 /* For a manifest that a snapshot names with no list. */
 struct manifest_ref manifest_ref_bare(const char *path);
 
-/* What these are given lasts until they return. Returning false ends the reading. */
+/* A copy that lives in `arena`. */
+struct manifest_ref manifest_ref_copy(struct arena *arena, const struct manifest_ref *ref);
+
+/* How many of its files the snapshot needs, or NOT_STATED. */
+int64_t manifest_ref_live_files(const struct manifest_ref *ref);
+
 typedef bool manifest_visitor(void *context, const struct manifest_ref *manifest,
                               struct error *err);
-typedef bool file_visitor(void *context, enum file_status status, const char *path,
-                          struct error *err);
 
 bool manifest_list_read(struct slice file, manifest_visitor *visit, void *context,
                         struct error *err);
 
+typedef bool file_visitor(void *context, enum file_status status, const char *path,
+                          struct error *err);
+
 /* Visits data and delete files. It also fails, at the end, if `ref` has other counts. */
 bool manifest_read(struct slice file, const struct manifest_ref *ref, file_visitor *visit,
                    void *context, struct error *err);
+
+enum metric_kind {
+    METRIC_SIZES,
+    METRIC_VALUES,
+    METRIC_NULLS,
+    METRIC_NANS,
+    METRIC_LOWER, /* this and the next are bounds; the others are counts */
+    METRIC_UPPER,
+    METRIC_KIND_COUNT,
+};
+
+struct metrics {
+    struct metric {
+        int64_t column;
+        int64_t count;
+        struct slice bound;
+    } * items;
+    size_t count;
+};
+
+struct numbers {
+    int64_t *items;
+    size_t count;
+};
+
+/* All that versions 1 and 2 say of a file, with what it inherits from its list filled in. */
+struct manifest_entry {
+    enum file_status status;
+    int64_t snapshot_id;
+    int64_t sequence;      /* of its data */
+    int64_t file_sequence; /* may be NOT_STATED */
+    enum file_content content;
+    const char *path;
+    const char *format;
+    const struct slice *tuple;
+    int64_t rows;
+    int64_t bytes;
+    struct metrics metrics[METRIC_KIND_COUNT];
+    struct numbers split_offsets;
+    struct numbers equality_ids;
+    int64_t sort_order_id; /* may be NOT_STATED */
+    const char *target;    /* the one data file that its position deletes are in, if it says so */
+    bool is_encrypted;
+};
+
+typedef bool manifest_entry_visitor(void *context, const struct manifest_entry *entry,
+                                    struct error *err);
+
+/* As manifest_read(), but gives the whole entry of each file that is not FILE_DELETED. */
+bool manifest_read_live(struct slice file, const struct manifest_ref *ref,
+                        const struct partitioning *partitioning, manifest_entry_visitor *visit,
+                        void *context, struct error *err);
+
+/* Its `target`, or else the one that its bounds give away. NULL if there may be several. */
+const char *manifest_entry_target(struct arena *arena, const struct manifest_entry *entry);

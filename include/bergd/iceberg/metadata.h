@@ -1,6 +1,8 @@
 /* One version of a table or a view: valid, immutable, and shared between threads by count. */
 #pragma once
 
+#include <jansson.h>
+
 #include "bergd/base/budget.h"
 #include "bergd/base/gzip.h"
 #include "bergd/base/kind.h"
@@ -47,14 +49,26 @@ const char *metadata_location(const struct metadata *metadata);
 /* NULL if it is not set. */
 const char *metadata_property(const struct metadata *metadata, const char *key);
 
+/* Leaves *value alone if the property is not set. ERR_INVALID unless it is a number from `min` up.
+ */
+bool metadata_number(const struct metadata *metadata, const char *key, int64_t min, int64_t *value,
+                     struct error *err);
+
+/* These three are a table's. The schema is the current one. */
+int64_t metadata_format_version(const struct metadata *table);
+const json_t *metadata_schema(const struct metadata *table);
+const json_t *metadata_properties(const struct metadata *table);
+
 /* Whether gc.enabled lets anyone delete files. */
 bool metadata_allows_gc(const struct metadata *metadata);
 
+/* These numbers are stored. */
 enum path_role {
     PATH_MANIFEST_LIST,
     PATH_MANIFEST, /* a snapshot of version 1 may name these itself */
     PATH_STATISTICS,
     PATH_OLD_METADATA,
+    PATH_ROLE_COUNT,
 };
 
 /* Returning false ends the visit. */
@@ -63,6 +77,10 @@ typedef bool path_visitor(void *context, enum path_role role, const char *path, 
 /* Visits each file that the metadata names, as it is spelled there. Opens no manifest. */
 bool metadata_visit_paths(const struct metadata *metadata, path_visitor *visit, void *context,
                           struct error *err);
+
+/* The same, but for those of snapshots. */
+bool metadata_visit_head_paths(const struct metadata *metadata, path_visitor *visit, void *context,
+                               struct error *err);
 
 /* A table's earlier files as far as its log reaches, the oldest first. A view has no log. */
 struct strings metadata_earlier_files(const struct metadata *metadata, struct arena *arena);
@@ -73,6 +91,10 @@ struct strings metadata_unwanted_files(const struct metadata *base, const struct
 
 /* Whether its file is to be compressed. */
 bool metadata_wants_gzip(const struct metadata *metadata);
+
+/* Where new files go, as the metadata spells it, with no final slash. */
+char *metadata_folder(const struct metadata *metadata, struct arena *arena);
+char *metadata_data_folder(const struct metadata *table, struct arena *arena);
 
 /* A new, unique location for its file. `previous` is the last one, or NULL. */
 char *metadata_new_file(const struct metadata *metadata, struct arena *arena, const char *previous,

@@ -16,6 +16,10 @@ bool objstore_assume_role(struct objstore *store, struct arena *arena, const cha
                           const char *policy, struct deadline deadline, struct s3_keys *ret,
                           struct error *err);
 
+/* Those that bergd uses just now, for its own worker alone. They last as long as `arena`. */
+bool objstore_own_keys(struct objstore *store, struct arena *arena, struct deadline deadline,
+                       struct s3_keys *ret, struct error *err);
+
 /* ERR_UNAVAILABLE if `keys` have a part in common with those that bergd uses just now. */
 bool objstore_check_not_own(struct objstore *store, const struct s3_keys *keys,
                             struct deadline deadline, struct error *err);

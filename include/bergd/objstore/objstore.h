@@ -39,8 +39,13 @@ bool objstore_glance(struct objstore *store, const char *uri, struct deadline de
 /* Makes a local folder, or a root, for clients to write in. S3 has no folders to make. */
 bool objstore_make_folder(struct objstore *store, const char *prefix, struct error *err);
 
+struct objstore_page {
+    struct strings uris;
+    int64_t *modified_ms; /* for each; INT64_MAX if that is not known */
+};
+
 /* Gets one page of a listing, and may remove what is in it. Returning false ends the listing. */
-typedef bool objstore_visitor(void *context, const struct strings *uris, struct error *err);
+typedef bool objstore_visitor(void *context, const struct objstore_page *page, struct error *err);
 
 /*
  * Visits all that is within `prefix`, in no set order. A folder or folder marker ends in '/'; a

@@ -81,6 +81,17 @@ struct registration {
     const char *file; /* canonical; NULL if bergd wrote the file */
     struct lender *lenders;
     size_t lender_count;
+    int64_t begun_ms; /* before the file was read */
+};
+
+/* Those that the metadata named for snapshots that bergd has expired. */
+struct expired_files {
+    struct expired_file {
+        const char *path;
+        int role;        /* an enum path_role */
+        int64_t time_ms; /* the store fills this in */
+    } * items;
+    size_t count;
 };
 
 /* One table's part in a commit. */
@@ -91,6 +102,7 @@ struct swap {
     struct claim_changes claims;
     struct registration registration;
     struct strings discarded; /* canonical: old metadata files, for store_next_discards() */
+    struct expired_files expired;
 };
 
 /* The live row of that name, of either kind, or ERR_NO_TABLE. */
@@ -139,8 +151,9 @@ bool store_claims_named(struct store *store, struct arena *arena, const char *wa
  * Moves every pointer or none. ERR_STALE if a row or a yielding holder has changed, a new table's
  * name is taken or its namespace gone, or an added claim overlaps another table's or has a
  * namespace within it. ERR_CONFLICT for a staged table that gave up its claims before a purge
- * began. A registration is stale if a lender's purge has begun, and ERR_INVALID if its file was
- * discarded. On success, each `entry` has the id and version that are now stored.
+ * began. A registration is stale if a lender's purge has begun, ERR_INVALID if its file was
+ * discarded, and ERR_UNAVAILABLE if maintenance has been deleting a lender's files. On success,
+ * each `entry` has the id and version that are now stored.
  */
 bool store_swap(struct store *store, const struct store_author *author, struct swap *swaps,
                 size_t count, struct error *err);

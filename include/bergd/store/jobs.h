@@ -18,6 +18,8 @@ struct job {
     const char *warehouse;
     const char *kind;
     const char *path; /* the names below the warehouse; "" for all of it */
+    const char *principal;
+    const char *options; /* a JSON object */
     enum job_state state;
     const char *report; /* a JSON object */
 };

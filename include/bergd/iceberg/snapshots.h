@@ -1,0 +1,54 @@
+/* A table's snapshots, as far as it takes to follow them to their files and to add one. */
+#pragma once
+
+#include "bergd/iceberg/manifest.h"
+
+#define NO_SNAPSHOT_ID (-1)
+
+/* The totals of a summary. */
+enum total {
+    TOTAL_DATA_FILES,
+    TOTAL_DELETE_FILES,
+    TOTAL_BYTES,
+    TOTAL_ROWS,
+    TOTAL_POSITION_DELETES,
+    TOTAL_EQUALITY_DELETES,
+    TOTAL_COUNT,
+};
+
+struct snapshot {
+    int64_t id;
+    int64_t parent_id;
+    int64_t sequence;
+    int64_t timestamp_ms;
+    const char *manifest_list;
+    struct strings manifests;    /* only where version 1 has no list */
+    int64_t totals[TOTAL_COUNT]; /* each may be NOT_STATED */
+};
+
+/* The snapshot lasts until it returns. Returning false ends the visit. */
+typedef bool snapshot_visitor(void *context, const struct snapshot *snapshot, struct error *err);
+
+bool snapshots_visit(const struct metadata *table, snapshot_visitor *visit, void *context,
+                     struct error *err);
+
+/* Whether the main branch has one. It lives in `arena`. */
+bool snapshots_find_current(const struct metadata *table, struct arena *arena,
+                            struct snapshot *ret);
+
+/* The id, parent, sequence number and time of one that is to follow `parent`. */
+struct snapshot snapshots_begin_next(const struct metadata *table, const struct snapshot *parent,
+                                     int64_t id, int64_t now_ms);
+
+/* What a snapshot adds to each total, and takes from it. */
+struct turnover {
+    int64_t added[TOTAL_COUNT];
+    int64_t removed[TOTAL_COUNT];
+};
+
+/* Counts the file if it is FILE_ADDED or FILE_DELETED. */
+void turnover_count(struct turnover *turnover, const struct manifest_entry *entry);
+
+/* A new body of a commit, which makes `next` the head of the main branch, as a "replace". */
+json_t *snapshots_replace_request(const struct metadata *table, const struct snapshot *parent,
+                                  const struct snapshot *next, const struct turnover *turnover);

@@ -1,0 +1,13 @@
+/* What maintenance had to say of tables when it last ran: what it skipped, and what failed. */
+#pragma once
+
+#include <jansson.h>
+
+#include "bergd/catalog/audit.h"
+#include "bergd/catalog/catalog.h"
+
+/* A new list, of the tables with anything to say that the caller may read. */
+bool maintain_list_notes(const struct call *call, json_t **ret, struct error *err);
+
+/* The first few of each warehouse. */
+audit audit_maintenance;

@@ -1,0 +1,15 @@
+/* Maintains the tables that have changed or are due, in warehouses with `maintenance = on`. */
+#pragma once
+
+#include "bergd/catalog/catalog.h"
+#include "bergd/maintain/crew.h"
+
+/* It lives in `arena`, and is for one thread. All of a node's share one crew. */
+struct scheduler *scheduler_new(struct arena *arena, struct crew *crew);
+
+/*
+ * Maintains the table that has been due longest, and returns whether there was one. Without custody
+ * of the warehouse it does nothing. It logs its failures, and stops soon after *stop is set.
+ */
+bool scheduler_step(struct scheduler *scheduler, const struct warehouse *warehouse,
+                    const atomic_bool *stop);

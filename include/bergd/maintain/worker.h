@@ -1,0 +1,23 @@
+/* The process that rewrites Parquet: bergd's own Python code, run by a Python with PyArrow. */
+#pragma once
+
+#include <jansson.h>
+
+#include "bergd/catalog/pulse.h"
+#include "bergd/config/config.h"
+
+struct worker;
+
+/*
+ * It lives in `arena`, and is killed when that ends. ERR_INVALID, which says what to install, if
+ * there is none to be had.
+ */
+bool worker_start(struct arena *arena, const struct server_config *settings, struct pulse pulse,
+                  struct worker **ret, struct error *err);
+
+/* As in "PyArrow 27.0.0". */
+const char *worker_version(const struct worker *worker);
+
+/* Sends a task, and sets the object that answers it. After a failure the worker is of no use. */
+bool worker_ask(struct worker *worker, struct arena *arena, const json_t *task, json_t **ret,
+                struct error *err);

@@ -1,0 +1,15 @@
+/* Giving bergd the ownership of a table's files. See store.h for what all operations promise. */
+#pragma once
+
+#include "bergd/store/entries.h"
+
+/* The other live rows that were registered with files of this one, or with its UUID. */
+bool store_find_borrowers(struct store *store, struct arena *arena, int64_t entry_id,
+                          struct entries *ret, struct error *err);
+
+/*
+ * The row is no longer spared, and owns each claim that it does not share. ERR_STALE if it has
+ * changed, has a borrower or is on hold.
+ */
+bool store_adopt(struct store *store, const struct store_author *author, const struct entry *entry,
+                 struct error *err);

@@ -1,0 +1,54 @@
+/* When each table is next maintained, and what came of the last time. See also store.h. */
+#pragma once
+
+#include "bergd/store/entries.h"
+
+struct upkeep {
+    int64_t next_ms;      /* when it is due; INT64_MAX if only a change makes it so */
+    int64_t earliest_ms;  /* when a change does */
+    int64_t seen_version; /* of its row */
+    const char *settings; /* any text that changes with those that matter */
+    const char *memo;     /* a JSON object */
+    bool has_notes;       /* the memo has something to tell people */
+};
+
+/*
+ * Makes due each live table that is new, has changed or was last seen under other `settings`.
+ * *cursor saves it from looking at all of them: begin with 0, and again when the settings change.
+ */
+bool store_notice_changes(struct store *store, struct deadline deadline, const char *warehouse,
+                          const char *settings, int64_t *cursor, struct error *err);
+
+/* Up to `limit` live tables, those first that have been due longest. */
+bool store_list_due(struct store *store, struct arena *arena, const char *warehouse, int64_t limit,
+                    struct entries *ret, struct error *err);
+
+/* A table that was never maintained has an empty memo, and is due. */
+bool store_find_upkeep(struct store *store, struct arena *arena, int64_t entry_id,
+                       struct upkeep *ret, struct error *err);
+
+/* With a `report`, it leaves an event. It does nothing if the row is gone. */
+bool store_save_upkeep(struct store *store, const struct store_author *author, int64_t entry_id,
+                       const struct upkeep *upkeep, const json_t *report, struct error *err);
+
+/* Both last until it returns. Returning false ends the visit. */
+typedef bool upkeep_visitor(void *context, const struct entry *entry, const struct upkeep *upkeep,
+                            struct error *err);
+
+/* Visits the live tables that have notes, in the order of their ids. */
+bool store_visit_notes(struct store *store, const char *warehouse, upkeep_visitor *visit,
+                       void *context, struct error *err);
+
+/* When a principal last moved the table's pointer, or 0. bergd's own commits do not count. */
+bool store_last_commit_ms(struct store *store, int64_t entry_id, int64_t *ret, struct error *err);
+
+/*
+ * Bars each register that begins before `until_ms` from using the table's files, since some are
+ * being deleted. ERR_STALE unless the table is live and not spared. Leaves no event.
+ */
+bool store_begin_deleting(struct store *store, struct deadline deadline, int64_t entry_id,
+                          int64_t until_ms, struct error *err);
+
+/* Bars only those that have begun by now. */
+bool store_end_deleting(struct store *store, struct deadline deadline, int64_t entry_id,
+                        struct error *err);

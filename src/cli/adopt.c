@@ -1,0 +1,70 @@
+#include <inttypes.h>
+
+#include "bergd/base/fields.h"
+#include "bergd/base/json.h"
+#include "bergd/base/names.h"
+#include "job.h"
+#include "output.h"
+
+static const char *describe_progress(struct arena *arena, const json_t *report)
+{
+    return arena_printf(arena, "Looked at %s",
+                        count_of(arena, member_int(report, "tables"), "table"));
+}
+
+static void print_result(struct arena *arena, const json_t *result)
+{
+    const char *path = path_spell(arena, path_of(arena, result));
+    const json_t *prefixes = json_object_get(result, "prefixes");
+    size_t i;
+    const json_t *prefix;
+
+    if (member_text(result, "error"))
+        print_line(stdout, "%s: not adopted: %s", path, member_text(result, "error"));
+    else if (json_array_size(prefixes) == 0)
+        print_line(stdout, "%s: only the files that it names", path);
+    json_array_foreach (prefixes, i, prefix)
+        print_line(stdout, "%s: everything in %s", path, json_string_value(prefix));
+}
+
+static void print_report(struct arena *arena, const json_t *total, bool dry_run)
+{
+    size_t i;
+    const json_t *result;
+
+    json_array_foreach (json_object_get(total, "results"), i, result)
+        print_result(arena, result);
+    if (member_int(total, "unlisted") > 0)
+        printf("...and %" PRId64 " more.\n", member_int(total, "unlisted"));
+    printf("%s %" PRId64 " of %s.\n", dry_run ? "Would adopt" : "Adopted",
+           member_int(total, "adopted"), count_of(arena, member_int(total, "tables"), "table"));
+    if (member_int(total, "adopted") > 0)
+        printf("Maintenance and purges %s delete there, so no other catalog may use those files.\n",
+               dry_run ? "could then" : "may now");
+}
+
+static enum exit_status adopt(const struct invocation *invocation, struct error *err)
+{
+    bool dry_run = pairs_get(&invocation->flags, "dry-run");
+    json_auto_t *body = json_pack("{s:b}", "dry-run", dry_run);
+    json_t *total;
+    enum exit_status status =
+        job_request_run(invocation,
+                        &(struct job_request){ "adopt", body, "results", describe_progress },
+                        &total, err);
+
+    if (status != EXIT_DONE)
+        return status;
+    json_object_set_new(total, "ok", json_boolean(member_int(total, "failed") == 0));
+    if (!print_json(invocation, total))
+        print_report(invocation->arena, total, dry_run);
+    return member_bool(total, "ok") ? EXIT_DONE : EXIT_FAILED;
+}
+
+const struct command adopt_command = {
+    .name = "adopt",
+    .operand = "PATH",
+    .summary = "Give bergd ownership of the files of tables that were registered or restored",
+    .flags = FLAGS({ "dry-run", NULL, "only show what bergd would come to own" }, REMOTE_FLAGS),
+    .run = adopt,
+};

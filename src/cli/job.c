@@ -1,0 +1,110 @@
+#include "job.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "bergd/base/clock.h"
+#include "bergd/base/fields.h"
+#include "bergd/base/json.h"
+#include "bergd/base/names.h"
+#include "output.h"
+
+#define FIRST_POLL_MS 50
+#define MAX_POLL_MS SECOND_MS
+
+/* A job outlasts a restart of the daemon, and so does the command. */
+#define OUTAGE_MS (30 * SECOND_MS)
+
+static bool is_over(const json_t *job)
+{
+    const char *state = member_text(job, "state");
+
+    return !text_equal(state, "waiting") && !text_equal(state, "running");
+}
+
+/* Replaces *job with its latest state, until it is over. */
+static bool await_job(struct remote *remote, const struct job_request *request, const char *route,
+                      json_t **job, struct error *err)
+{
+    struct deadline patience = deadline_in(OUTAGE_MS);
+
+    for (int64_t ms = FIRST_POLL_MS; !is_over(*job); ms = MIN(ms + ms / 2, MAX_POLL_MS)) {
+        SCOPED_ARENA(scratch);
+        json_auto_t *next = NULL;
+
+        print_progress(text_equal(member_text(*job, "state"), "waiting")
+                           ? "Waiting for earlier jobs"
+                           : request->describe_progress(&scratch, json_object_get(*job, "report")));
+        if (!deadline_pause(patience, ms))
+            return false;
+        if (remote_call(remote, route, NULL, &next, err)) {
+            patience = deadline_in(OUTAGE_MS);
+            json_decref(*job);
+            *job = TAKE(next);
+        } else if (err->code != ERR_UNAVAILABLE) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void add_report(json_t *total, const char *list, const char *warehouse, json_t *report)
+{
+    const char *name;
+    json_t *value;
+    size_t i;
+
+    json_object_foreach (report, name, value) {
+        if (json_is_integer(value))
+            member_add_int(total, name, json_integer_value(value));
+    }
+    json_array_foreach (json_object_get(report, list), i, value) {
+        member_set_text(value, "warehouse", warehouse);
+        json_array_append(json_object_get(total, list), value);
+    }
+}
+
+static bool run_in(struct arena *arena, struct remote *remote, const struct job_request *request,
+                   const char *warehouse, json_t *total, struct error *err)
+{
+    json_auto_t *job = NULL;
+
+    if (!remote_call(remote, warehouse_route(arena, warehouse, request->route), request->body, &job,
+                     err))
+        return false;
+    const char *route = arena_printf(arena, "jobs/%" PRId64, member_int(job, "id"));
+    bool over = await_job(remote, request, warehouse_route(arena, warehouse, route), &job, err);
+    json_t *report = json_object_get(job, "report");
+    const char *failure = member_text(report, "error");
+
+    print_progress("");
+    if (over && !text_equal(member_text(job, "state"), "done"))
+        return error_set(err, ERR_UNAVAILABLE, "cannot %s warehouse %s: %s", request->route,
+                         warehouse, failure ? failure : "the job failed");
+    add_report(total, request->list, warehouse, report);
+    return over;
+}
+
+enum exit_status job_request_run(const struct invocation *invocation,
+                                 const struct job_request *request, json_t **ret_total,
+                                 struct error *err)
+{
+    struct arena *arena = invocation->arena;
+    struct target target;
+    struct remote *remote;
+    struct strings warehouses;
+
+    *ret_total = json_keep(arena, json_pack("{s:b, s:[]}", "ok", false, request->list));
+    if (!target_parse(arena, invocation->operand, &target, err) ||
+        !remote_open(invocation, target.path, &remote, err))
+        return EXIT_BAD_INPUT;
+    if (!remote_warehouses(remote, &target, &warehouses, err))
+        return EXIT_FAILED;
+    json_object_set_new(request->body, "path", names_to_json(target.names));
+    for (size_t i = 0; i < warehouses.count; i++) {
+        if (!run_in(arena, remote, request, warehouses.items[i], *ret_total, err))
+            return EXIT_FAILED;
+    }
+    *err = (struct error){ 0 }; /* of an outage that has passed */
+    return EXIT_DONE;
+}

@@ -1,0 +1,135 @@
+#include <inttypes.h>
+
+#include "bergd/base/clock.h"
+#include "bergd/base/fields.h"
+#include "bergd/base/json.h"
+#include "bergd/base/names.h"
+#include "job.h"
+#include "output.h"
+
+static const char *const steps[] = { "table", "compact", "expire", "cleanup", "orphans" };
+
+/* Each count of a step, as it is said of what was done and of a dry run. */
+static const struct phrase {
+    const char *step;
+    const char *count;
+    const char *done;
+    const char *planned;
+    const char *noun;
+    const char *rest;
+} phrases[] = {
+    { "compact", "files", "rewrote", "would rewrite", "small file", "" },
+    { "compact", "new-files", "wrote", "would write", "new file", "" },
+    { "compact", "delete-files", "dropped", "would drop", "delete file", "" },
+    { "compact", "manifests", "merged", "would merge", "manifest", "" },
+    { "compact", "conflicts", "gave up", "", "new file", " whose partition a writer had changed" },
+    { "expire", "snapshots", "expired", "would expire", "snapshot", "" },
+    { "expire", "refs", "removed", "would remove", "old ref", "" },
+    { "cleanup", "files", "deleted", "would delete", "file", " of expired snapshots" },
+    { "orphans", "files", "deleted", "would delete", "orphan", "" },
+};
+
+static const char *describe_progress(struct arena *arena, const json_t *report)
+{
+    const char *doing = member_text(report, "progress");
+
+    return arena_printf(arena, "%s done%s%s",
+                        count_of(arena, member_int(report, "tables"), "table"), doing ? "; " : "",
+                        doing ? doing : "");
+}
+
+static void print_step(struct arena *arena, const char *step, const json_t *report, bool dry_run)
+{
+    struct strings parts = { 0 };
+    size_t i;
+    const json_t *file;
+
+    for (const struct phrase *phrase = phrases; phrase < phrases + ARRAY_LEN(phrases); phrase++) {
+        if (text_equal(phrase->step, step) && member_exists(report, phrase->count))
+            strings_add(arena, &parts,
+                        arena_printf(arena, "%s %s%s", dry_run ? phrase->planned : phrase->done,
+                                     count_of(arena, member_int(report, phrase->count),
+                                              phrase->noun),
+                                     phrase->rest));
+    }
+    if (member_exists(report, "next-ms"))
+        strings_add(arena, &parts,
+                    arena_printf(arena, "the files of expired snapshots stay until %s",
+                                 clock_format(member_int(report, "next-ms")).text));
+    strings_add(arena, &parts, NULL);
+    if (parts.count > 1)
+        print_line(stdout, "  %-8s %s", step, words_join(arena, parts.items));
+    json_array_foreach (json_object_get(report, "sample"), i, file)
+        print_line(stdout, "  %-8s   %s", "", json_string_value(file));
+    if (member_text(report, "note"))
+        print_line(stdout, "  %-8s %s", step, member_text(report, "note"));
+    if (member_text(report, "error"))
+        print_line(stdout, "  %-8s failed: %s", step, member_text(report, "error"));
+}
+
+static void print_report(struct arena *arena, const json_t *total, bool dry_run)
+{
+    const json_t *results = json_object_get(total, "results");
+    size_t i;
+    const json_t *result;
+
+    json_array_foreach (results, i, result) {
+        print_line(stdout, "%s", path_spell(arena, path_of(arena, result)));
+        for (size_t s = 0; s < ARRAY_LEN(steps); s++)
+            print_step(arena, steps[s], json_object_get(result, steps[s]), dry_run);
+    }
+    if (member_int(total, "unlisted") > 0)
+        printf("...and %" PRId64 " more.\n", member_int(total, "unlisted"));
+    printf("Looked at %s: ", count_of(arena, member_int(total, "tables"), "table"));
+    if (json_array_size(results) == 0)
+        puts("nothing to do.");
+    else
+        printf("%" PRId64 " failed.%s\n", member_int(total, "failed"),
+               dry_run ? " This was a dry run, and changed nothing." : "");
+}
+
+static bool read_orphan_age(const char *text, json_t *body, struct error *err)
+{
+    int64_t age_ms;
+
+    if (!config_parse_duration(text, &age_ms, err))
+        return error_prefix(err, "--orphan-age");
+    if (age_ms < DAY_MS && !member_bool(body, "dry-run"))
+        fputs("bergd: a write that has been under way for longer than --orphan-age will lose its "
+              "files\n",
+              stderr);
+    member_set_int(body, "orphan-age-ms", age_ms);
+    return true;
+}
+
+static enum exit_status maintain(const struct invocation *invocation, struct error *err)
+{
+    bool dry_run = pairs_get(&invocation->flags, "dry-run");
+    const char *orphan_age = pairs_get(&invocation->flags, "orphan-age");
+    json_auto_t *body = json_pack("{s:b}", "dry-run", dry_run);
+    json_t *total;
+
+    if (orphan_age && !read_orphan_age(orphan_age, body, err))
+        return EXIT_BAD_INPUT;
+    enum exit_status status =
+        job_request_run(invocation,
+                        &(struct job_request){ "maintain", body, "results", describe_progress },
+                        &total, err);
+
+    if (status != EXIT_DONE)
+        return status;
+    json_object_set_new(total, "ok", json_boolean(member_int(total, "failed") == 0));
+    if (!print_json(invocation, total))
+        print_report(invocation->arena, total, dry_run);
+    return member_bool(total, "ok") ? EXIT_DONE : EXIT_FAILED;
+}
+
+const struct command maintain_command = {
+    .name = "maintain",
+    .operand = "PATH",
+    .summary = "Compact, expire snapshots and delete unused files, now",
+    .flags = FLAGS({ "dry-run", NULL, "only show the plan" },
+                   { "orphan-age", "AGE", "for this run, in the place of orphan_age" },
+                   REMOTE_FLAGS),
+    .run = maintain,
+};

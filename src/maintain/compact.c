@@ -1,0 +1,303 @@
+/*
+ * Compaction goes in rounds, each of which ends in one commit:
+ *
+ * 1. The head of the main branch is taken stock of, and its small files are packed into bins.
+ * 2. The worker rewrites each bin. Nothing is held meanwhile.
+ * 3. The manifests are written for the head as it is by then, without the partitions that writers
+ *    have spoiled. That is checked again while the commit has the table's turn.
+ * 4. The new files are deleted if it is certain that no snapshot names them.
+ */
+#include "bergd/base/crypto.h"
+#include "bergd/base/fields.h"
+#include "bergd/base/number.h"
+#include "bergd/catalog/amend.h"
+#include "quiet.h"
+#include "replacement.h"
+#include "rewrite.h"
+
+#define DEFAULT_FILE_BYTES (512 << 20)
+#define DEFAULT_MANIFEST_BYTES (8 << 20)
+
+/* One damaged file must not hold up the other bins, and a store that is down fails them all. */
+#define MAX_FAILED_BINS 3
+
+/* How many times its compact_quiet a rewrite waits for a table that is written again. */
+#define QUIET_PATIENCE 3
+
+#define WORKER_RETRY_MS HOUR_MS
+
+#define TOO_LARGE "it is larger than compact_max_size"
+#define NEVER_QUIET                                                                                \
+    "it needs compacting, but is never quiet for compact_quiet; if its writers retry conflicts, "  \
+    "set the table property bergd.compact-quiet=0"
+
+struct round {
+    struct step *step;
+    struct inventory inventory;
+    struct plan plan;
+    struct new_files files;
+    struct replacement replacement;
+    int64_t quiet_ms;
+    struct error failure; /* of the first bin that failed */
+    bool is_disturbed;    /* the last attempt to commit found the table no longer quiet */
+    bool is_committed;
+};
+
+static void round_free(struct round *round)
+{
+    inventory_free(&round->inventory);
+}
+
+static void note(const struct step *step, const char *text, bool needs_spark)
+{
+    member_set_text(step->memo, "note", text);
+    if (needs_spark)
+        json_object_set_new(step->memo, "needs-spark", json_true());
+}
+
+static void forget_note(const struct step *step)
+{
+    json_object_del(step->memo, "note");
+    json_object_del(step->memo, "needs-spark");
+}
+
+static void note_skipped(const struct step *step, const char *why)
+{
+    note(step, arena_printf(step->arena, "skipped, because %s", why), true);
+}
+
+static int64_t total_bytes(const struct inventory *inventory)
+{
+    int64_t total = 0;
+
+    for (size_t i = 0; i < inventory->files.count; i++)
+        total = number_add(total, inventory->files.items[i]->bytes);
+    return total;
+}
+
+static int64_t random_snapshot_id(void)
+{
+    int64_t id;
+
+    random_fill(&id, sizeof(id));
+    return (id & INT64_MAX) | 1;
+}
+
+/* Sets *ret_work if there is anything to commit. */
+static bool plan_round(struct round *round, bool *ret_work, struct error *err)
+{
+    const struct step *step = round->step;
+    int64_t max_bytes = step->warehouse->config->compact_max_bytes;
+    int64_t file_bytes = DEFAULT_FILE_BYTES;
+    struct snapshot head;
+
+    *ret_work = false;
+    round->files = (struct new_files){ step, .arena = &round->inventory.arena };
+    round->replacement = (struct replacement){ &round->files, &round->inventory, &round->plan,
+                                               random_snapshot_id(),
+                                               .manifest_bytes = DEFAULT_MANIFEST_BYTES };
+    if (!metadata_number(step->table, "write.target-file-size-bytes", 1, &file_bytes, err) ||
+        !metadata_number(step->table, "commit.manifest.target-size-bytes", 1,
+                         &round->replacement.manifest_bytes, err))
+        return false;
+    forget_note(step);
+    if (!snapshots_find_current(step->table, step->arena, &head))
+        return true;
+    step_progress(step, "planning");
+    if (!head.manifest_list || head.totals[TOTAL_BYTES] > max_bytes) {
+        note_skipped(step, head.manifest_list ? TOO_LARGE : "its snapshot has no manifest list");
+        return true;
+    }
+    if (!inventory_take(&round->inventory, &step->territory, step->table, err)) {
+        if (err->code == ERR_INVALID)
+            note_skipped(step, err->message);
+        return err->code == ERR_INVALID;
+    }
+    const char *obstacle = metadata_format_version(step->table) > 2
+                               ? "format version 3 has row lineage, which must be carried over"
+                           : total_bytes(&round->inventory) > max_bytes ? TOO_LARGE
+                                                                        : NULL;
+
+    round->plan = plan_bins(&round->inventory, file_bytes, obstacle);
+    if (round->plan.skipped)
+        note_skipped(step, round->plan.skipped);
+    *ret_work = !obstacle &&
+                (round->plan.count > 0 || replacement_count_mergeable(&round->replacement) > 0);
+    return true;
+}
+
+/* What goes wrong is noted, or left in `failure`. The bins that were rewritten still count. */
+static void rewrite_bins(struct round *round)
+{
+    SCOPED_ARENA(arena);
+    struct step *step = round->step;
+    struct worker *worker;
+    struct error err;
+    int failed = 0;
+
+    if (round->plan.count == 0)
+        return;
+    if (!worker_start(&arena, &step->warehouse->settings->server, step->territory.pulse, &worker,
+                      &err)) {
+        step->next_ms = clock_now_ms() + WORKER_RETRY_MS;
+        if (err.code == ERR_INVALID)
+            note(step, err.message, true);
+        else
+            round->failure = err;
+        return;
+    }
+    for (size_t i = 0; i < round->plan.count && failed < MAX_FAILED_BINS; i++) {
+        struct bin *bin = &round->plan.bins[i];
+
+        step_progress(step, "writing file %zu of %zu, from %zu small ones", i + 1,
+                      round->plan.count, bin->inputs.count);
+        bin->is_rewritten = step->order->dry_run;
+        if (bin->is_rewritten || rewrite_bin(worker, &round->files, bin, &err))
+            continue;
+        if (err.code == ERR_INVALID) {
+            note_skipped(step, err.message);
+            continue;
+        }
+        if (failed == 0)
+            round->failure = err;
+        failed += err.code == ERR_CORRUPT ? 1 : MAX_FAILED_BINS;
+    }
+}
+
+static bool stage(struct round *round, const struct metadata *table, struct error *err)
+{
+    return (metadata_format_version(table) == metadata_format_version(round->step->table) ||
+            error_set(err, ERR_CONFLICT, "the table's format version has changed meanwhile")) &&
+           replacement_stage(&round->replacement, table, err);
+}
+
+static bool compose(void *context, const struct call *call, const struct metadata *base,
+                    struct amendment *ret, struct error *err)
+{
+    struct round *round = context;
+    int64_t left_ms;
+
+    (void)call;
+    round->is_committed = false;
+    if (!quiet_left_ms(round->step, base, &left_ms, err))
+        return false;
+    round->is_disturbed = left_ms > 0;
+    if (round->is_disturbed || !stage(round, base, err))
+        return round->is_disturbed;
+    round->is_committed = json_object_size(round->replacement.consumed) > 0;
+    return !round->is_committed ||
+           replacement_finish(&round->replacement, base, &ret->request, err);
+}
+
+/* The manifests are written beforehand, so that clients' commits wait only for the list. */
+static bool try_commit(struct round *round, struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    const struct step *step = round->step;
+    const struct metadata *table;
+    struct entry entry;
+
+    step_progress(step, "writing manifests");
+    return catalog_load_by_id(step->warehouse, &scratch, step->entry.id, &entry, &table, err) &&
+           stage(round, table, err) &&
+           catalog_amend(step->warehouse, &scratch, step->entry.id,
+                         (struct composer){ compose, round }, err);
+}
+
+static bool commit_when_quiet(struct round *round, struct error *err)
+{
+    struct step *step = round->step;
+    struct deadline patience = deadline_in(QUIET_PATIENCE * round->quiet_ms);
+    bool is_quiet;
+
+    do {
+        if (!quiet_await(step, patience, &is_quiet, err) || (is_quiet && !try_commit(round, err)))
+            return false;
+    } while (is_quiet && round->is_disturbed && deadline_left_ms(patience) > 0);
+    if (!is_quiet || round->is_disturbed) {
+        note(step, NEVER_QUIET, false);
+        step->next_ms = clock_now_ms() + round->quiet_ms;
+    }
+    return true;
+}
+
+static void count_work(const struct round *round)
+{
+    const struct step *step = round->step;
+
+    for (size_t i = 0; i < round->plan.count; i++) {
+        const struct bin *bin = &round->plan.bins[i];
+
+        if (bin->is_rewritten && bin->partition->is_spoiled) {
+            step_count(step, "conflicts", 1);
+        } else if (bin->is_rewritten && (round->is_committed || step->order->dry_run)) {
+            step_count(step, "files", (int64_t)bin->inputs.count);
+            step_count(step, "bytes", bin->bytes);
+            step_count(step, "new-files", bin->output.path || step->order->dry_run);
+        }
+    }
+    if (step->order->dry_run) {
+        step_count(step, "manifests", (int64_t)replacement_count_mergeable(&round->replacement));
+    } else if (round->is_committed) {
+        step_count(step, "delete-files", round->replacement.turnover.removed[TOTAL_DELETE_FILES]);
+        step_count(step, "manifests", (int64_t)json_object_size(round->replacement.consumed));
+    }
+}
+
+static bool carry_out(struct round *round, struct error *err)
+{
+    rewrite_bins(round);
+    if (!round->step->order->dry_run && !commit_when_quiet(round, err)) {
+        if (err->code != ERR_OUTCOME_UNKNOWN)
+            new_files_discard(&round->files, NULL);
+        return false;
+    }
+    json_auto_t *kept = round->is_committed ? replacement_new_paths(&round->replacement) : NULL;
+
+    new_files_discard(&round->files, kept);
+    count_work(round);
+    *err = round->failure;
+    return err->code == ERR_NONE;
+}
+
+/* Sets *ret_again if another round would find more. */
+static bool run_round(struct step *step, bool *ret_again, struct error *err)
+{
+    SCOPED(round_free) struct round round = { .step = step };
+    int64_t left_ms;
+    bool has_work;
+
+    *ret_again = false;
+    if (!step_quiet_ms(step->warehouse, step->table, &round.quiet_ms, err) ||
+        !quiet_left_ms(step, step->table, &left_ms, err))
+        return false;
+    if (left_ms > 0 && !quiet_put_off(step, round.quiet_ms, left_ms))
+        return true;
+    if (!plan_round(&round, &has_work, err))
+        return false;
+    if (left_ms > 0) {
+        if (has_work)
+            note(step, NEVER_QUIET, false);
+        return true;
+    }
+    quiet_reset(step);
+    if (has_work && !carry_out(&round, err))
+        return false;
+    *ret_again = round.plan.is_partial && round.is_committed &&
+                 round.replacement.turnover.removed[TOTAL_DATA_FILES] > 0;
+    return true;
+}
+
+bool step_compact(struct step *step, struct error *err)
+{
+    bool again;
+
+    while (run_round(step, &again, err)) {
+        if (!again)
+            return true;
+        if (!catalog_load_by_id(step->warehouse, step->arena, step->entry.id, &step->entry,
+                                &step->table, err))
+            break;
+    }
+    return false;
+}

@@ -1,0 +1,290 @@
+#include "inventory.h"
+
+#include <sys/param.h>
+
+#include "bergd/base/fields.h"
+#include "bergd/base/json.h"
+#include "bergd/base/number.h"
+
+/* Each takes some 300 bytes here. */
+#define MAX_FILES 1000000
+
+#define ENCRYPTED "it has encrypted files"
+
+struct reading {
+    struct inventory *inventory;
+    struct live_manifest *manifest;
+};
+
+void inventory_free(struct inventory *inventory)
+{
+    idmap_free(&inventory->files_by_path);
+    arena_release(&inventory->arena);
+}
+
+struct live_file *inventory_find(const struct inventory *inventory, const char *path)
+{
+    size_t at;
+
+    if (!path || !idmap_get(&inventory->files_by_path, (int64_t)text_hash(path), &at))
+        return NULL;
+    return text_equal(inventory->files.items[at]->path, path) ? inventory->files.items[at] : NULL;
+}
+
+static bool find_partitioning(struct inventory *inventory, const struct metadata *table,
+                              int64_t spec_id, const struct partitioning **ret, struct error *err)
+{
+    for (size_t i = 0; i < inventory->partitioning_count; i++) {
+        *ret = inventory->partitionings[i];
+        if ((*ret)->spec_id == spec_id)
+            return true;
+    }
+    if (!partitioning_of(table, &inventory->arena, spec_id, ret, err))
+        return false;
+    metadata_keep(&inventory->arena, metadata_ref((struct metadata *)table));
+    ARENA_PUSH(&inventory->arena, inventory->partitionings, inventory->partitioning_count, *ret);
+    return true;
+}
+
+static struct partition *find_partition(const struct inventory *inventory, const char *key)
+{
+    return member_exists(inventory->partitions_by_key, key)
+               ? inventory->partitions[member_int(inventory->partitions_by_key, key)]
+               : NULL;
+}
+
+static struct partition *add_partition(struct inventory *inventory,
+                                       const struct partitioning *partitioning,
+                                       const struct slice *tuple)
+{
+    SCOPED_ARENA(scratch);
+    struct arena *arena = &inventory->arena;
+    const char *key = partition_key(&scratch, partitioning, tuple);
+    struct partition *partition = find_partition(inventory, key);
+
+    if (partition)
+        return partition;
+    struct slice *copy = ARENA_NEW(arena, struct slice, partitioning->count);
+
+    for (size_t i = 0; i < partitioning->count; i++) {
+        if (tuple[i].data)
+            copy[i] = (struct slice){ arena_strndup(arena, tuple[i].data, tuple[i].len),
+                                      tuple[i].len };
+    }
+    partition = ARENA_NEW(arena, struct partition, 1);
+    *partition = (struct partition){ .partitioning = partitioning, .tuple = copy };
+    member_set_int(inventory->partitions_by_key, key, (int64_t)inventory->partition_count);
+    ARENA_PUSH(arena, inventory->partitions, inventory->partition_count, partition);
+    return partition;
+}
+
+static void files_add(struct arena *arena, struct live_files *files, struct live_file *file)
+{
+    ARENA_PUSH(arena, files->items, files->count, file);
+}
+
+static bool add_file(void *context, const struct manifest_entry *entry, struct error *err)
+{
+    const struct reading *reading = context;
+    struct inventory *inventory = reading->inventory;
+    struct arena *arena = &inventory->arena;
+    struct live_file *file = ARENA_NEW(arena, struct live_file, 1);
+    struct partition *partition = add_partition(inventory, reading->manifest->partitioning,
+                                                entry->tuple);
+
+    *file = (struct live_file){
+        .path = arena_strdup(arena, entry->path),
+        .bytes = entry->bytes,
+        .rows = entry->rows,
+        .sequence = entry->sequence,
+        .content = entry->content,
+        .is_parquet = text_equal_nocase(entry->format, "parquet"),
+        .partition = partition,
+        .manifest = reading->manifest,
+        .target = manifest_entry_target(arena, entry),
+    };
+    if (entry->is_encrypted)
+        return error_set(err, ERR_INVALID, ENCRYPTED);
+    if (inventory->files.count == MAX_FILES)
+        return error_set(err, ERR_INVALID, "it has more than %d files", MAX_FILES);
+    /* One file may hold many of version 3's deletion vectors. */
+    if (text_equal_nocase(entry->format, "puffin"))
+        return true;
+    if (!idmap_put(&inventory->files_by_path, (int64_t)text_hash(entry->path),
+                   inventory->files.count))
+        return error_set(err, ERR_CORRUPT, "the snapshot has %s twice", entry->path);
+    files_add(arena, &inventory->files, file);
+    return true;
+}
+
+/* As in Java, a delete file with one target applies to that, whatever partition it claims. */
+static void sort_file(struct inventory *inventory, struct live_file *file)
+{
+    struct partition *partition = file->partition;
+    struct live_file *target = inventory_find(inventory, file->target);
+    int64_t *latest = partition->partitioning->is_global ? &inventory->global_equality_sequence
+                                                         : &partition->equality_sequence;
+
+    partition->has_deletes |= file->content != CONTENT_DATA;
+    if (file->content == CONTENT_DATA)
+        files_add(&inventory->arena, &partition->data, file);
+    else if (file->content == CONTENT_EQUALITY_DELETES)
+        *latest = MAX(*latest, file->sequence);
+    else if (!file->target)
+        files_add(&inventory->arena, &partition->deletes, file);
+    else if (target)
+        files_add(&inventory->arena, &target->deletes, file);
+}
+
+static bool read_manifest(struct inventory *inventory, const struct metadata *table,
+                          struct live_manifest *manifest, manifest_entry_visitor *visit,
+                          struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    const struct manifest_ref *ref = &manifest->ref;
+    struct slice bytes;
+
+    if (ref->is_encrypted)
+        return error_set(err, ERR_INVALID, ENCRYPTED);
+    if (manifest_ref_live_files(ref) == 0)
+        return true;
+    if (!find_partitioning(inventory, table, ref->spec_id, &manifest->partitioning, err))
+        return false;
+    /* ERR_INVALID would pass a symbolic link off as a kind of table. */
+    if (!manifest_open(inventory->territory, &scratch, ref, &bytes, err))
+        return err->code == ERR_INVALID && error_wrap(err, ERR_CORRUPT, "cannot plan");
+    return manifest_read_live(bytes, ref, manifest->partitioning, visit,
+                              &(struct reading){ inventory, manifest }, err) ||
+           (err->code == ERR_CORRUPT && manifest_blame(ref, err));
+}
+
+static bool make_current(struct inventory *inventory, const struct manifest_ref *ref,
+                         struct error *err)
+{
+    struct arena *arena = &inventory->arena;
+
+    if (!member_exists(inventory->manifests_by_path, ref->path)) {
+        struct live_manifest *added = ARENA_NEW(arena, struct live_manifest, 1);
+
+        added->ref = manifest_ref_copy(arena, ref);
+        member_set_int(inventory->manifests_by_path, ref->path, (int64_t)inventory->manifest_count);
+        ARENA_PUSH(arena, inventory->manifests, inventory->manifest_count, added);
+    }
+    struct live_manifest *manifest =
+        inventory->manifests[member_int(inventory->manifests_by_path, ref->path)];
+
+    if (manifest->is_current)
+        return error_set(err, ERR_CORRUPT, "the snapshot has %s twice", ref->path);
+    manifest->is_current = true;
+    ARENA_PUSH(arena, inventory->current, inventory->current_count, manifest);
+    return true;
+}
+
+/* Visits the live entries of the head's manifests that have not been seen before. */
+static bool read_head(struct inventory *inventory, const struct metadata *table,
+                      manifest_entry_visitor *visit, struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    struct snapshot *head = &inventory->snapshot;
+    size_t seen = inventory->manifest_count;
+    struct manifest_refs refs;
+
+    if (!snapshots_find_current(table, &inventory->arena, head) || !head->manifest_list)
+        return error_set(err, ERR_CONFLICT, "the main branch has no manifest list any more");
+    if (!list_open(inventory->territory, &scratch, head->manifest_list, &refs, err) ||
+        !list_check_whole(table, head, &refs, err))
+        return false;
+    for (size_t i = 0; i < inventory->current_count; i++)
+        inventory->current[i]->is_current = false;
+    inventory->current = NULL;
+    inventory->current_count = 0;
+    for (size_t i = 0; i < refs.count; i++) {
+        if (!make_current(inventory, &refs.items[i], err))
+            return false;
+    }
+    for (size_t i = seen; i < inventory->manifest_count; i++) {
+        if (!read_manifest(inventory, table, inventory->manifests[i], visit, err))
+            return false;
+    }
+    return true;
+}
+
+bool inventory_take(struct inventory *inventory, const struct territory *territory,
+                    const struct metadata *table, struct error *err)
+{
+    inventory->territory = territory;
+    inventory->partitions_by_key = json_keep(&inventory->arena, json_object());
+    inventory->manifests_by_path = json_keep(&inventory->arena, json_object());
+    if (!read_head(inventory, table, add_file, err))
+        return false;
+    inventory->planned_sequence = inventory->snapshot.sequence;
+    for (size_t i = 0; i < inventory->files.count; i++) {
+        struct live_file *file = inventory->files.items[i];
+
+        /* A snapshot that replaced the table need not have the highest number. */
+        inventory->planned_sequence = MAX(inventory->planned_sequence, file->sequence);
+        sort_file(inventory, file);
+    }
+    return true;
+}
+
+/* Spoils all that a file with these properties can bear on. `partition` may be NULL. */
+static void spoil(const struct inventory *inventory, struct partition *partition, bool is_global,
+                  const char *target_path)
+{
+    const struct live_file *target = inventory_find(inventory, target_path);
+
+    for (size_t i = 0; is_global && i < inventory->partition_count; i++)
+        inventory->partitions[i]->is_spoiled = true;
+    if (partition)
+        partition->is_spoiled = true;
+    if (target)
+        target->partition->is_spoiled = true;
+}
+
+static bool follow_file(void *context, const struct manifest_entry *entry, struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    const struct reading *reading = context;
+    const struct inventory *inventory = reading->inventory;
+    const struct partitioning *partitioning = reading->manifest->partitioning;
+    struct live_file *known = inventory_find(inventory, entry->path);
+    struct partition *partition =
+        find_partition(inventory, partition_key(&scratch, partitioning, entry->tuple));
+
+    if (entry->is_encrypted)
+        return error_set(err, ERR_INVALID, ENCRYPTED);
+    if (known && !known->manifest->is_current && known->sequence == entry->sequence &&
+        known->partition == partition) {
+        known->manifest = reading->manifest;
+        return true;
+    }
+    if (known)
+        known->partition->is_spoiled = true;
+    /* A data file from before the plan, as after a rollback, may need deletes that would go. */
+    if (entry->content != CONTENT_DATA ||
+        (partition && partition->has_deletes && entry->sequence <= inventory->planned_sequence))
+        spoil(inventory, partition,
+              entry->content == CONTENT_EQUALITY_DELETES && partitioning->is_global,
+              manifest_entry_target(&scratch, entry));
+    return true;
+}
+
+bool inventory_follow(struct inventory *inventory, const struct metadata *table, struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    struct snapshot head;
+
+    if (snapshots_find_current(table, &scratch, &head) && head.id == inventory->snapshot.id &&
+        text_equal(head.manifest_list, inventory->snapshot.manifest_list))
+        return true;
+    if (!read_head(inventory, table, follow_file, err))
+        return false;
+    for (size_t i = 0; i < inventory->files.count; i++) {
+        const struct live_file *file = inventory->files.items[i];
+
+        if (!file->manifest->is_current && (file->is_replaced || file->content != CONTENT_DATA))
+            spoil(inventory, file->partition, false, file->target);
+    }
+    return true;
+}

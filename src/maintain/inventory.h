@@ -1,0 +1,89 @@
+/* The files of the snapshot that a compaction is planned from, and what becomes of them since. */
+#pragma once
+
+#include "bergd/base/idmap.h"
+#include "lists.h"
+
+struct live_files {
+    struct live_file **items;
+    size_t count;
+};
+
+struct live_manifest {
+    struct manifest_ref ref;
+    const struct partitioning *partitioning; /* NULL if it has no live file */
+    bool is_current;                         /* the latest snapshot that was looked at has it */
+};
+
+struct partition {
+    const struct partitioning *partitioning;
+    const struct slice *tuple;
+    struct live_files data;
+    struct live_files deletes; /* those of positions that may be in any of its files */
+    int64_t equality_sequence; /* of its latest equality deletes, or 0 */
+    bool has_deletes;          /* of any kind */
+    bool is_spoiled;           /* it has changed so that no rewrite of it may be committed */
+};
+
+struct live_file {
+    const char *path;
+    int64_t bytes;
+    int64_t rows;
+    int64_t sequence;
+    enum file_content content;
+    bool is_parquet;
+    bool is_replaced; /* for the planner's use */
+    struct partition *partition;
+    struct live_manifest *manifest;
+    const char *target;        /* a delete file's, if it has just one */
+    struct live_files deletes; /* a data file's: those that have it as their target */
+};
+
+struct inventory {
+    const struct territory *territory;
+    struct arena arena;
+    int64_t planned_sequence;
+    struct live_files files;
+    struct partition **partitions;
+    size_t partition_count;
+    int64_t global_equality_sequence;
+
+    /* The latest snapshot that was looked at, and its manifests in their order. */
+    struct snapshot snapshot;
+    struct live_manifest **current;
+    size_t current_count;
+
+    /* Private. */
+    struct idmap files_by_path;
+    json_t *partitions_by_key;
+    json_t *manifests_by_path;
+    struct live_manifest **manifests;
+    size_t manifest_count;
+    const struct partitioning **partitionings;
+    size_t partitioning_count;
+};
+
+#define SCOPED_INVENTORY(name) SCOPED(inventory_free) struct inventory name = { 0 }
+void inventory_free(struct inventory *inventory);
+
+/*
+ * Fills the empty inventory from the head of the main branch, which must have a list. ERR_INVALID,
+ * with the reason, for a table that bergd does not compact.
+ */
+bool inventory_take(struct inventory *inventory, const struct territory *territory,
+                    const struct metadata *table, struct error *err);
+
+/*
+ * Moves on to the head of a later version, reading only the manifests that are new. It spoils each
+ * partition that has gained or lost a delete file, or lost a file that `is_replaced`.
+ */
+bool inventory_follow(struct inventory *inventory, const struct metadata *table, struct error *err);
+
+/* NULL if the planned snapshot has no such file. */
+struct live_file *inventory_find(const struct inventory *inventory, const char *path);
+
+/* Whether rows of `data` are struck out by position deletes that may be in it. */
+static inline bool deletes_reach(const struct live_file *deletes, const struct live_file *data)
+{
+    return data->sequence <= deletes->sequence;
+}

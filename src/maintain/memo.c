@@ -1,0 +1,28 @@
+#include "memo.h"
+
+#include "bergd/base/json.h"
+#include "bergd/base/text.h"
+
+json_t *memo_parse(struct arena *arena, const char *text)
+{
+    json_t *memo = json_keep(arena, json_loads(text, 0, NULL));
+
+    return json_is_object(memo) ? memo : json_keep(arena, json_object());
+}
+
+json_t *memo_notes(const json_t *memo)
+{
+    json_t *notes = json_object();
+    const char *step;
+    const json_t *remembered;
+
+    json_object_foreach ((json_t *)memo, step, remembered) {
+        json_auto_t *shown = json_object();
+
+        for (const char *const *name = WORDS("note", "needs-spark", "error"); *name; name++)
+            json_object_set(shown, *name, json_object_get(remembered, *name));
+        if (json_object_size(shown) > 0)
+            json_object_set(notes, step, shown);
+    }
+    return notes;
+}

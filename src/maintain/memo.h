@@ -1,0 +1,12 @@
+/* What maintenance remembers of a table between runs: an object for each step that needs one. */
+#pragma once
+
+#include <jansson.h>
+
+#include "bergd/base/arena.h"
+
+/* It lives in `arena`. Text that is no object gives an empty one. */
+json_t *memo_parse(struct arena *arena, const char *text);
+
+/* A new object of the same shape, with only what is for people to see. */
+json_t *memo_notes(const json_t *memo);

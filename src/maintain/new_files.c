@@ -1,0 +1,43 @@
+#include "new_files.h"
+
+#include "bergd/base/crypto.h"
+#include "bergd/base/fields.h"
+#include "bergd/base/location.h"
+#include "bergd/catalog/files.h"
+
+bool new_files_name(struct new_files *files, const char *folder, const char *beginning,
+                    const char *ending, const char **ret_path, const char **ret_uri,
+                    struct error *err)
+{
+    struct arena *arena = files->arena;
+
+    *ret_path = arena_printf(arena, "%s/%s%s%s", folder, beginning, random_uuid(arena), ending);
+    if (!location_file(arena, *ret_path, ret_uri, err) ||
+        !territory_admit(&files->step->territory, arena, *ret_path, ret_uri, err))
+        return error_wrap(err, ERR_FORBIDDEN, "cannot write in %s", folder);
+    strings_add(arena, &files->paths, *ret_path);
+    return true;
+}
+
+bool new_files_put(struct new_files *files, const char *beginning, struct slice bytes,
+                   const char **ret_path, struct error *err)
+{
+    const struct step *step = files->step;
+    const char *uri;
+
+    return pulse_beat(step->territory.pulse, err) &&
+           new_files_name(files, metadata_folder(step->table, files->arena), beginning, ".avro",
+                          ret_path, &uri, err) &&
+           objstore_put(step->warehouse->files, uri, PAYLOAD_OF(bytes),
+                        deadline_in(FILE_TIMEOUT_MS), err);
+}
+
+void new_files_discard(const struct new_files *files, const json_t *kept)
+{
+    struct deadline deadline = deadline_in(STORE_TIMEOUT_MS);
+
+    for (size_t i = 0; i < files->paths.count && deadline_left_ms(deadline) > 0; i++) {
+        if (!member_exists(kept, files->paths.items[i]))
+            files_discard(files->step->warehouse, files->paths.items[i], deadline);
+    }
+}

@@ -1,0 +1,96 @@
+#include "bergd/maintain/notes.h"
+
+#include "bergd/auth/grants.h"
+#include "bergd/base/fields.h"
+#include "bergd/base/json.h"
+#include "bergd/store/upkeep.h"
+#include "memo.h"
+
+#define MAX_FINDINGS 10
+
+struct listing {
+    const struct principal *caller;
+    json_t *items;
+};
+
+struct survey {
+    struct arena *arena;
+    struct strings *findings;
+    size_t tables;
+};
+
+static const char *path_of(struct arena *arena, const struct entry *entry)
+{
+    return names_join(arena, entry->warehouse,
+                      names_join(arena, entry->ident.ns, entry->ident.name));
+}
+
+static bool add_item(void *context, const struct entry *entry, const struct upkeep *upkeep,
+                     struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    const struct listing *listing = context;
+
+    (void)err;
+    if (!grants_cover(listing->caller, RIGHT_READ, path_of(&scratch, entry)))
+        return true;
+    json_t *item = ident_to_json(&entry->ident);
+
+    json_object_update_new(item, memo_notes(memo_parse(&scratch, upkeep->memo)));
+    json_array_append_new(listing->items, item);
+    return true;
+}
+
+bool maintain_list_notes(const struct call *call, json_t **ret, struct error *err)
+{
+    json_auto_t *items = json_array();
+
+    if (!store_visit_notes(call->warehouse->catalog->store, call->warehouse->config->name, add_item,
+                           &(struct listing){ call->caller, items }, err))
+        return false;
+    *ret = TAKE(items);
+    return true;
+}
+
+static bool add_findings(void *context, const struct entry *entry, const struct upkeep *upkeep,
+                         struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    struct survey *survey = context;
+    const char *step;
+    const json_t *memo;
+
+    (void)err;
+    if (survey->tables++ >= MAX_FINDINGS)
+        return true;
+    json_t *memos = memo_parse(&scratch, upkeep->memo);
+
+    json_object_foreach (memos, step, memo) {
+        const char *text = member_text(memo, member_exists(memo, "error") ? "error" : "note");
+
+        if (text)
+            strings_add(survey->arena, survey->findings,
+                        arena_printf(survey->arena, "maintenance of %s: %s: %s",
+                                     path_spell(&scratch, path_of(&scratch, entry)), step, text));
+    }
+    return true;
+}
+
+bool audit_maintenance(struct arena *arena, struct store *store, const struct config *config,
+                       struct strings *findings, struct error *err)
+{
+    for (size_t i = 0; i < config->warehouse_count; i++) {
+        const char *name = config->warehouses[i].name;
+        struct survey survey = { arena, findings, 0 };
+
+        if (!store_visit_notes(store, name, add_findings, &survey, err))
+            return false;
+        if (survey.tables > MAX_FINDINGS)
+            strings_add(arena, findings,
+                        arena_printf(arena,
+                                     "maintenance has notes on %zu more tables; see bergd maintain "
+                                     "%s --dry-run",
+                                     survey.tables - MAX_FINDINGS, name));
+    }
+    return true;
+}

@@ -1,0 +1,56 @@
+#include "quiet.h"
+
+#include "bergd/base/fields.h"
+#include "bergd/store/upkeep.h"
+
+#define SINCE "put-off-since-ms"
+#define PAUSE_MS 200
+
+/* A table is never quiet if it has not been for this many times its compact_quiet. */
+#define RESTLESS_PERIODS 6
+
+bool quiet_left_ms(const struct step *step, const struct metadata *table, int64_t *ret,
+                   struct error *err)
+{
+    int64_t quiet_ms;
+    int64_t last_ms;
+
+    *ret = 0;
+    if (!step_is_scheduled(step) || crew_should_hurry(step->order->crew, step->entry.id))
+        return true;
+    if (!step_quiet_ms(step->warehouse, table, &quiet_ms, err) ||
+        !store_last_commit_ms(step->warehouse->catalog->store, step->entry.id, &last_ms, err))
+        return false;
+    *ret = MIN(quiet_ms, last_ms + quiet_ms - clock_now_ms());
+    return true;
+}
+
+bool quiet_await(const struct step *step, struct deadline patience, bool *ret, struct error *err)
+{
+    int64_t left_ms;
+
+    do {
+        if (!pulse_beat(step->territory.pulse, err) ||
+            !quiet_left_ms(step, step->table, &left_ms, err))
+            return false;
+    } while (left_ms > 0 && deadline_pause(patience, MIN(left_ms, PAUSE_MS)));
+    *ret = left_ms <= 0;
+    return true;
+}
+
+bool quiet_put_off(struct step *step, int64_t quiet_ms, int64_t left_ms)
+{
+    int64_t now_ms = clock_now_ms();
+    bool is_restless = member_exists(step->memo, SINCE) &&
+                       now_ms - member_int(step->memo, SINCE) >= RESTLESS_PERIODS * quiet_ms;
+
+    if (is_restless || !member_exists(step->memo, SINCE))
+        member_set_int(step->memo, SINCE, now_ms);
+    step->next_ms = now_ms + left_ms;
+    return is_restless;
+}
+
+void quiet_reset(const struct step *step)
+{
+    json_object_del(step->memo, SINCE);
+}

@@ -1,0 +1,310 @@
+/*
+ * Java's check for conflicts looks for the entries of deleted files, so each replaced file gets
+ * one. They have manifests of their own, which no scan opens and the next commit drops.
+ */
+#include "replacement.h"
+
+#include <inttypes.h>
+
+#include "bergd/base/fields.h"
+#include "bergd/base/json.h"
+#include "bergd/iceberg/manifest_writer.h"
+
+/* A manifest holds files of one spec, and either data or deletes. */
+struct kin {
+    const struct partitioning *partitioning;
+    bool holds_deletes;
+};
+
+/* A series of manifests, each written once it is full. */
+struct shelf {
+    struct arena arena;
+    struct manifest_writer *writer; /* NULL while it is empty */
+};
+
+struct merge {
+    struct replacement *replacement;
+    const struct metadata *table;
+    struct kin kin;
+    struct shelf live;
+    struct shelf deleted;
+};
+
+static void merge_free(struct merge *merge)
+{
+    arena_release(&merge->live.arena);
+    arena_release(&merge->deleted.arena);
+}
+
+static bool clear_shelf(const struct merge *merge, struct shelf *shelf, struct error *err)
+{
+    struct replacement *replacement = merge->replacement;
+    struct arena *arena = replacement->files->arena;
+    struct manifest_ref ref;
+
+    if (!shelf->writer)
+        return true;
+    struct slice bytes = manifest_writer_finish(TAKE(shelf->writer), &ref);
+
+    if (!new_files_put(replacement->files, "m-", bytes, &ref.path, err))
+        return false;
+    ARENA_PUSH(arena, replacement->manifests.items, replacement->manifests.count,
+               manifest_ref_copy(arena, &ref));
+    arena_release(&shelf->arena);
+    return true;
+}
+
+static bool shelve(struct merge *merge, const struct manifest_entry *entry, struct error *err)
+{
+    struct replacement *replacement = merge->replacement;
+    struct shelf *shelf = entry->status == FILE_DELETED ? &merge->deleted : &merge->live;
+
+    if (!shelf->writer)
+        shelf->writer = manifest_writer_new(&shelf->arena, merge->table, merge->kin.partitioning,
+                                            merge->kin.holds_deletes, replacement->snapshot_id);
+    manifest_writer_add(shelf->writer, entry);
+    turnover_count(&replacement->turnover, entry);
+    return (int64_t)manifest_writer_size(shelf->writer) < replacement->manifest_bytes ||
+           clear_shelf(merge, shelf, err);
+}
+
+static bool move_entry(void *context, const struct manifest_entry *entry, struct error *err)
+{
+    struct merge *merge = context;
+    const struct live_file *file = inventory_find(merge->replacement->inventory, entry->path);
+    struct manifest_entry moved = *entry;
+
+    moved.status = FILE_EXISTING;
+    if (file && file->is_replaced) {
+        moved.status = FILE_DELETED;
+        moved.snapshot_id = merge->replacement->snapshot_id;
+    }
+    return shelve(merge, &moved, err);
+}
+
+static bool is_kin(const struct live_manifest *manifest, struct kin kin)
+{
+    return manifest->partitioning == kin.partitioning &&
+           manifest->ref.holds_deletes == kin.holds_deletes;
+}
+
+static bool adds_output(const struct bin *bin)
+{
+    return bin->inputs.items[0]->is_replaced && bin->output.path;
+}
+
+/* They take the planned snapshot's sequence number, so that later deletes still apply to them. */
+static bool add_outputs(struct merge *merge, struct error *err)
+{
+    const struct replacement *replacement = merge->replacement;
+
+    for (size_t i = 0; !merge->kin.holds_deletes && i < replacement->plan->count; i++) {
+        const struct bin *bin = &replacement->plan->bins[i];
+        struct manifest_entry entry = bin->output;
+
+        entry.snapshot_id = replacement->snapshot_id;
+        entry.sequence = replacement->inventory->planned_sequence;
+        if (adds_output(bin) && bin->partition->partitioning == merge->kin.partitioning &&
+            !shelve(merge, &entry, err))
+            return false;
+    }
+    return true;
+}
+
+static bool merge_kin(struct replacement *replacement, const struct metadata *table, struct kin kin,
+                      struct error *err)
+{
+    SCOPED(merge_free) struct merge merge = { replacement, table, .kin = kin };
+    const struct inventory *inventory = replacement->inventory;
+
+    for (size_t i = 0; i < inventory->current_count; i++) {
+        SCOPED_ARENA(scratch);
+        const struct manifest_ref *ref = &inventory->current[i]->ref;
+        struct slice bytes;
+
+        if (is_kin(inventory->current[i], kin) && member_exists(replacement->consumed, ref->path) &&
+            (!manifest_open(inventory->territory, &scratch, ref, &bytes, err) ||
+             !manifest_read_live(bytes, ref, kin.partitioning, move_entry, &merge, err)))
+            return false;
+    }
+    return add_outputs(&merge, err) && clear_shelf(&merge, &merge.live, err) &&
+           clear_shelf(&merge, &merge.deleted, err);
+}
+
+/* Each once, in the order of their first manifests. */
+static struct kin *find_kins(struct arena *arena, const struct inventory *inventory,
+                             size_t *ret_count)
+{
+    struct kin *kins = NULL;
+
+    *ret_count = 0;
+    for (size_t i = 0; i < inventory->current_count; i++) {
+        const struct live_manifest *manifest = inventory->current[i];
+        size_t at = 0;
+
+        while (at < *ret_count && !is_kin(manifest, kins[at]))
+            at++;
+        if (at == *ret_count && manifest->partitioning)
+            ARENA_PUSH(arena, kins, *ret_count,
+                       ((struct kin){ manifest->partitioning, manifest->ref.holds_deletes }));
+    }
+    return kins;
+}
+
+/* A list of version 1 may lack them, and ours cannot. */
+static bool states_counts(const struct manifest_ref *ref)
+{
+    for (int status = 0; status < FILE_STATUS_COUNT; status++) {
+        if (ref->files[status] < 0 || ref->rows[status] < 0)
+            return false;
+    }
+    return true;
+}
+
+/* Adds the small ones to `consumed` if there are enough, or if any of their kin is there already.
+ */
+static void choose_small(const struct replacement *replacement, struct kin kin, json_t *consumed)
+{
+    const struct inventory *inventory = replacement->inventory;
+    json_auto_t *small = json_object();
+    bool is_merging = false;
+
+    for (size_t i = 0; i < inventory->current_count; i++) {
+        const struct manifest_ref *ref = &inventory->current[i]->ref;
+
+        if (!is_kin(inventory->current[i], kin))
+            continue;
+        is_merging |= member_exists(consumed, ref->path);
+        if (ref->bytes < replacement->manifest_bytes / 2)
+            json_object_set_new(small, ref->path, json_true());
+    }
+    if (is_merging || json_object_size(small) >= MIN_SMALL_FILES)
+        json_object_update(consumed, small);
+}
+
+static void choose_all_small(const struct replacement *replacement, json_t *consumed)
+{
+    SCOPED_ARENA(scratch);
+    size_t count;
+    const struct kin *kins = find_kins(&scratch, replacement->inventory, &count);
+
+    for (size_t i = 0; i < count; i++)
+        choose_small(replacement, kins[i], consumed);
+}
+
+size_t replacement_count_mergeable(const struct replacement *replacement)
+{
+    json_auto_t *consumed = json_object();
+
+    choose_all_small(replacement, consumed);
+    return json_object_size(consumed);
+}
+
+static json_t *choose_consumed(const struct replacement *replacement)
+{
+    const struct inventory *inventory = replacement->inventory;
+    json_t *consumed = json_keep(replacement->files->arena, json_object());
+
+    for (size_t i = 0; i < inventory->files.count; i++) {
+        const struct live_file *file = inventory->files.items[i];
+
+        if (file->is_replaced)
+            json_object_set_new(consumed, file->manifest->ref.path, json_true());
+    }
+    choose_all_small(replacement, consumed);
+    for (size_t i = 0; json_object_size(consumed) > 0 && i < inventory->current_count; i++) {
+        if (inventory->current[i]->partitioning && !states_counts(&inventory->current[i]->ref))
+            json_object_set_new(consumed, inventory->current[i]->ref.path, json_true());
+    }
+    return consumed;
+}
+
+static bool still_fits(const struct replacement *replacement, size_t replaced_count)
+{
+    const struct inventory *inventory = replacement->inventory;
+    size_t found = 0;
+
+    for (size_t i = 0; i < inventory->current_count; i++) {
+        const struct live_manifest *manifest = inventory->current[i];
+
+        if (member_exists(replacement->consumed, manifest->ref.path))
+            found++;
+        else if (manifest->partitioning && !states_counts(&manifest->ref))
+            return false;
+    }
+    /* A partition that is spoiled stays so, and so an equal count is of the same files. */
+    return replacement->consumed && replaced_count == replacement->replaced_count &&
+           found == json_object_size(replacement->consumed);
+}
+
+bool replacement_stage(struct replacement *replacement, const struct metadata *table,
+                       struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    struct inventory *inventory = replacement->inventory;
+    size_t kin_count;
+
+    plan_mark_replaced(replacement->plan, inventory);
+    if (!inventory_follow(inventory, table, err))
+        return false;
+    size_t replaced_count = plan_mark_replaced(replacement->plan, inventory);
+
+    if (still_fits(replacement, replaced_count))
+        return true;
+    replacement->replaced_count = replaced_count;
+    replacement->consumed = choose_consumed(replacement);
+    replacement->manifests = (struct manifest_refs){ 0 };
+    replacement->turnover = (struct turnover){ 0 };
+    const struct kin *kins = find_kins(&scratch, inventory, &kin_count);
+
+    for (size_t i = 0; i < kin_count; i++) {
+        if (!merge_kin(replacement, table, kins[i], err))
+            return false;
+    }
+    const int64_t *removed = replacement->turnover.removed;
+
+    /* A file that stayed beside its rewritten rows would double them. */
+    return removed[TOTAL_DATA_FILES] + removed[TOTAL_DELETE_FILES] == (int64_t)replaced_count ||
+           error_set(err, ERR_CONFLICT, "the manifests do not hold each replaced file just once");
+}
+
+bool replacement_finish(struct replacement *replacement, const struct metadata *table,
+                        json_t **ret_request, struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    const struct inventory *inventory = replacement->inventory;
+    struct snapshot next = snapshots_begin_next(table, &inventory->snapshot,
+                                                replacement->snapshot_id, clock_now_ms());
+    struct manifest_refs all = { 0 };
+
+    for (size_t i = 0; i < replacement->manifests.count; i++)
+        ARENA_PUSH(&scratch, all.items, all.count, replacement->manifests.items[i]);
+    for (size_t i = 0; i < inventory->current_count; i++) {
+        const struct live_manifest *manifest = inventory->current[i];
+
+        if (manifest->partitioning && !member_exists(replacement->consumed, manifest->ref.path))
+            ARENA_PUSH(&scratch, all.items, all.count, manifest->ref);
+    }
+    if (!new_files_put(replacement->files, arena_printf(&scratch, "snap-%" PRId64 "-", next.id),
+                       manifest_list_write(&scratch, table, &next, all.items, all.count),
+                       &replacement->list, err))
+        return false;
+    next.manifest_list = replacement->list;
+    *ret_request = json_keep(replacement->files->arena,
+                             snapshots_replace_request(table, &inventory->snapshot, &next,
+                                                       &replacement->turnover));
+    return true;
+}
+
+json_t *replacement_new_paths(const struct replacement *replacement)
+{
+    json_t *paths = json_pack("{s:b}", replacement->list, true);
+
+    for (size_t i = 0; i < replacement->manifests.count; i++)
+        json_object_set_new(paths, replacement->manifests.items[i].path, json_true());
+    for (size_t i = 0; i < replacement->plan->count; i++) {
+        if (adds_output(&replacement->plan->bins[i]))
+            json_object_set_new(paths, replacement->plan->bins[i].output.path, json_true());
+    }
+    return paths;
+}

@@ -1,0 +1,37 @@
+/* The manifests of the snapshot that swaps rewritten files in, and merges small manifests. */
+#pragma once
+
+#include "new_files.h"
+#include "plan.h"
+
+struct replacement {
+    struct new_files *files;
+    struct inventory *inventory;
+    const struct plan *plan;
+    int64_t snapshot_id;
+    int64_t manifest_bytes; /* to aim for */
+
+    /* What has been written. */
+    size_t replaced_count;
+    json_t *consumed; /* a set of the manifests whose entries have moved */
+    struct manifest_refs manifests;
+    struct turnover turnover;
+    const char *list;
+};
+
+/* How many of the current manifests would be merged even if no file were replaced. */
+size_t replacement_count_mergeable(const struct replacement *replacement);
+
+/*
+ * Follows the table to that version, and writes the manifests unless those that it wrote before
+ * still fit. Nothing is `consumed` if there is nothing left to commit.
+ */
+bool replacement_stage(struct replacement *replacement, const struct metadata *table,
+                       struct error *err);
+
+/* For the version that was staged last: writes the list, and sets the body of the commit. */
+bool replacement_finish(struct replacement *replacement, const struct metadata *table,
+                        json_t **ret_request, struct error *err);
+
+/* A new set of the paths that the commit names for the first time. */
+json_t *replacement_new_paths(const struct replacement *replacement);

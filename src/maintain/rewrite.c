@@ -1,0 +1,214 @@
+#include "rewrite.h"
+
+#include <inttypes.h>
+
+#include "bergd/base/encoding.h"
+#include "bergd/base/fields.h"
+#include "bergd/base/json.h"
+#include "bergd/base/location.h"
+#include "bergd/base/number.h"
+#include "bergd/objstore/delegation.h"
+
+static const char *const metric_names[METRIC_KIND_COUNT] = {
+    [METRIC_SIZES] = "bytes", [METRIC_VALUES] = "values", [METRIC_NULLS] = "nulls",
+    [METRIC_NANS] = "nans",   [METRIC_LOWER] = "lower",   [METRIC_UPPER] = "upper",
+};
+
+static const struct field answer_fields[] = {
+    REQUIRED("rows", INT64),          REQUIRED("deleted", INT64),
+    REQUIRED("bytes", INT64),         REQUIRED("split-offsets", INT64_LIST),
+    REQUIRED("columns", OBJECT_LIST), { 0 },
+};
+
+static const struct field column_fields[] = {
+    REQUIRED("id", INT32),     OPTIONAL("bytes", INT64),
+    OPTIONAL("values", INT64), OPTIONAL("nulls", INT64),
+    OPTIONAL("nans", INT64),   OPTIONAL("lower", STRING),
+    OPTIONAL("upper", STRING), { 0 },
+};
+
+/* The plan has admitted it. */
+static json_t *describe_file(const struct live_file *file)
+{
+    SCOPED_ARENA(scratch);
+
+    return json_pack("{s:s, s:I, s:I}", "uri", location_literal(&scratch, file->path), "bytes",
+                     (json_int_t)file->bytes, "rows", (json_int_t)file->rows);
+}
+
+static void add_inputs(json_t *task, const struct bin *bin)
+{
+    json_auto_t *places = json_object();
+    json_t *inputs = json_array();
+    json_t *deletes = json_array();
+
+    for (size_t i = 0; i < bin->inputs.count; i++) {
+        SCOPED_ARENA(scratch);
+        struct live_files applied = plan_deletes_of(&scratch, bin->inputs.items[i]);
+        json_t *input = describe_file(bin->inputs.items[i]);
+        json_t *links = json_array();
+
+        for (size_t j = 0; j < applied.count; j++) {
+            const struct live_file *file = applied.items[j];
+
+            if (!member_exists(places, file->path)) {
+                member_set_int(places, file->path, (int64_t)json_array_size(deletes));
+                json_array_append_new(deletes, describe_file(file));
+            }
+            json_array_append(links, json_object_get(places, file->path));
+        }
+        member_set_text(input, "path", bin->inputs.items[i]->path);
+        json_object_set_new(input, "deletes", links);
+        json_array_append_new(inputs, input);
+    }
+    json_object_set_new(task, "inputs", inputs);
+    json_object_set_new(task, "deletes", deletes);
+}
+
+/* Files that were added from a Hive table lack the columns that their folders spelled. */
+static json_t *describe_constants(struct arena *arena, const struct partition *partition)
+{
+    json_t *constants = json_object();
+
+    for (size_t i = 0; i < partition->partitioning->count; i++) {
+        int64_t source = partitioning_identity_source(partition->partitioning, i);
+        struct slice value = partition->tuple[i];
+
+        if (source >= 0)
+            json_object_set_new(constants, arena_printf(arena, "%" PRId64, source),
+                                value.data ? json_string(hex_encode(arena, value.data, value.len))
+                                           : json_null());
+    }
+    return constants;
+}
+
+static bool add_store(json_t *task, const struct warehouse *warehouse, struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    const struct s3_config *s3 = &warehouse->config->s3;
+    struct s3_keys keys;
+
+    json_object_set_new(task, "roots", json_from_strings(&warehouse->config->roots));
+    json_object_set_new(task, "s3", json_null());
+    if (!warehouse->config->uses_s3)
+        return true;
+    if (!objstore_own_keys(warehouse->files, &scratch, deadline_in(STORE_TIMEOUT_MS), &keys, err))
+        return false;
+    json_object_set_new(task, "s3",
+                        json_pack("{s:s?, s:s, s:b, s:s, s:s, s:s?, s:s?}", "endpoint",
+                                  s3->endpoint, "region", s3->region, "path-style", s3->path_style,
+                                  "access-key", keys.access_key, "secret-key", keys.secret_key,
+                                  "session-token", keys.session_token, "ca-file", s3->ca_file));
+    return true;
+}
+
+/* Beside the newest input, which is in the partition's folder if the table has such folders. */
+static bool name_output(struct new_files *files, const struct bin *bin, const char **ret_path,
+                        const char **ret_uri, struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    const char *data_folder = metadata_data_folder(files->step->table, &scratch);
+    char *beside = arena_strdup(&scratch, bin->inputs.items[bin->inputs.count - 1]->path);
+
+    *strrchr(beside, '/') = '\0';
+    bool named =
+        (text_after(beside, arena_printf(&scratch, "%s/", data_folder)) &&
+         new_files_name(files, beside, "compacted-", ".parquet", ret_path, ret_uri, err)) ||
+        new_files_name(files, data_folder, "compacted-", ".parquet", ret_path, ret_uri, err);
+
+    return named && objstore_make_folder(files->step->warehouse->files,
+                                         arena_strndup(&scratch, *ret_uri,
+                                                       (size_t)(basename(*ret_uri) - *ret_uri)),
+                                         err);
+}
+
+static bool decode_hex(struct arena *arena, const char *hex, struct slice *ret)
+{
+    size_t len = strlen(hex) / 2;
+    char *bytes = arena_array(arena, len + 1, 1);
+
+    for (size_t i = 0; i < len; i++) {
+        if (hex_byte(hex + 2 * i) < 0)
+            return false;
+        bytes[i] = (char)hex_byte(hex + 2 * i);
+    }
+    *ret = (struct slice){ bytes, len };
+    return hex[2 * len] == '\0';
+}
+
+static bool read_column(struct arena *arena, json_t *column, struct manifest_entry *output,
+                        struct error *err)
+{
+    if (!fields_check(column, column_fields, err))
+        return false;
+    for (enum metric_kind kind = 0; kind < METRIC_KIND_COUNT; kind++) {
+        const char *name = metric_names[kind];
+        struct metric metric = { member_int(column, "id"), .count = member_int(column, name) };
+
+        if (!member_exists(column, name))
+            continue;
+        if (kind >= METRIC_LOWER && !decode_hex(arena, member_text(column, name), &metric.bound))
+            return error_set(err, ERR_CORRUPT, "a bound is not hex");
+        ARENA_PUSH(arena, output->metrics[kind].items, output->metrics[kind].count, metric);
+    }
+    return true;
+}
+
+static bool read_answer(struct arena *arena, json_t *answer, struct bin *bin, struct error *err)
+{
+    struct manifest_entry *output = &bin->output;
+    size_t i;
+    json_t *item;
+
+    if (!fields_check(answer, answer_fields, err))
+        return false;
+    *output = (struct manifest_entry){ .status = FILE_ADDED,
+                                       .file_sequence = NOT_STATED,
+                                       .format = "PARQUET",
+                                       .tuple = bin->partition->tuple,
+                                       .rows = member_int(answer, "rows"),
+                                       .bytes = member_int(answer, "bytes"),
+                                       .sort_order_id = NOT_STATED };
+    if (output->rows < 0 || number_add(output->rows, member_int(answer, "deleted")) != bin->rows)
+        return error_set(err, ERR_CORRUPT,
+                         "it wrote %" PRId64 " rows and left out %" PRId64 ", of %" PRId64,
+                         output->rows, member_int(answer, "deleted"), bin->rows);
+    json_array_foreach (json_object_get(answer, "split-offsets"), i, item)
+        ARENA_PUSH(arena, output->split_offsets.items, output->split_offsets.count,
+                   json_integer_value(item));
+    json_array_foreach (json_object_get(answer, "columns"), i, item) {
+        if (!read_column(arena, item, output, err))
+            return false;
+    }
+    return true;
+}
+
+bool rewrite_bin(struct worker *worker, struct new_files *files, struct bin *bin, struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    const struct step *step = files->step;
+    const char *path;
+    const char *uri;
+    json_t *answer;
+
+    if (!name_output(files, bin, &path, &uri, err))
+        return error_wrap(err, ERR_CORRUPT, "cannot place a new file");
+    json_auto_t *task = json_pack("{s:O, s:O, s:o, s:s}", "schema", metadata_schema(step->table),
+                                  "properties", metadata_properties(step->table), "constants",
+                                  describe_constants(&scratch, bin->partition), "output", uri);
+
+    add_inputs(task, bin);
+    if (!add_store(task, step->warehouse, err) || !worker_ask(worker, &scratch, task, &answer, err))
+        return false;
+    if (member_text(answer, "skipped"))
+        return error_set(err, ERR_INVALID, "%s", member_text(answer, "skipped"));
+    if (member_text(answer, "error"))
+        return error_set(err, ERR_CORRUPT, "%s", member_text(answer, "error"));
+    /* By bergd's own road, in case the worker's led to another place. */
+    if (!read_answer(files->arena, answer, bin, err) ||
+        (bin->output.rows > 0 && !territory_look_for(&step->territory, uri, err)))
+        return error_wrap(err, ERR_CORRUPT, "the worker's answer does not hold");
+    bin->output.path = bin->output.rows > 0 ? path : NULL;
+    bin->is_rewritten = true;
+    return true;
+}

@@ -1,0 +1,13 @@
+/* Has the worker rewrite one bin. src/worker/task.py reads what this writes. */
+#pragma once
+
+#include "bergd/maintain/worker.h"
+#include "new_files.h"
+#include "plan.h"
+
+/*
+ * Sets the bin's `output`, but for its snapshot and sequence numbers. ERR_INVALID if the worker
+ * cannot rewrite such files, and ERR_CORRUPT if it failed; after those two it can go on.
+ */
+bool rewrite_bin(struct worker *worker, struct new_files *files, struct bin *bin,
+                 struct error *err);

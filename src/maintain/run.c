@@ -1,0 +1,269 @@
+#include <inttypes.h>
+
+#include "bergd/base/fields.h"
+#include "bergd/base/json.h"
+#include "bergd/base/log.h"
+#include "bergd/catalog/amend.h"
+#include "bergd/catalog/custody.h"
+#include "bergd/store/upkeep.h"
+#include "memo.h"
+#include "step.h"
+
+#define SWITCH_PROPERTY "bergd.maintenance"
+
+/* A slow write of the record must not throw away an hour's compaction. */
+#define CUSTODY_GRACE_MS (10 * SECOND_MS)
+
+#define FIRST_RETRY_MS (2 * SECOND_MS)
+#define MAX_RETRY_MS (6 * HOUR_MS)
+
+/* A table that keeps changing gets at most a fifth of one thread. */
+#define REST_PER_WORK 4
+
+/* Compaction comes first, so that its snapshot lets the one before expire. */
+static const struct step_kind {
+    const char *name;
+    step_function *run;
+    bool deletes;
+} step_kinds[] = {
+    { "compact", step_compact, false },
+    { "expire", step_expire, true },
+    { "cleanup", step_clean_up, true },
+    { "orphans", step_remove_orphans, true },
+};
+
+struct run {
+    const struct run_order *order;
+    const struct entry *entry;
+    struct run_result *result;
+    json_t *memo; /* an object for each step, and perhaps a "note" on the whole table */
+    struct upkeep upkeep;
+    bool ignores_backoff;
+    int64_t rest_ms;
+    struct deadline custody_grace;
+};
+
+char *run_settings(struct arena *arena, const struct warehouse *warehouse)
+{
+    const struct warehouse_config *config = warehouse->config;
+    const char *python = warehouse->settings->server.worker_python;
+
+    return arena_printf(arena,
+                        "%" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64
+                        " %" PRIx64,
+                        config->purge_delay_ms, config->orphan_age_ms, config->compact_quiet_ms,
+                        config->compact_max_bytes, config->max_snapshot_age_ms,
+                        config->min_snapshots, text_hash(python ? python : ""));
+}
+
+static bool beat(void *context, struct error *err)
+{
+    struct run *run = context;
+
+    if (run->order->dry_run || custody_recorded_event(run->order->warehouse->custody) >= 0)
+        run->custody_grace = deadline_in(CUSTODY_GRACE_MS);
+    run->result->interrupted |=
+        !pulse_beat(run->order->pulse, err) ||
+        (deadline_left_ms(run->custody_grace) <= 0 &&
+         !error_set(err, ERR_UNAVAILABLE, "bergd no longer keeps the warehouse's record"));
+    return !run->result->interrupted;
+}
+
+/* A value that is not understood stops the step too: it was probably meant to. */
+static bool read_switch(const struct metadata *table, const char *key, bool *on, struct error *err)
+{
+    const char *text = metadata_property(table, key);
+
+    if (words_find(WORDS("off", "false"), text) >= 0)
+        *on = false;
+    else if (text && words_find(WORDS("on", "true"), text) < 0)
+        return error_set(err, ERR_INVALID, "the property %s must be on or off, not \"%s\"", key,
+                         text);
+    return true;
+}
+
+/* Sets *ret_why if the table wants none of this step. */
+static bool find_objection(const struct step *step, const struct step_kind *kind,
+                           const char **ret_why, struct error *err)
+{
+    const char *own_switch = arena_printf(step->arena, SWITCH_PROPERTY ".%s", kind->name);
+    bool on = true;
+
+    if (!read_switch(step->table, own_switch, &on, err))
+        return false;
+    if (!on)
+        *ret_why = arena_printf(step->arena, "the table has %s=off", own_switch);
+    else if (kind->deletes && !metadata_allows_gc(step->table))
+        *ret_why = "the table has gc.enabled=false";
+    return true;
+}
+
+static bool try_step(struct run *run, const struct step_kind *kind, struct step *step,
+                     struct error *err)
+{
+    const char *objection = NULL;
+
+    if (!beat(run, err) || !catalog_load_by_id(step->warehouse, step->arena, run->entry->id,
+                                               &step->entry, &step->table, err))
+        return err->code == ERR_NO_TABLE;
+    if (!find_objection(step, kind, &objection, err))
+        return false;
+    if (objection && !step_is_scheduled(step))
+        member_set_text(step->counts, "note", objection);
+    if (objection || step->entry.spared) {
+        json_object_clear(step->memo);
+        return true;
+    }
+    return territory_open(step->warehouse, step->arena, &step->entry, (struct pulse){ beat, run },
+                          &step->territory, err) &&
+           kind->run(step, err);
+}
+
+static void note_failure(const struct run *run, const char *what, json_t *memo, struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    int64_t failures = MAX(0, MIN(member_int(memo, "failures"), 16));
+
+    member_set_text(memo, "error", err->message);
+    member_set_int(memo, "failures", failures + 1);
+    member_set_int(memo, "retry-ms",
+                   clock_now_ms() + MIN(FIRST_RETRY_MS << (2 * failures), MAX_RETRY_MS));
+    run->result->failed = true;
+    log_error("maintenance of %s in warehouse %s: %s: %s", ident_show(&scratch, &run->entry->ident),
+              run->entry->warehouse, what, err->message);
+}
+
+static json_t *memo_of(const struct run *run, const char *name)
+{
+    if (!json_is_object(json_object_get(run->memo, name)))
+        json_object_set_new(run->memo, name, json_object());
+    return json_object_get(run->memo, name);
+}
+
+static void forget_failure(json_t *memo)
+{
+    for (const char *const *name = WORDS("error", "failures", "retry-ms"); *name; name++)
+        json_object_del(memo, *name);
+}
+
+static void take_step(struct run *run, const struct step_kind *kind, struct error *err)
+{
+    SCOPED_ARENA(arena);
+    struct step step = { .order = run->order,
+                         .warehouse = run->order->warehouse,
+                         .arena = &arena,
+                         .counts = json_keep(&arena, json_object()),
+                         .memo = memo_of(run, kind->name),
+                         .next_ms = INT64_MAX };
+
+    if (run->ignores_backoff || member_int(step.memo, "retry-ms") <= clock_now_ms()) {
+        if (try_step(run, kind, &step, err))
+            forget_failure(step.memo);
+        else if (!run->result->interrupted)
+            note_failure(run, kind->name, step.memo, err);
+    }
+    if (member_exists(step.memo, "retry-ms"))
+        step.next_ms = member_int(step.memo, "retry-ms");
+    run->upkeep.next_ms = MIN(run->upkeep.next_ms, step.next_ms);
+    if (json_object_size(step.counts) > 0)
+        json_object_set(run->result->report, kind->name, step.counts);
+}
+
+/* Sets *ret_on unless the table as a whole is to be left alone. */
+static bool admit_table(struct run *run, bool *ret_on, struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    const struct metadata *table;
+    struct entry entry;
+    struct error ignored;
+
+    *ret_on = !run->entry->spared;
+    if (!*ret_on) {
+        json_object_clear(run->memo);
+        member_set_text(memo_of(run, "table"), "note",
+                        "it is spared, as after a register or a restore; see bergd adopt");
+        return true;
+    }
+    if (!catalog_load_by_id(run->order->warehouse, &scratch, run->entry->id, &entry, &table, err) ||
+        (!run->order->by_name && !read_switch(table, SWITCH_PROPERTY, ret_on, err)))
+        return err->code == ERR_NO_TABLE;
+    step_quiet_ms(run->order->warehouse, table, &run->rest_ms, &ignored);
+    json_object_del(run->memo, "table");
+    if (!*ret_on) {
+        json_object_clear(run->memo);
+        if (run->order->principal)
+            json_object_set_new(run->result->report, "table",
+                                json_pack("{s:s}", "note",
+                                          "the table has " SWITCH_PROPERTY "=off"));
+    }
+    return true;
+}
+
+static void take_steps(struct run *run, struct error *err)
+{
+    bool on;
+
+    if (!admit_table(run, &on, err)) {
+        note_failure(run, "table", memo_of(run, "table"), err);
+        run->upkeep.next_ms = member_int(memo_of(run, "table"), "retry-ms");
+        return;
+    }
+    for (size_t i = 0; on && i < ARRAY_LEN(step_kinds) && !run->result->interrupted; i++)
+        take_step(run, &step_kinds[i], err);
+}
+
+/* A scheduled run that has nothing new to tell leaves no event. */
+static bool save(struct run *run, const json_t *old_notes, struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    const struct run_order *order = run->order;
+    struct store_author author = { run->entry->warehouse, order->principal,
+                                   deadline_in(STORE_TIMEOUT_MS), NULL };
+    json_t *report = run->result->report;
+    json_auto_t *notes = memo_notes(run->memo);
+    bool has_news = json_object_size(report) > 0 ||
+                    (!run->entry->spared && json_object_size(notes) > 0 &&
+                     !json_equal(notes, old_notes));
+
+    json_object_update_recursive(report, notes);
+    if (order->dry_run)
+        return true;
+    if (has_news)
+        log_info("maintained %s in warehouse %s: %s", ident_show(&scratch, &run->entry->ident),
+                 run->entry->warehouse, json_to_text(&scratch, report));
+    run->upkeep.memo = json_to_text(&scratch, run->memo);
+    run->upkeep.has_notes = json_object_size(notes) > 0;
+    return store_save_upkeep(order->warehouse->catalog->store, &author, run->entry->id,
+                             &run->upkeep, has_news || order->principal ? report : NULL, err);
+}
+
+bool run_table(const struct run_order *order, struct arena *arena, const struct entry *entry,
+               struct run_result *ret, struct error *err)
+{
+    const char *settings = run_settings(arena, order->warehouse);
+    struct run run = { order, entry, ret, .custody_grace = deadline_in(CUSTODY_GRACE_MS) };
+    struct deadline start = deadline_in(0);
+    struct error failure;
+
+    *ret = (struct run_result){ .report = json_keep(arena, json_object()) };
+    if (!store_find_upkeep(order->warehouse->catalog->store, arena, entry->id, &run.upkeep, err))
+        return false;
+    /* Another thread may have done it since it was listed. */
+    if (!order->principal && run.upkeep.next_ms > clock_now_ms())
+        return true;
+    run.memo = memo_parse(arena, run.upkeep.memo);
+    run.ignores_backoff = order->principal || !text_equal(run.upkeep.settings, settings);
+    run.upkeep = (struct upkeep){ INT64_MAX, 0, entry->version, .settings = settings };
+    const json_t *old_notes = json_keep(arena, memo_notes(run.memo));
+
+    take_steps(&run, &failure);
+    run.upkeep.earliest_ms = clock_now_ms() +
+                             MAX(MAX(SECOND_MS, MIN(run.rest_ms, MINUTE_MS)),
+                                 MIN(-deadline_left_ms(start) * REST_PER_WORK, HOUR_MS));
+    if (!ret->interrupted)
+        return save(&run, old_notes, err);
+    run.upkeep.next_ms = 0;
+    if (json_object_size(ret->report) > 0)
+        save(&run, old_notes, err);
+    return error_set(err, ERR_UNAVAILABLE, "%s", failure.message);
+}

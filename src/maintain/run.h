@@ -1,0 +1,32 @@
+/* Takes one table through the steps of maintenance, and stores what came of it. */
+#pragma once
+
+#include "bergd/catalog/territory.h"
+#include "bergd/maintain/crew.h"
+
+struct run_order {
+    const struct warehouse *warehouse;
+    struct crew *crew; /* in which the caller has taken the table */
+    struct pulse pulse;
+    const char *principal; /* who asked, and so will not wait; NULL for the scheduler */
+    bool by_name;          /* the table was asked for by its own name, so it cannot opt out */
+    bool dry_run;
+    int64_t orphan_age_ms;
+    json_t *progress; /* an object whose "progress" is to say what is going on, or NULL */
+};
+
+struct run_result {
+    json_t *report; /* as docs/maintenance.md has it; empty if there is nothing to say */
+    bool failed;    /* a step did */
+    bool interrupted;
+};
+
+/*
+ * The result lives in `arena`. A step's failure is only reported; this fails if the database does,
+ * or if it is interrupted by the pulse or by the loss of custody.
+ */
+bool run_table(const struct run_order *order, struct arena *arena, const struct entry *entry,
+               struct run_result *ret, struct error *err);
+
+/* Text that changes whenever a setting does that could give a run something new to do. */
+char *run_settings(struct arena *arena, const struct warehouse *warehouse);

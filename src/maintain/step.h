@@ -1,0 +1,50 @@
+/* What each step of maintenance is given. A step is one function and one row in run.c. */
+#pragma once
+
+#include <jansson.h>
+#include <sys/param.h>
+
+#include "run.h"
+
+#define STORE_TIMEOUT_MS (20 * SECOND_MS)
+
+struct step {
+    const struct run_order *order;
+    const struct warehouse *warehouse;
+    struct arena *arena;
+    struct entry entry; /* as it was when the step began, and so is the metadata */
+    const struct metadata *table;
+    struct territory territory;
+    json_t *counts;  /* of what it did, or in a dry run would do */
+    json_t *memo;    /* kept until its next run. Its "note" is shown to people */
+    int64_t next_ms; /* when it wants to run again even if the table does not change */
+};
+
+/* A failure is reported, and the step then waits for longer each time. */
+typedef bool step_function(struct step *step, struct error *err);
+
+step_function step_compact;
+step_function step_expire;
+step_function step_clean_up;
+step_function step_remove_orphans;
+
+static inline bool step_is_scheduled(const struct step *step)
+{
+    return !step->order->principal;
+}
+
+/* The scheduler lets what is due pile up for this long, so that it is done in few goes. */
+static inline int64_t step_slack_ms(const struct step *step, int64_t retention_ms)
+{
+    return step_is_scheduled(step) ? MIN(retention_ms / 10, HOUR_MS) : 0;
+}
+
+/* Leaves out a count of 0. */
+void step_count(const struct step *step, const char *name, int64_t count);
+
+/* Says what the step is doing, to whoever asked for it. */
+PRINTF_LIKE(2, 3) void step_progress(const struct step *step, const char *format, ...);
+
+/* The table's own, or else the warehouse's. */
+bool step_quiet_ms(const struct warehouse *warehouse, const struct metadata *table, int64_t *ret,
+                   struct error *err);

@@ -1,0 +1,203 @@
+#include "bergd/store/upkeep.h"
+
+#include <sys/param.h>
+
+#include "bergd/store/dump.h"
+#include "events.h"
+#include "rows.h"
+
+#define UPKEEP_COLUMNS "next_ms, earliest_ms, seen_version, settings, memo, has_notes"
+#define UPKEEP_COLUMN_COUNT 6
+#define PAGE_SIZE 1000
+
+#define UNNOTICED                                                                                  \
+    " FROM entries LEFT JOIN upkeep ON entry_id = id WHERE warehouse = ?1 AND kind = 0"            \
+    " AND " IS_LIVE " AND (entry_id ISNULL"                                                        \
+    "  OR (next_ms > earliest_ms AND (seen_version != version OR settings != ?2)))"
+#define HAS_NEW_EVENT " AND id IN (SELECT entry_id FROM events WHERE warehouse = ?1 AND id > ?3)"
+#define NOTICE(rows)                                                                               \
+    "INSERT INTO upkeep (entry_id, of_warehouse) SELECT id, warehouse" rows                        \
+    " ON CONFLICT (entry_id) DO UPDATE SET next_ms = upkeep.earliest_ms"
+
+/* Most calls find nothing, and then take no lock. */
+bool store_notice_changes(struct store *store, struct deadline deadline, const char *warehouse,
+                          const char *settings, int64_t *cursor, struct error *err)
+{
+    struct store_author nobody = { .deadline = deadline };
+    const struct sql_arg *args = ARGS(TEXT(warehouse), TEXT(settings), INT(*cursor));
+    int64_t last_event;
+
+    if (!store_last_event(store, warehouse, &last_event, err))
+        return false;
+    if (last_event == *cursor)
+        return true;
+    struct txn txn = txn_begin_read(store, err);
+    bool found = txn_exists(&txn,
+                            *cursor ? "SELECT 1" UNNOTICED HAS_NEW_EVENT " LIMIT 1"
+                                    : "SELECT 1" UNNOTICED " LIMIT 1",
+                            args);
+
+    if (!txn_end(&txn))
+        return false;
+    if (found) {
+        txn = txn_begin_write(store, &nobody, err);
+        txn_change(&txn, *cursor ? NOTICE(UNNOTICED HAS_NEW_EVENT) : NOTICE(UNNOTICED), args);
+        if (!txn_end(&txn))
+            return false;
+    }
+    *cursor = last_event;
+    return true;
+}
+
+bool store_list_due(struct store *store, struct arena *arena, const char *warehouse, int64_t limit,
+                    struct entries *ret, struct error *err)
+{
+    struct txn txn = txn_begin_read(store, err);
+
+    *ret = entries_select(&txn, arena,
+                          "SELECT " ENTRY_COLUMNS " FROM upkeep CROSS JOIN entries"
+                          " WHERE id = entry_id AND of_warehouse = ? AND next_ms <= ?"
+                          " AND " IS_LIVE " ORDER BY next_ms LIMIT ?",
+                          ARGS(TEXT(warehouse), INT(clock_now_ms()), INT(limit)));
+    return txn_end(&txn);
+}
+
+static struct upkeep upkeep_from_row(const struct txn *txn, struct arena *arena)
+{
+    return (struct upkeep){
+        .next_ms = txn_int(txn, 0),
+        .earliest_ms = txn_int(txn, 1),
+        .seen_version = txn_int(txn, 2),
+        .settings = txn_text(txn, arena, 3),
+        .memo = txn_text(txn, arena, 4),
+        .has_notes = txn_int(txn, 5),
+    };
+}
+
+bool store_find_upkeep(struct store *store, struct arena *arena, int64_t entry_id,
+                       struct upkeep *ret, struct error *err)
+{
+    struct txn txn = txn_begin_read(store, err);
+
+    txn_query(&txn, "SELECT " UPKEEP_COLUMNS " FROM upkeep WHERE entry_id = ?",
+              ARGS(INT(entry_id)));
+    *ret = txn_next(&txn) ? upkeep_from_row(&txn, arena)
+                          : (struct upkeep){ .settings = "", .memo = "{}" };
+    return txn_end(&txn);
+}
+
+static void ensure_row(struct txn *txn, const struct entry *entry)
+{
+    txn_change(txn,
+               "INSERT INTO upkeep (entry_id, of_warehouse) VALUES (?, ?) ON CONFLICT DO NOTHING",
+               ARGS(INT(entry->id), TEXT(entry->warehouse)));
+}
+
+/* A change during the run was passed over, since the table was due then. */
+static int64_t next_ms_of(const struct upkeep *upkeep, const struct entry *entry)
+{
+    if (entry->state != ENTRY_LIVE)
+        return INT64_MAX;
+    return entry->version == upkeep->seen_version ? upkeep->next_ms
+                                                  : MIN(upkeep->next_ms, upkeep->earliest_ms);
+}
+
+bool store_save_upkeep(struct store *store, const struct store_author *author, int64_t entry_id,
+                       const struct upkeep *upkeep, const json_t *report, struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    struct txn txn = txn_begin_write(store, author, err);
+    struct entry entry;
+
+    if (!entry_find(&txn, &scratch, entry_id, &entry))
+        return txn_end(&txn);
+    ensure_row(&txn, &entry);
+    txn_change(&txn,
+               "UPDATE upkeep SET (" UPKEEP_COLUMNS ") = (?, ?, ?, ?, ?, ?) WHERE entry_id = ?",
+               ARGS(INT(next_ms_of(upkeep, &entry)), INT(upkeep->earliest_ms),
+                    INT(upkeep->seen_version), TEXT(upkeep->settings), TEXT(upkeep->memo),
+                    INT(upkeep->has_notes), INT(entry_id)));
+    if (report)
+        event_on_entry(&txn, "maintain", &entry, NULL, json_deep_copy(report));
+    return txn_end(&txn);
+}
+
+void upkeep_suspend(struct txn *txn, int64_t entry_id)
+{
+    txn_change(txn, "UPDATE upkeep SET next_ms = ? WHERE entry_id = ?",
+               ARGS(INT(INT64_MAX), INT(entry_id)));
+}
+
+bool store_visit_notes(struct store *store, const char *warehouse, upkeep_visitor *visit,
+                       void *context, struct error *err)
+{
+    for (int64_t after_id = 0;;) {
+        SCOPED_ARENA(arena);
+        struct entry *entries = ARENA_NEW(&arena, struct entry, PAGE_SIZE);
+        struct upkeep *upkeeps = ARENA_NEW(&arena, struct upkeep, PAGE_SIZE);
+        struct txn txn = txn_begin_read(store, err);
+        size_t count = 0;
+
+        txn_query(&txn,
+                  "SELECT " UPKEEP_COLUMNS ", " ENTRY_COLUMNS " FROM upkeep CROSS JOIN entries"
+                  " WHERE id = entry_id AND entry_id > ? AND warehouse = ? AND has_notes = 1"
+                  " AND " IS_LIVE " ORDER BY entry_id LIMIT ?",
+                  ARGS(INT(after_id), TEXT(warehouse), INT(PAGE_SIZE)));
+        for (; txn_next(&txn); count++) {
+            upkeeps[count] = upkeep_from_row(&txn, &arena);
+            entries[count] = entry_from_row(&txn, &arena, UPKEEP_COLUMN_COUNT);
+        }
+        if (!txn_end(&txn))
+            return false;
+        for (size_t i = 0; i < count; i++) {
+            if (!visit(context, &entries[i], &upkeeps[i], err))
+                return false;
+        }
+        if (count < PAGE_SIZE)
+            return true;
+        after_id = entries[count - 1].id;
+    }
+}
+
+bool store_last_commit_ms(struct store *store, int64_t entry_id, int64_t *ret, struct error *err)
+{
+    struct txn txn = txn_begin_read(store, err);
+
+    *ret = txn_number(&txn,
+                      "SELECT time_ms FROM events WHERE entry_id = ? AND new_location NOTNULL"
+                      " AND principal NOTNULL ORDER BY id DESC LIMIT 1",
+                      ARGS(INT(entry_id)));
+    return txn_end(&txn);
+}
+
+static void mark_deleting(struct txn *txn, int64_t entry_id, int64_t until_ms)
+{
+    txn_change(txn, "UPDATE upkeep SET deleting_ms = ? WHERE entry_id = ?",
+               ARGS(INT(until_ms), INT(entry_id)));
+}
+
+bool store_begin_deleting(struct store *store, struct deadline deadline, int64_t entry_id,
+                          int64_t until_ms, struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    struct store_author nobody = { .deadline = deadline };
+    struct txn txn = txn_begin_write(store, &nobody, err);
+    struct entry entry;
+
+    if (entry_find(&txn, &scratch, entry_id, &entry) && entry.state == ENTRY_LIVE && !entry.spared)
+        ensure_row(&txn, &entry);
+    else
+        txn_fail(&txn, ERR_STALE, "the table has been dropped or spared");
+    mark_deleting(&txn, entry_id, until_ms);
+    return txn_end(&txn);
+}
+
+bool store_end_deleting(struct store *store, struct deadline deadline, int64_t entry_id,
+                        struct error *err)
+{
+    struct store_author nobody = { .deadline = deadline };
+    struct txn txn = txn_begin_write(store, &nobody, err);
+
+    mark_deleting(&txn, entry_id, clock_now_ms());
+    return txn_end(&txn);
+}
