@@ -3,6 +3,7 @@
 import signal
 import sys
 import time
+from collections.abc import Iterator
 from contextlib import ExitStack
 
 from . import machine
@@ -12,8 +13,17 @@ from .markdown import as_markdown
 from .options import Options, parse_options
 from .parts import commit, history, load, memory, tables, vended, writers
 from .results import Results
+from .rows import Row
 from .sizes import QUICK
 from .stage import Stage, say
+
+
+def measure_maintenance(stage: Stage) -> Iterator[Row]:
+    """Imported late: no other part needs its packages, and their threads would not bear a fork."""
+    from .parts import maintenance
+
+    return maintenance.measure(stage)
+
 
 MEASURES = {
     "load": load.measure,
@@ -22,6 +32,7 @@ MEASURES = {
     "vended": vended.measure,
     "tables": tables.measure,
     "history": history.measure,
+    "maintenance": measure_maintenance,
 }
 
 

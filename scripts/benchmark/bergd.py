@@ -1,17 +1,22 @@
-"""A bergd with nothing tuned, whose one principal signs in by OAuth2."""
+"""A bergd with nothing tuned, whose clients sign in by OAuth2."""
 
 import secrets
+import subprocess
+import sys
 import time
 from pathlib import Path
 from typing import Self
 
 from .bucket import REGION, Bucket
-from .catalog import Catalog
-from .process import Process, free_port, local_origin, require_200
+from .catalog import Catalog, parse_json
+from .failure import Failure
+from .process import Process, clean_environment, free_port, local_origin, require_200
+from .snapshots import Json
 
 NAME = "bergd"
 CACHE_MIB = 256
 READY_POLL_SECONDS = 0.0005
+COMMAND_SECONDS = 600
 
 Settings = dict[str, str]
 
@@ -37,12 +42,14 @@ class Bergd:
                 "state_dir": "state",
                 "token_lifetime": "24h",
                 "cache_size": f"{CACHE_MIB}MiB",
+                "worker_python": sys.executable,
             },
             "principal benchmark": {
                 "client_id": self._client_id,
                 "client_secret": self._secret,
                 "write": "*",
             },
+            "principal operator": {"token": secrets.token_hex(16), "admin": "*"},
         } | {f"warehouse {name}": settings for name, settings in warehouses.items()}
         folder.mkdir()
         with (folder / "bergd.ini").open("w") as file:
@@ -62,6 +69,17 @@ class Bergd:
         catalog.sign_in(f"{self._client_id}:{self._secret}")
         catalog.open(warehouse)
         return catalog
+
+    def run(self, *arguments: str) -> Json:
+        """What a command prints with --json."""
+        command = [str(self._binary), *arguments, "--json", f"--config={self._folder}/bergd.ini"]
+        result = subprocess.run(
+            command, capture_output=True, env=clean_environment(), timeout=COMMAND_SECONDS
+        )
+        if result.returncode != 0:
+            said = " ".join((result.stderr + result.stdout).decode(errors="replace").split())
+            raise Failure(f"bergd {arguments[0]} ended with status {result.returncode}: {said}")
+        return parse_json(result.stdout)
 
     def restart(self) -> float:
         """Returns the milliseconds from exec until /readyz is 200."""

@@ -1,5 +1,6 @@
 """The hardware and the versions behind a run's figures."""
 
+import importlib.metadata
 import os
 import platform
 import re
@@ -50,4 +51,7 @@ def versions(stage: Stage) -> dict[str, str]:
             "Jetty": _find(r"jetty-server-([\d.]+)\.jar", jars),
             "Java": _find(r'version "(.+?)"', _output("java", "-version")),
         }
+    if "maintenance" in stage.options.parts:
+        for name in ("DuckDB", "PyIceberg", "PyArrow"):
+            found[name] = importlib.metadata.version(name)
     return found

@@ -14,6 +14,7 @@ PARTS = {
     "vended": "a load with cached vended keys",
     "tables": "ten times the tables: load, create, list and start",
     "history": "ten times the snapshots: a cold load, an expiry and peak memory",
+    "maintenance": "a query before and after it, loads during it, and a large plan's memory",
 }
 PARTS_WITH_PEERS = ("load", "commit", "writers")
 DESCRIPTION = """\
@@ -25,7 +26,7 @@ parts (all by default; with --uri, the first three):
 
 The exit status is 1 if the catalog loses an acknowledged commit, answers a load with less than a
 full 200, or fails otherwise. A missed target, or a peer that fails, is only reported.
-""".format("\n".join(f"  {name:9}{summary}" for name, summary in PARTS.items()))
+""".format("\n".join(f"  {name:13}{summary}" for name, summary in PARTS.items()))
 
 
 class Options(argparse.Namespace):
@@ -127,3 +128,4 @@ def parse_options() -> Options:
 if __name__ == "__main__":
     chosen = parse_options()
     print("peers" if chosen.peers else "", "" if chosen.bergd or chosen.uri else "bergd")
+    print("clients" if "maintenance" in chosen.parts else "")

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -48,8 +49,8 @@ def require_200(port: int, path: str) -> None:
         raise Failure(f"{path} was answered {status}")
 
 
-def _clean_environment() -> dict[str, str]:
-    """No server may look for keys, settings or a proxy anywhere else."""
+def clean_environment() -> dict[str, str]:
+    """No server or client may look for keys, settings or a proxy anywhere else."""
     inherited = {
         name: value
         for name, value in os.environ.items()
@@ -63,12 +64,18 @@ def _clean_environment() -> dict[str, str]:
     }
 
 
+def cpu_seconds_of(pid: int) -> float:
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    user, system = fields[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
 class Process:
     def __init__(
         self, command: Sequence[str | Path], log: Path, env: Mapping[str, str] | None = None
     ) -> None:
         self._log = log
-        environment = _clean_environment() | dict(env or {})
+        environment = clean_environment() | dict(env or {})
         with log.open("a") as output:
             self.started = time.perf_counter()
             self._child = subprocess.Popen(
@@ -103,11 +110,14 @@ class Process:
             time.sleep(pause_seconds)
 
     def cpu_seconds(self) -> float:
-        if self._child.returncode is not None:
-            return 0
-        fields = Path(f"/proc/{self._child.pid}/stat").read_text().rpartition(")")[2].split()
-        user, system = fields[11:13]
-        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+        return cpu_seconds_of(self._child.pid) if self._child.returncode is None else 0
+
+    def children(self) -> list[int]:
+        found: list[int] = []
+        for thread in Path(f"/proc/{self._child.pid}/task").iterdir():
+            with suppress(FileNotFoundError, ProcessLookupError):  # the thread has ended
+                found += map(int, (thread / "children").read_text().split())
+        return found
 
     def memory_mib(self, field: str) -> float:
         """`field` is VmRSS for now, or VmHWM for the peak."""

@@ -42,7 +42,7 @@ def under(limit: float, unit: str) -> Target:
 
 
 FLOOR, NO_BASELINE = "floor", ""
-PER_SECOND, MS, MIB = "/s", "ms", "MiB"
+PER_SECOND, SECONDS, MS, MIB = "/s", "s", "ms", "MiB"
 
 
 @dataclass(frozen=True)

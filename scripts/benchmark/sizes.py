@@ -17,6 +17,10 @@ class Sizes:
     commits_per_far_writer: int
     tables: tuple[int, int]
     table_samples: int
+    small_appends: int
+    queries: int  # in a turn
+    backlog_files: int  # in each table that is compacted during loads, at the least
+    planned_files: int
 
 
 FULL = Sizes(
@@ -32,6 +36,10 @@ FULL = Sizes(
     commits_per_far_writer=60,
     tables=(10_000, 100_000),
     table_samples=200,
+    small_appends=500,
+    queries=3,
+    backlog_files=500,
+    planned_files=100_000,
 )
 QUICK = Sizes(
     histories=(10, 50, 200),
@@ -46,4 +54,8 @@ QUICK = Sizes(
     commits_per_far_writer=10,
     tables=(30, 300),
     table_samples=10,
+    small_appends=6,
+    queries=1,
+    backlog_files=100,
+    planned_files=1_000,
 )

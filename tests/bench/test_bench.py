@@ -18,6 +18,7 @@ from harness.support import ROOT
 
 PEERS = ["SeaweedFS", "Java"]
 TABLE = re.compile(r"/tables/[^/?]+$")
+WITHOUT_BASELINE = re.compile("^Resident memory|^That maintenance|to plan a compaction")
 
 
 def run_bench(*args, cwd=None, env=None):
@@ -74,13 +75,14 @@ def test_every_row_gets_its_figures(tmp_path):
 
     figures = json.loads((tmp_path / "figures.json").read_text())
     rows = figures["rows"]
-    assert " ".join(figures["part_seconds"]) == "load commit writers vended tables history"
+    parts = " ".join(figures["part_seconds"])
+    assert parts == "load commit writers vended tables history maintenance"
     assert "unknown" not in figures["versions"].values()
-    assert len(rows) == 26
+    assert len(rows) == 31
     for row in rows:
         assert f"| {row['work']} " in result.stdout
         assert row["subject"]["median"] > 0
-        assert (row["ratio"] is None) == row["work"].startswith("Resident memory")
+        assert (row["ratio"] is None) == bool(WITHOUT_BASELINE.search(row["work"]))
         assert (row["met"] is None) == (row["target"] is None)
     measured = [[name for name, peer in row["peers"].items() if peer["median"]] for row in rows]
     assert (measured.count(PEERS), measured.count(["Java"])) == (8, 4), result.stdout
