@@ -92,6 +92,7 @@ target_link_libraries(bergd PRIVATE bergd_daemon)
 include(GNUInstallDirs)
 install(TARGETS bergd)
 install(FILES README.md LICENSE conf/bergd.ini TYPE DOC)
+install(FILES scripts/spark_compact.py DESTINATION ${CMAKE_INSTALL_DATADIR}/bergd)
 install(DIRECTORY docs TYPE DOC PATTERN __pycache__ EXCLUDE)
 install(FILES conf/bergd.sysusers DESTINATION lib/sysusers.d RENAME bergd.conf)
 # The unit names the binary by its full path, which `cmake --install --prefix` may still change.

@@ -18,6 +18,10 @@ suite_crash() {
     run_on_release tests/proofs/test_crash.py "$@"
 }
 
+suite_churn() {
+    run_proof churn "$@"
+}
+
 suite_cluster() {
     run_on_release tests/proofs/test_cluster.py "$@"
 }

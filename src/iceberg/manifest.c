@@ -5,8 +5,8 @@
 #include "manifest_format.h"
 #include "tuple.h"
 
-/* The column of a position delete file that names the data file. */
-#define TARGET_COLUMN 2147483546
+/* The column of a position delete file that names the data file, and DuckDB's number for it. */
+static const int64_t target_columns[] = { 2147483546, 2147483646 };
 
 enum {
     STATUS,
@@ -194,14 +194,14 @@ static struct slice find_bound(const struct metrics *bounds, int64_t column)
 
 const char *manifest_entry_target(struct arena *arena, const struct manifest_entry *entry)
 {
-    struct slice lower = find_bound(&entry->metrics[METRIC_LOWER], TARGET_COLUMN);
-    struct slice upper = find_bound(&entry->metrics[METRIC_UPPER], TARGET_COLUMN);
-
     if (entry->content != CONTENT_POSITION_DELETES)
         return NULL;
-    if (entry->target)
-        return arena_strdup(arena, entry->target);
-    return lower.len > 0 && upper.len > 0 && rope_equals(ROPE_OF(lower), upper)
-               ? arena_strndup(arena, lower.data, lower.len)
-               : NULL;
+    for (size_t i = 0; !entry->target && i < ARRAY_LEN(target_columns); i++) {
+        struct slice lower = find_bound(&entry->metrics[METRIC_LOWER], target_columns[i]);
+        struct slice upper = find_bound(&entry->metrics[METRIC_UPPER], target_columns[i]);
+
+        if (lower.len > 0 && upper.len > 0 && rope_equals(ROPE_OF(lower), upper))
+            return arena_strndup(arena, lower.data, lower.len);
+    }
+    return arena_strdup(arena, entry->target);
 }

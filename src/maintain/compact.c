@@ -23,10 +23,10 @@
 
 /* How many times its compact_quiet a rewrite waits for a table that is written again. */
 #define QUIET_PATIENCE 3
+#define QUIET_POLL_MS 200
 
 #define WORKER_RETRY_MS HOUR_MS
 
-#define TOO_LARGE "it is larger than compact_max_size"
 #define NEVER_QUIET                                                                                \
     "it needs compacting, but is never quiet for compact_quiet; if its writers retry conflicts, "  \
     "set the table property bergd.compact-quiet=0"
@@ -66,13 +66,19 @@ static void note_skipped(const struct step *step, const char *why)
     note(step, arena_printf(step->arena, "skipped, because %s", why), true);
 }
 
-static int64_t total_bytes(const struct inventory *inventory)
+/* Why none of the table's files can be rewritten, or NULL. */
+static const char *find_obstacle(const struct round *round)
 {
-    int64_t total = 0;
+    const struct live_files *files = &round->inventory.files;
+    int64_t bytes = 0;
 
-    for (size_t i = 0; i < inventory->files.count; i++)
-        total = number_add(total, inventory->files.items[i]->bytes);
-    return total;
+    if (metadata_format_version(round->step->table) > 2)
+        return "format version 3 has row lineage, which must be carried over";
+    for (size_t i = 0; i < files->count; i++)
+        bytes = number_add(bytes, files->items[i]->bytes);
+    return bytes > round->step->warehouse->config->compact_max_bytes
+               ? "it is larger than compact_max_size"
+               : NULL;
 }
 
 static int64_t random_snapshot_id(void)
@@ -87,7 +93,6 @@ static int64_t random_snapshot_id(void)
 static bool plan_round(struct round *round, bool *ret_work, struct error *err)
 {
     const struct step *step = round->step;
-    int64_t max_bytes = step->warehouse->config->compact_max_bytes;
     int64_t file_bytes = DEFAULT_FILE_BYTES;
     struct snapshot head;
 
@@ -104,8 +109,8 @@ static bool plan_round(struct round *round, bool *ret_work, struct error *err)
     if (!snapshots_find_current(step->table, step->arena, &head))
         return true;
     step_progress(step, "planning");
-    if (!head.manifest_list || head.totals[TOTAL_BYTES] > max_bytes) {
-        note_skipped(step, head.manifest_list ? TOO_LARGE : "its snapshot has no manifest list");
+    if (!head.manifest_list) {
+        note_skipped(step, "its snapshot has no manifest list");
         return true;
     }
     if (!inventory_take(&round->inventory, &step->territory, step->table, err)) {
@@ -113,10 +118,7 @@ static bool plan_round(struct round *round, bool *ret_work, struct error *err)
             note_skipped(step, err->message);
         return err->code == ERR_INVALID;
     }
-    const char *obstacle = metadata_format_version(step->table) > 2
-                               ? "format version 3 has row lineage, which must be carried over"
-                           : total_bytes(&round->inventory) > max_bytes ? TOO_LARGE
-                                                                        : NULL;
+    const char *obstacle = find_obstacle(round);
 
     round->plan = plan_bins(&round->inventory, file_bytes, obstacle);
     if (round->plan.skipped)
@@ -179,7 +181,8 @@ static bool compose(void *context, const struct call *call, const struct metadat
 
     (void)call;
     round->is_committed = false;
-    if (!quiet_left_ms(round->step, base, &left_ms, err))
+    if (!step_quiet_ms(round->step->warehouse, base, &round->quiet_ms, err) ||
+        !quiet_left_ms(round->step, round->quiet_ms, &left_ms, err))
         return false;
     round->is_disturbed = left_ms > 0;
     if (round->is_disturbed || !stage(round, base, err))
@@ -207,18 +210,23 @@ static bool try_commit(struct round *round, struct error *err)
 static bool commit_when_quiet(struct round *round, struct error *err)
 {
     struct step *step = round->step;
-    struct deadline patience = deadline_in(QUIET_PATIENCE * round->quiet_ms);
-    bool is_quiet;
+    struct deadline start = deadline_in(0);
+    int64_t left_ms;
 
-    do {
-        if (!quiet_await(step, patience, &is_quiet, err) || (is_quiet && !try_commit(round, err)))
+    while (pulse_beat(step->territory.pulse, err) &&
+           quiet_left_ms(step, round->quiet_ms, &left_ms, err)) {
+        if (left_ms <= 0 && !try_commit(round, err))
             return false;
-    } while (is_quiet && round->is_disturbed && deadline_left_ms(patience) > 0);
-    if (!is_quiet || round->is_disturbed) {
-        note(step, NEVER_QUIET, false);
-        step->next_ms = clock_now_ms() + round->quiet_ms;
+        if (left_ms <= 0 && !round->is_disturbed)
+            return true;
+        if (-deadline_left_ms(start) > QUIET_PATIENCE * round->quiet_ms) {
+            note(step, NEVER_QUIET, false);
+            step->next_ms = clock_now_ms() + round->quiet_ms;
+            return true;
+        }
+        deadline_pause(deadline_in(MINUTE_MS), QUIET_POLL_MS);
     }
-    return true;
+    return false;
 }
 
 static void count_work(const struct round *round)
@@ -269,7 +277,7 @@ static bool run_round(struct step *step, bool *ret_again, struct error *err)
 
     *ret_again = false;
     if (!step_quiet_ms(step->warehouse, step->table, &round.quiet_ms, err) ||
-        !quiet_left_ms(step, step->table, &left_ms, err))
+        !quiet_left_ms(step, round.quiet_ms, &left_ms, err))
         return false;
     if (left_ms > 0 && !quiet_put_off(step, round.quiet_ms, left_ms))
         return true;

@@ -7,7 +7,8 @@
 #include "bergd/base/number.h"
 
 /* Each takes some 300 bytes here. */
-#define MAX_FILES 1000000
+#define MAX_FILES 500000
+#define TOO_MANY "it has more than %d files"
 
 #define ENCRYPTED "it has encrypted files"
 
@@ -106,7 +107,7 @@ static bool add_file(void *context, const struct manifest_entry *entry, struct e
     if (entry->is_encrypted)
         return error_set(err, ERR_INVALID, ENCRYPTED);
     if (inventory->files.count == MAX_FILES)
-        return error_set(err, ERR_INVALID, "it has more than %d files", MAX_FILES);
+        return error_set(err, ERR_INVALID, TOO_MANY, MAX_FILES);
     /* One file may hold many of version 3's deletion vectors. */
     if (text_equal_nocase(entry->format, "puffin"))
         return true;
@@ -117,7 +118,10 @@ static bool add_file(void *context, const struct manifest_entry *entry, struct e
     return true;
 }
 
-/* As in Java, a delete file with one target applies to that, whatever partition it claims. */
+/*
+ * A delete file with one target applies to that, whatever partition it claims. DuckDB's claim one
+ * of the newest spec even for files of an earlier one.
+ */
 static void sort_file(struct inventory *inventory, struct live_file *file)
 {
     struct partition *partition = file->partition;
@@ -191,6 +195,8 @@ static bool read_head(struct inventory *inventory, const struct metadata *table,
 
     if (!snapshots_find_current(table, &inventory->arena, head) || !head->manifest_list)
         return error_set(err, ERR_CONFLICT, "the main branch has no manifest list any more");
+    if (head->totals[TOTAL_DATA_FILES] > MAX_FILES && seen == 0)
+        return error_set(err, ERR_INVALID, TOO_MANY, MAX_FILES);
     if (!list_open(inventory->territory, &scratch, head->manifest_list, &refs, err) ||
         !list_check_whole(table, head, &refs, err))
         return false;

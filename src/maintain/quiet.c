@@ -4,37 +4,20 @@
 #include "bergd/store/upkeep.h"
 
 #define SINCE "put-off-since-ms"
-#define PAUSE_MS 200
 
 /* A table is never quiet if it has not been for this many times its compact_quiet. */
 #define RESTLESS_PERIODS 6
 
-bool quiet_left_ms(const struct step *step, const struct metadata *table, int64_t *ret,
-                   struct error *err)
+bool quiet_left_ms(const struct step *step, int64_t quiet_ms, int64_t *ret, struct error *err)
 {
-    int64_t quiet_ms;
     int64_t last_ms;
 
     *ret = 0;
     if (!step_is_scheduled(step) || crew_should_hurry(step->order->crew, step->entry.id))
         return true;
-    if (!step_quiet_ms(step->warehouse, table, &quiet_ms, err) ||
-        !store_last_commit_ms(step->warehouse->catalog->store, step->entry.id, &last_ms, err))
+    if (!store_last_commit_ms(step->warehouse->catalog->store, step->entry.id, &last_ms, err))
         return false;
     *ret = MIN(quiet_ms, last_ms + quiet_ms - clock_now_ms());
-    return true;
-}
-
-bool quiet_await(const struct step *step, struct deadline patience, bool *ret, struct error *err)
-{
-    int64_t left_ms;
-
-    do {
-        if (!pulse_beat(step->territory.pulse, err) ||
-            !quiet_left_ms(step, step->table, &left_ms, err))
-            return false;
-    } while (left_ms > 0 && deadline_pause(patience, MIN(left_ms, PAUSE_MS)));
-    *ret = left_ms <= 0;
     return true;
 }
 

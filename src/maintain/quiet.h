@@ -4,11 +4,7 @@
 #include "step.h"
 
 /* How long until the table has had no commit for long enough. 0 or less if nothing need wait. */
-bool quiet_left_ms(const struct step *step, const struct metadata *table, int64_t *ret,
-                   struct error *err);
-
-/* Waits for that, and sets whether it came about before `patience` ran out. */
-bool quiet_await(const struct step *step, struct deadline patience, bool *ret, struct error *err);
+bool quiet_left_ms(const struct step *step, int64_t quiet_ms, int64_t *ret, struct error *err);
 
 /*
  * Notes that compaction was put off, and sets when to try again. Returns true, now and then, if

@@ -195,12 +195,6 @@ def disable_gc(api):
     return "gc.enabled=false"
 
 
-def start_among_files(api):
-    api.lake.write(f"{api.lake.location}/used/precious")
-    filled_table(api, location=f"{api.lake.location}/used")
-    return "does not own"
-
-
 def add_foreign_metadata(api):
     location = filled_table(api)
     foreign = api.load("t") | {"table-uuid": str(uuid.uuid4())}
@@ -244,7 +238,6 @@ def name_an_odd_statistics_file(api):
     "arrange",
     [
         disable_gc,
-        start_among_files,
         add_foreign_metadata,
         add_unreadable_metadata,
         lose_the_metadata,

@@ -19,6 +19,8 @@ def least_caller(route):
         return "neighbour"
     if path == "/bergd/v1/warehouses":
         return "stranger"
+    if path.endswith("/maintenance"):
+        return "neighbour"
     if path.startswith("/bergd/"):
         return "admin" if "{warehouse}" in path else "owner"
     reads = method in ("GET", "HEAD") or path.endswith(("/metrics", "/sign"))

@@ -1,6 +1,14 @@
-/* Manifest lists and manifests, in every codec. */
-#include "bergd/iceberg/manifest.h"
+/* Manifest lists and manifests, in every codec. Whatever is read can be written and read again. */
+#include "bergd/iceberg/manifest_writer.h"
 #include "fuzz.h"
+
+#define COLUMN(id, type) "{\"id\":" #id ",\"name\":\"c" #id "\",\"required\":false,\"type\":\"" type "\"}"
+#define IDENTITY(id) "{\"source-id\":" #id ",\"name\":\"c" #id "\",\"transform\":\"identity\"}"
+#define COLUMNS COLUMN(1, "long") "," COLUMN(2, "double") "," COLUMN(3, "decimal(9,2)")
+#define SPEC IDENTITY(1) "," IDENTITY(2) "," IDENTITY(3)
+#define TABLE                                                                                                          \
+    "{\"format-version\":1,\"location\":\"s3://b/t\",\"last-updated-ms\":1,\"last-column-id\":3,"                      \
+    "\"schema\":{\"type\":\"struct\",\"fields\":[" COLUMNS "]},\"partition-spec\":[" SPEC "]}"
 
 static bool visit_manifest(void *context, const struct manifest_ref *manifest, struct error *err)
 {
@@ -18,11 +26,36 @@ static bool visit_file(void *context, enum file_status status, const char *path,
     return true;
 }
 
+static bool copy_entry(void *writer, const struct manifest_entry *entry, struct error *err)
+{
+    (void)err;
+    if (writer)
+        manifest_writer_add(writer, entry);
+    return true;
+}
+
+static void copy_manifest(struct arena *arena, struct slice input, struct error *err)
+{
+    struct manifest_ref ref = manifest_ref_bare("");
+    const struct partitioning *partitioning;
+    struct metadata *table;
+
+    require(metadata_parse(KIND_TABLE, slice_of(TABLE), &(struct lease){ 0 }, &table, err));
+    require(partitioning_of(metadata_keep(arena, table), arena, 0, &partitioning, err));
+    struct manifest_writer *writer = manifest_writer_new(arena, table, partitioning, false, 1);
+
+    require(manifest_read_live(input, &ref, partitioning, copy_entry, writer, err) || err->code == ERR_CORRUPT);
+    struct slice copy = manifest_writer_finish(writer, &ref);
+
+    ref.sequence = 0;
+    require(manifest_read_live(copy, &ref, partitioning, copy_entry, NULL, err));
+}
+
 static void fuzz(struct arena *arena, struct slice input, struct error *err)
 {
     struct manifest_ref ref = manifest_ref_bare("");
 
-    (void)arena;
+    copy_manifest(arena, input, err);
     require(manifest_list_read(input, visit_manifest, NULL, err) || err->code == ERR_CORRUPT);
     require(manifest_read(input, &ref, visit_file, NULL, err) || err->code == ERR_CORRUPT);
 }

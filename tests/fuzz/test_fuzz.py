@@ -156,9 +156,26 @@ def avro():
 
     odd = ["null", {"type": "map", "values": {"type": "array", "items": "double"}}]
     fixed = {"type": "fixed", "name": "x", "size": 1}
-    file = record("file", field(100, "string"), field(9, odd), field(8, fixed))
-    schema = record("e", field(0, "int"), field(2, file), field(500, "string"), field(501, "long"))
-    row = {"f0": 1, "f2": {"f100": "a", "f9": {"k": [1.0]}, "f8": b"x"}, "f500": "m", "f501": 9}
+    bounds = {"type": "array", "items": record("b", field(126, "int"), field(127, "bytes"))}
+    parts = [field(1000 + n, ["null", kind]) for n, kind in enumerate(["int", "float", "bytes"])]
+    flags = [field(509, "boolean"), field(510, ["null", "bytes"]), field(511, ["null", "bytes"])]
+    facts = {
+        100: ("string", "a"),
+        101: ("string", "PARQUET"),
+        102: (record("p", *parts), {"f1000": 1, "f1001": 1.0, "f1002": b"\xff"}),
+        103: ("long", 1),
+        104: ("long", 1),
+        125: (bounds, [{"f126": 1, "f127": b"a"}]),
+        9: (odd, {"k": [1.0]}),
+        8: (fixed, b"x"),
+    }
+    file = record("file", *(field(id_, kind) for id_, (kind, _) in facts.items()))
+    summaries = field(507, {"type": "array", "items": record("s", *flags)})
+    schema = record(
+        "e", field(0, "int"), field(2, file), field(500, "string"), field(501, "long"), summaries
+    )
+    row = {"f0": 1, "f2": {f"f{id_}": value for id_, (_, value) in facts.items()}}
+    row |= {"f500": "m", "f501": 9, "f507": [{"f509": False, "f510": b"a", "f511": None}]}
     seeds = []
     for codec in ("null", "deflate", "snappy", "zstandard"):
         out = io.BytesIO()

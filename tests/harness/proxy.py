@@ -20,6 +20,17 @@ class Request:
     client_port: int
 
 
+class Forwarded(tuple):
+    """The status and the body, with those of the store's headers that PyArrow needs."""
+
+    NAMES = ("ETag", "Content-Range", "Last-Modified")
+
+    def __new__(cls, status, body, headers):
+        answer = super().__new__(cls, (status, body))
+        answer.headers = headers
+        return answer
+
+
 def s3_error(status, code):
     return status, f"<Error><Code>{code}</Code><Message>injected</Message></Error>".encode()
 
@@ -40,8 +51,19 @@ class Proxy:
             protocol_version = "HTTP/1.1"
             disable_nagle_algorithm = True
 
+            def read_body(self):
+                if self.headers.get("Transfer-Encoding") != "chunked":
+                    return self.rfile.read(int(self.headers.get("Content-Length", 0)))
+                # It stays in its chunks, since that header is signed.
+                body, size = b"", None
+                while size != 0:
+                    line = self.rfile.readline()
+                    size = int(line, 16)
+                    body += line + self.rfile.read(size + 2)
+                return body
+
             def handle_any(self):
-                body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+                body = self.read_body()
                 headers = {name.lower(): value for name, value in self.headers.items()}
                 port = self.client_address[1]
                 answer = proxy.answer(Request(self.command, self.path, headers, body, port))
@@ -49,9 +71,15 @@ class Proxy:
                 if answer:
                     with contextlib.suppress(ConnectionError):
                         self.send_response(answer[0])
-                        self.send_header("Content-Length", str(len(answer[1])))
+                        length = {"Content-Length": str(len(answer[1]))}
+                        for header in (length | getattr(answer, "headers", {})).items():
+                            self.send_header(*header)
                         self.end_headers()
                         self.wfile.write(answer[1])
+
+            def handle(self):
+                with contextlib.suppress(ConnectionError):
+                    super().handle()
 
             do_GET = do_PUT = do_POST = do_DELETE = do_HEAD = handle_any
 
@@ -67,7 +95,10 @@ class Proxy:
             upstream.request(request.method, request.path, request.body, request.headers)
             response = upstream.getresponse()
             body, coding = response.read(), response.getheader("Content-Encoding")
-            return response.status, gzip.decompress(body) if coding == "gzip" else body
+            names = Forwarded.NAMES + ("Content-Length",) * (request.method == "HEAD")
+            headers = {name: response.headers[name] for name in names if name in response.headers}
+            body = gzip.decompress(body) if coding == "gzip" else body
+            return Forwarded(response.status, body, headers)
 
     def answer(self, request):
         if RECORD in unquote(request.path) or RECORD.encode() in request.body:

@@ -57,6 +57,8 @@ def furnish(api, ns, make=True):
             "commit": {"table-changes": [{"identifier": ident("t", ns)}]},
             "undrop": {"source": ident("spare-view", ns)},
             "verify": {"path": [ns]},
+            "maintain": {"path": [ns, "empty"]},
+            "adopt": {"path": [ns, "empty"]},
             "sign": {"method": "GET", "uri": file_url, "region": "us-east-1", "headers": {}},
         }
         namespace = ns + "%1Fempty" * template.endswith("{namespace}")

@@ -9,7 +9,7 @@ import fastavro
 import pyarrow as pa
 
 from . import clients
-from .api import ok
+from .api import append, ok
 from .support import wait_for
 
 WORKER = {"worker_python": sys.executable}
@@ -120,3 +120,75 @@ def runs(api):
     """The detail of each run's event."""
     sql = "SELECT detail FROM events WHERE type = 'table.maintain' ORDER BY id"
     return [json.loads(detail) for (detail,) in api.daemon.query(sql)]
+
+
+class Gate:
+    """A worker that starts only once it is let through, which is after bergd has made its plan."""
+
+    def __init__(self, folder):
+        self.closed, self.pid_file = folder / "gate-closed", folder / "gate-pid"
+        program = folder / "gated-python"
+        program.write_text(
+            f"#!/bin/sh\necho $$ >{self.pid_file}.new && mv {self.pid_file}.new {self.pid_file}\n"
+            f"while [ -e {self.closed} ]; do sleep 0.02; done\n"
+            f'exec {sys.executable} "$@"\n'
+        )
+        program.chmod(0o755)
+        self.settings = {"worker_python": program}
+
+    def close(self):
+        self.pid_file.unlink(missing_ok=True)
+        self.closed.touch()
+
+    def await_worker(self):
+        wait_for(self.pid_file.exists, "the worker")
+        return int(self.pid_file.read_text())
+
+    def open(self):
+        self.closed.unlink()
+
+
+def head_of(metadata):
+    return next(
+        snapshot
+        for snapshot in metadata["snapshots"]
+        if snapshot["snapshot-id"] == metadata["current-snapshot-id"]
+    )
+
+
+def commit_entry(api, name="t", **data_file):
+    """Adds a file that no engine here would, as a changed copy of the newest entry."""
+    metadata, lake = api.load(name), api.lake
+    body = append(metadata)
+    snapshot = body["updates"][0]["snapshot"]
+    refs, list_schema, _ = read_avro(lake, head_of(metadata)["manifest-list"])
+    entries, schema, header = read_avro(lake, refs[0]["manifest_path"])
+    entry = entries[0] | {"status": 1, "snapshot_id": snapshot["snapshot-id"]}
+    entry |= {"sequence_number": None, "data_file": entry["data_file"] | data_file}
+    deletes = entry["data_file"]["content"] != 0
+    data = write_avro([entry], schema, header | {"content": "deletes" if deletes else "data"})
+    ref = refs[0] | {
+        "manifest_path": snapshot["manifest-list"].replace("snap-", "m-"),
+        "manifest_length": len(data),
+        "content": int(deletes),
+        "sequence_number": snapshot["sequence-number"],
+        "added_snapshot_id": snapshot["snapshot-id"],
+        "added_files_count": 1,
+        "existing_files_count": 0,
+        "deleted_files_count": 0,
+        "partitions": None,
+    }
+    lake.write(ref["manifest_path"], data)
+    lake.write(snapshot["manifest-list"], write_avro([*refs, ref], list_schema))
+    return api.commit(name, body)
+
+
+def cut_at_a_block(lake, path):
+    """Leaves a sound Avro file that lacks its last record."""
+    records, schema, header = read_avro(lake, path)
+    whole, marker = lake.read(path), lake.read(path)[-16:]
+    assert len(records) > 1
+    if whole.count(marker) <= 2:
+        whole = write_avro(records, schema, header, sync_interval=1, sync_marker=marker)
+    lake.write(path, whole[: whole.rindex(marker, 0, -16) + 16])
+    assert len(read_avro(lake, path)[0]) == len(records) - 1

@@ -13,6 +13,7 @@ import uuid
 
 import pytest
 
+from harness import upkeep
 from harness.api import (
     SCHEMA,
     append,
@@ -303,6 +304,39 @@ def test_a_purge_and_its_record_end_as_they_should(rig, make_daemon, long, dice,
                 break
             cases += 1
         check_the_record(api, make_daemon)
+        api.daemon.stop()
+    assert cases > 0
+    report(faults=cases)
+
+
+def test_maintenance_loses_no_row_and_is_finished_later(rig, long, dice, report):
+    cases = 0
+    for place, fault in choose_faults(long, dice):
+        api, faulty = rig(place, fault, upkeep.WORKER, warehouse=upkeep.EAGER)
+        table = upkeep.make_table(api, appends=1)
+        # A run makes some sixty calls, and takes seconds.
+        for nth in itertools.count(dice.randint(1, 3), 3) if long else [dice.randint(1, 30)]:
+            for number in range(4):
+                upkeep.add(table, number)
+            expected = upkeep.ids(table)
+            job = upkeep.start_job(api)
+
+            def is_over(api=api, job=job):
+                return api.daemon.query(f"SELECT 1 FROM jobs WHERE id = {job} AND state >= 2")
+
+            faulty.arm(nth)
+            wait_for(lambda faulty=faulty: faulty.fired() or is_over(), "the fault")
+            time.sleep(0.5 * faulty.lasting)
+            faulty.disarm()
+            upkeep.await_job(api, job)
+
+            assert upkeep.ids(table) == expected, (place, fault, nth)
+            upkeep.maintain(api, "--orphan-age", "0")
+            upkeep.check_exact(api)
+            assert (len(upkeep.data_files(table)), upkeep.ids(table)) == (1, expected)
+            if not faulty.fired():
+                break
+            cases += 1
         api.daemon.stop()
     assert cases > 0
     report(faults=cases)

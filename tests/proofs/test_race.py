@@ -4,21 +4,26 @@ import time
 
 import pytest
 
-from harness import storage
+from harness import storage, upkeep
 from harness.api import ok, table_path
 from harness.ledger import TABLES, Ledger, writing
 from harness.sweeps import await_sweep
+
+BRIEF = {"history.expire.max-snapshot-age-ms": "2000"}
+SCHEDULED = {"maintenance": "on", "compact_quiet": "0"}
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgres"])
 def test_requests_background_work_and_reloads(serve, make_database, long, dice, report, kind):
     api = serve(
         "minio",
-        server={"cache_size": "256KiB"},
-        warehouse=storage.sts("minio") | {"purge_delay": "0", "checkpoint_after": "2"},
+        server={"cache_size": "256KiB"} | upkeep.WORKER,
+        warehouse=storage.sts("minio") | {"purge_delay": "0", "checkpoint_after": "2"} | SCHEDULED,
         database=make_database(kind),
     )
     ledger, end = Ledger(api, "n"), time.monotonic() + (120 if long else 10)
+
+    table = upkeep.make_table(api, appends=5, properties=BRIEF)
 
     with writing(ledger, [api], 8, dice):
         while time.monotonic() < end:
@@ -27,9 +32,12 @@ def test_requests_background_work_and_reloads(serve, make_database, long, dice, 
                 ok(api.request("GET", table_path(name, "n"), headers))
             ok(api.post(api.own("verify"), {"path": ["n", dice.choice(TABLES)]}))
             assert api.get("/bergd/v1/backup").ok
+            upkeep.start_job(api)
             if dice.random() < 0.1:
                 api.daemon.reload()
 
     ledger.check(api)
+    upkeep.maintain(api)
+    assert (len(upkeep.data_files(table)), upkeep.ids(table)) == (1, [*range(5)])
     await_sweep(api)
     report(**ledger.counts)

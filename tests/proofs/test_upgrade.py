@@ -20,10 +20,11 @@ from harness.daemon import bergd
 from harness.disk import DISK_FAULTS, FaultyDisk
 from harness.recovery import check_the_record
 from harness.sweeps import AT_ONCE, await_event, await_sweep, make_due
+from harness.upkeep import maintain
 
 STORED = Path(__file__).parent / "stored"
 FILES = sorted(STORED.glob("*.json"))
-TABLES = ["namespaces", "entries", "claims", "events", "receipts"]
+TABLES = ["namespaces", "entries", "claims", "events", "receipts", "expiries", "loans", "upkeep"]
 
 
 @pytest.fixture
@@ -46,6 +47,18 @@ def contents_of(api):
     return {json.dumps(name): value for name, value in api.contents().items()}
 
 
+def add_maintained_tables(api):
+    """One with files that wait to be deleted, and one that another was registered from."""
+    brief = {"history.expire.max-snapshot-age-ms": "0", "bergd.maintenance.compact": "off"}
+    api.commit(
+        "expired", append(api.commit("expired", append(api.create("expired", properties=brief))))
+    )
+    assert maintain(api, name="expired")["expire"] == {"snapshots": 1}
+    copy = api.create("lender") | {"location": f"{api.lake.location}/copy"}
+    api.lake.write(f"{copy['location']}/1.metadata.json", json.dumps(copy).encode())
+    ok(api.try_register("copy", f"{copy['location']}/1.metadata.json"))
+
+
 def test_what_it_stores_now_is_among_the_files(make_daemon, lake, tmp_path):
     api = make_daemon(lake).start().admin()
     [(version,)] = api.daemon.query("PRAGMA user_version")
@@ -66,6 +79,8 @@ def test_what_it_stores_now_is_among_the_files(make_daemon, lake, tmp_path):
         ok(api.post("namespaces", {"namespace": ["once"]}, headers={"Idempotency-Key": "k"}))
     else:
         api.views = lambda _: []
+    if version > 5:
+        add_maintained_tables(api)
     stored = {"contents": contents_of(api)}
     api.daemon.stop()
     stored["sql"] = sql_of(api.daemon.database.file)
