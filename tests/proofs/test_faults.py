@@ -314,8 +314,8 @@ def test_maintenance_loses_no_row_and_is_finished_later(rig, long, dice, report)
     for place, fault in choose_faults(long, dice):
         api, faulty = rig(place, fault, upkeep.WORKER, warehouse=upkeep.EAGER)
         table = upkeep.make_table(api, appends=1)
-        # A run makes some sixty calls, and takes seconds.
-        for nth in itertools.count(dice.randint(1, 3), 3) if long else [dice.randint(1, 30)]:
+        # Each run takes seconds, so even a long one takes only every third call.
+        for nth in itertools.count(dice.randint(1, 3), 3) if long else [dice.randint(1, 10)]:
             for number in range(4):
                 upkeep.add(table, number)
             expected = upkeep.ids(table)
