@@ -45,20 +45,12 @@ static void print_report(struct arena *arena, const json_t *total, bool dry_run)
 
 static enum exit_status adopt(const struct invocation *invocation, struct error *err)
 {
-    bool dry_run = pairs_get(&invocation->flags, "dry-run");
-    json_auto_t *body = json_pack("{s:b}", "dry-run", dry_run);
-    json_t *total;
-    enum exit_status status =
-        job_request_run(invocation,
-                        &(struct job_request){ "adopt", body, "results", describe_progress },
-                        &total, err);
+    json_auto_t *body = json_pack("{s:b}", "dry-run",
+                                  pairs_get(&invocation->flags, "dry-run") != NULL);
+    struct job_request request = { "adopt",           body,        "results", WORDS("failed"),
+                                   describe_progress, print_report };
 
-    if (status != EXIT_DONE)
-        return status;
-    json_object_set_new(total, "ok", json_boolean(member_int(total, "failed") == 0));
-    if (!print_json(invocation, total))
-        print_report(invocation->arena, total, dry_run);
-    return member_bool(total, "ok") ? EXIT_DONE : EXIT_FAILED;
+    return job_request_run(invocation, &request, err);
 }
 
 const struct command adopt_command = {

@@ -85,16 +85,28 @@ static bool run_in(struct arena *arena, struct remote *remote, const struct job_
     return over;
 }
 
+static enum exit_status conclude(const struct invocation *invocation,
+                                 const struct job_request *request, json_t *total)
+{
+    bool ok = true;
+
+    for (const char *const *fault = request->faults; *fault; fault++)
+        ok &= member_int(total, *fault) == 0;
+    json_object_set_new(total, "ok", json_boolean(ok));
+    if (!print_json(invocation, total))
+        request->print(invocation->arena, total, member_bool(request->body, "dry-run"));
+    return ok ? EXIT_DONE : EXIT_FAILED;
+}
+
 enum exit_status job_request_run(const struct invocation *invocation,
-                                 const struct job_request *request, json_t **ret_total,
-                                 struct error *err)
+                                 const struct job_request *request, struct error *err)
 {
     struct arena *arena = invocation->arena;
     struct target target;
     struct remote *remote;
     struct strings warehouses;
+    json_t *total = json_keep(arena, json_pack("{s:b, s:[]}", "ok", false, request->list));
 
-    *ret_total = json_keep(arena, json_pack("{s:b, s:[]}", "ok", false, request->list));
     if (!target_parse(arena, invocation->operand, &target, err) ||
         !remote_open(invocation, target.path, &remote, err))
         return EXIT_BAD_INPUT;
@@ -102,9 +114,9 @@ enum exit_status job_request_run(const struct invocation *invocation,
         return EXIT_FAILED;
     json_object_set_new(request->body, "path", names_to_json(target.names));
     for (size_t i = 0; i < warehouses.count; i++) {
-        if (!run_in(arena, remote, request, warehouses.items[i], *ret_total, err))
+        if (!run_in(arena, remote, request, warehouses.items[i], total, err))
             return EXIT_FAILED;
     }
     *err = (struct error){ 0 }; /* of an outage that has passed */
-    return EXIT_DONE;
+    return conclude(invocation, request, total);
 }

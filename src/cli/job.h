@@ -4,16 +4,17 @@
 #include "remote.h"
 
 struct job_request {
-    const char *route; /* below a warehouse's, and the verb for messages */
-    json_t *body;      /* all but the path */
-    const char *list;  /* the member of a report that has an object for each finding */
+    const char *route;         /* below a warehouse's, and the verb for messages */
+    json_t *body;              /* all but the path */
+    const char *list;          /* the member of a report that has an object for each finding */
+    const char *const *faults; /* the counts that make the command fail */
     const char *(*describe_progress)(struct arena *arena, const json_t *report);
+    void (*print)(struct arena *arena, const json_t *total, bool dry_run);
 };
 
 /*
- * Runs the job for the command's PATH, or in every warehouse if there is none. Sets the sum of the
- * reports, in which each finding also has its "warehouse".
+ * Runs the job for the command's PATH, or in every warehouse if there is none. Prints the sum of
+ * the reports, in which each finding also has its "warehouse".
  */
 enum exit_status job_request_run(const struct invocation *invocation,
-                                 const struct job_request *request, json_t **ret_total,
-                                 struct error *err);
+                                 const struct job_request *request, struct error *err);

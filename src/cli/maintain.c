@@ -104,24 +104,15 @@ static bool read_orphan_age(const char *text, json_t *body, struct error *err)
 
 static enum exit_status maintain(const struct invocation *invocation, struct error *err)
 {
-    bool dry_run = pairs_get(&invocation->flags, "dry-run");
     const char *orphan_age = pairs_get(&invocation->flags, "orphan-age");
-    json_auto_t *body = json_pack("{s:b}", "dry-run", dry_run);
-    json_t *total;
+    json_auto_t *body = json_pack("{s:b}", "dry-run",
+                                  pairs_get(&invocation->flags, "dry-run") != NULL);
+    struct job_request request = { "maintain",        body,        "results", WORDS("failed"),
+                                   describe_progress, print_report };
 
     if (orphan_age && !read_orphan_age(orphan_age, body, err))
         return EXIT_BAD_INPUT;
-    enum exit_status status =
-        job_request_run(invocation,
-                        &(struct job_request){ "maintain", body, "results", describe_progress },
-                        &total, err);
-
-    if (status != EXIT_DONE)
-        return status;
-    json_object_set_new(total, "ok", json_boolean(member_int(total, "failed") == 0));
-    if (!print_json(invocation, total))
-        print_report(invocation->arena, total, dry_run);
-    return member_bool(total, "ok") ? EXIT_DONE : EXIT_FAILED;
+    return job_request_run(invocation, &request, err);
 }
 
 const struct command maintain_command = {

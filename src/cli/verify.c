@@ -18,7 +18,7 @@ static const char *describe_progress(struct arena *arena, const json_t *report)
     return arena_printf(arena, "Checked %s", describe_work(arena, report));
 }
 
-static void print_report(struct arena *arena, const json_t *total)
+static void print_report(struct arena *arena, const json_t *total, bool dry_run)
 {
     const json_t *problems = json_object_get(total, "problems");
     int64_t missing = member_int(total, "missing");
@@ -28,6 +28,7 @@ static void print_report(struct arena *arena, const json_t *total)
     size_t i;
     const json_t *problem;
 
+    (void)dry_run;
     json_array_foreach (problems, i, problem)
         print_line(stdout, "%-9s %s: %s (%s)", member_text(problem, "problem"),
                    path_spell(arena, path_of(arena, problem)), member_text(problem, "file"),
@@ -41,20 +42,11 @@ static void print_report(struct arena *arena, const json_t *total)
 static enum exit_status verify(const struct invocation *invocation, struct error *err)
 {
     json_auto_t *body = json_object();
-    json_t *total;
-    enum exit_status status =
-        job_request_run(invocation,
-                        &(struct job_request){ "verify", body, "problems", describe_progress },
-                        &total, err);
+    struct job_request request = { "verify",          body,
+                                   "problems",        WORDS("missing", "damaged"),
+                                   describe_progress, print_report };
 
-    if (status != EXIT_DONE)
-        return status;
-    bool ok = member_int(total, "missing") == 0 && member_int(total, "damaged") == 0;
-
-    json_object_set_new(total, "ok", json_boolean(ok));
-    if (!print_json(invocation, total))
-        print_report(invocation->arena, total);
-    return ok ? EXIT_DONE : EXIT_FAILED;
+    return job_request_run(invocation, &request, err);
 }
 
 const struct command verify_command = {

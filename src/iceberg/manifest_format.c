@@ -25,7 +25,8 @@ struct slice summaries_encode(struct arena *arena, const struct field_summary *s
 {
     SCOPED_BUF(out);
 
-    if (avro_put_presence(&out, summaries != NULL)) {
+    avro_put_presence(&out, summaries != NULL);
+    if (summaries) {
         if (count > 0)
             avro_put_long(&out, (int64_t)count);
         for (size_t i = 0; i < count; i++) {

@@ -223,7 +223,8 @@ void tuple_write(struct buf *out, const struct partitioning *partitioning,
                  const struct slice *tuple)
 {
     for (size_t i = 0; i < partitioning->count; i++) {
-        if (avro_put_presence(out, tuple[i].data != NULL))
+        avro_put_presence(out, tuple[i].data != NULL);
+        if (tuple[i].data)
             write_value(out, &partitioning->fields[i].type, tuple[i]);
     }
 }

@@ -36,7 +36,7 @@ bool list_open(const struct territory *territory, struct arena *arena, const cha
                struct manifest_refs *ret, struct error *err)
 {
     SCOPED_ARENA(scratch);
-    struct slice bytes;
+    struct slice bytes = { 0 };
 
     *ret = (struct manifest_refs){ 0 };
     return (open_file(territory, &scratch, path, NOT_STATED, &bytes, err) &&

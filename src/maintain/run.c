@@ -39,7 +39,7 @@ struct run {
     json_t *memo; /* an object for each step, and perhaps a "note" on the whole table */
     struct upkeep upkeep;
     bool ignores_backoff;
-    int64_t rest_ms;
+    int64_t quiet_ms;
     struct deadline custody_grace;
 };
 
@@ -187,7 +187,7 @@ static bool admit_table(struct run *run, bool *ret_on, struct error *err)
     if (!catalog_load_by_id(run->order->warehouse, &scratch, run->entry->id, &entry, &table, err) ||
         (!run->order->by_name && !read_switch(table, SWITCH_PROPERTY, ret_on, err)))
         return err->code == ERR_NO_TABLE;
-    step_quiet_ms(run->order->warehouse, table, &run->rest_ms, &ignored);
+    step_quiet_ms(run->order->warehouse, table, &run->quiet_ms, &ignored);
     json_object_del(run->memo, "table");
     if (!*ret_on) {
         json_object_clear(run->memo);
@@ -237,6 +237,15 @@ static bool save(struct run *run, const json_t *old_notes, struct error *err)
                              &run->upkeep, has_news || order->principal ? report : NULL, err);
 }
 
+/* How long a change to the table does not bring it back to the scheduler. */
+static int64_t rest_ms(int64_t quiet_ms, int64_t work_ms)
+{
+    int64_t usual_ms = MIN(quiet_ms, MINUTE_MS);
+    int64_t earned_ms = MIN(work_ms * REST_PER_WORK, HOUR_MS);
+
+    return MAX(SECOND_MS, MAX(usual_ms, earned_ms));
+}
+
 bool run_table(const struct run_order *order, struct arena *arena, const struct entry *entry,
                struct run_result *ret, struct error *err)
 {
@@ -257,9 +266,7 @@ bool run_table(const struct run_order *order, struct arena *arena, const struct 
     const json_t *old_notes = json_keep(arena, memo_notes(run.memo));
 
     take_steps(&run, &failure);
-    run.upkeep.earliest_ms = clock_now_ms() +
-                             MAX(MAX(SECOND_MS, MIN(run.rest_ms, MINUTE_MS)),
-                                 MIN(-deadline_left_ms(start) * REST_PER_WORK, HOUR_MS));
+    run.upkeep.earliest_ms = clock_now_ms() + rest_ms(run.quiet_ms, -deadline_left_ms(start));
     if (!ret->interrupted)
         return save(&run, old_notes, err);
     run.upkeep.next_ms = 0;

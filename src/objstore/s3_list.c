@@ -42,7 +42,7 @@ static void read_times(const struct pairs *elements, const struct objstore_page 
             modified_ms = INT64_MAX;
         if (!text_equal(member, ""))
             continue;
-        if (keys == keys_before + 1)
+        if (keys == keys_before + 1 && keys_before < files->uris.count)
             files->modified_ms[keys_before] = modified_ms;
         keys_before = keys;
         modified_ms = INT64_MAX;

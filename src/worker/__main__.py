@@ -1,5 +1,6 @@
 """bergd's compaction worker: it rewrites the Parquet files of each task into one."""
 
+import contextlib
 import os
 import sys
 
@@ -19,9 +20,16 @@ def isolate() -> None:
     )
 
 
+def give_way() -> None:
+    """The daemon comes first, for the processor and when memory runs out."""
+    os.nice(10)
+    with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "w") as score:
+        score.write("1000")
+
+
 def main() -> int:
     channel = Channel()
-    os.nice(10)
+    give_way()
     isolate()
     need = f"Compaction needs PyArrow {OLDEST_PYARROW} or newer"
     try:
