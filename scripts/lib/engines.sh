@@ -44,6 +44,10 @@ suite_duckdb() {
     run_with_spark tests/engines/test_duckdb.py tests/engines/test_shared_table.py "$@"
 }
 
+suite_maintenance() {
+    run_with_spark tests/engines/test_upkeep_*.py "$@"
+}
+
 suite_loader() {
     run_engines tests/engines/test_loader.py tests/engines/test_manual.py "$@"
 }
