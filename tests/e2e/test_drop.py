@@ -321,6 +321,7 @@ def test_asking_for_a_dropped_location_cancels_its_purge(serve):
     api = serve(warehouse={"purge_delay": "1s"})
     location = filled_table(api, properties={"write.data.path": f"{api.lake.location}/data"})
     api.lake.write(f"{api.lake.location}/data/rows.parquet")
+    files_of_t = api.lake.files()
     api.drop("t", purge=True)
 
     api.create("u", location=location)
@@ -330,7 +331,7 @@ def test_asking_for_a_dropped_location_cancels_its_purge(serve):
 
     api.drop("u", purge=True)
     await_event(api, "table.purge-withheld")
-    assert api.lake.files() == files
+    assert api.lake.files() == files_of_t
 
 
 def test_a_table_whose_purge_was_cancelled_is_kept_as_a_plain_drop_is(serve):
