@@ -13,6 +13,7 @@ struct custody {
     struct deadline until;
     int64_t recorded_event;
     atomic_bool used;
+    atomic_bool ended;
 };
 
 struct custody *custody_new(struct arena *arena)
@@ -34,6 +35,17 @@ void custody_confirm(struct custody *custody, int64_t recorded_event)
 void custody_withdraw(struct custody *custody)
 {
     custody_confirm(custody, -1);
+}
+
+void custody_end(struct custody *custody)
+{
+    custody->ended = true;
+    custody_withdraw(custody);
+}
+
+bool custody_has_ended(const struct custody *custody)
+{
+    return custody->ended;
 }
 
 bool custody_was_used(struct custody *custody)

@@ -59,7 +59,7 @@ bool territory_fetch(const struct territory *territory, struct arena *arena, con
                      int64_t expected_bytes, struct slice *ret, struct error *err)
 {
     struct fetched *fetched = arena_defer(arena, release, ARENA_NEW(arena, struct fetched, 1));
-    struct deadline deadline = deadline_in(FILE_TIMEOUT_MS);
+    struct deadline deadline = territory_deadline(territory);
 
     /* A store's refusal must fit too. */
     size_t expected = (size_t)MAX(expected_bytes, PEEK_BYTES);
@@ -83,8 +83,8 @@ bool territory_look_for(const struct territory *territory, const char *uri, stru
     SCOPED_BUF(start);
 
     return pulse_beat(territory->pulse, err) &&
-           (objstore_get(territory->warehouse->files, uri, PEEK_BYTES, deadline_in(FILE_TIMEOUT_MS),
-                         &start, err) ||
+           (objstore_get(territory->warehouse->files, uri, PEEK_BYTES,
+                         territory_deadline(territory), &start, err) ||
             err->code == ERR_TOO_LARGE);
 }
 
@@ -92,7 +92,7 @@ bool territory_read_metadata(const struct territory *territory, struct arena *ar
                              const struct entry *entry, const struct metadata **ret,
                              struct error *err)
 {
-    struct deadline deadline = deadline_in(FILE_TIMEOUT_MS);
+    struct deadline deadline = territory_deadline(territory);
     struct metadata *metadata;
 
     while (!files_read_current(territory->warehouse, entry, deadline, &metadata, err)) {

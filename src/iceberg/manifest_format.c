@@ -5,6 +5,9 @@
 #include "bergd/avro/writer.h"
 #include "bergd/base/text.h"
 
+/* No store has longer paths. */
+#define MAX_TEXT_BYTES 4096
+
 const struct metric_map metric_maps[METRIC_KIND_COUNT] = {
     [METRIC_SIZES] = { "column_sizes", 108, 117 },
     [METRIC_VALUES] = { "value_counts", 109, 119 },
@@ -71,6 +74,9 @@ bool value_read_text(struct arena *arena, const struct avro_value *value, const 
 {
     if (value->kind != AVRO_BYTES)
         return error_set(err, ERR_CORRUPT, "an entry has no %s", what);
+    if (value->bytes.len > MAX_TEXT_BYTES)
+        return error_set(err, ERR_CORRUPT, "an entry's %s is longer than %d bytes", what,
+                         MAX_TEXT_BYTES);
     *ret = arena_strndup(arena, value->bytes.data, value->bytes.len);
     return (strlen(*ret) == value->bytes.len && utf8_valid(*ret)) ||
            error_set(err, ERR_CORRUPT, "an entry's %s is not text", what);

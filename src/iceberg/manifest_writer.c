@@ -10,6 +10,11 @@
 /* Version 1 demands the field, and no reader uses it. */
 #define BLOCK_SIZE_BYTES (64 << 20)
 
+struct bounds {
+    struct buf lower;
+    struct buf upper;
+};
+
 struct manifest_writer {
     struct arena *arena;
     struct avro_writer *avro;
@@ -17,7 +22,16 @@ struct manifest_writer {
     bool is_v1;
     struct manifest_ref ref;
     struct field_summary *summaries;
+    struct bounds *bounds; /* the bytes of theirs */
 };
+
+static void free_bounds(void *context)
+{
+    struct bounds *bounds = context;
+
+    buf_free(&bounds->lower);
+    buf_free(&bounds->upper);
+}
 
 static json_t *map_schema(enum metric_kind kind)
 {
@@ -162,9 +176,12 @@ struct manifest_writer *manifest_writer_new(struct arena *arena, const struct me
                  .min_sequence = NOT_STATED,
                  .holds_deletes = holds_deletes },
         .summaries = ARENA_NEW(arena, struct field_summary, partitioning->count),
+        .bounds = ARENA_NEW(arena, struct bounds, partitioning->count),
     };
-    for (size_t i = 0; i < partitioning->count; i++)
+    for (size_t i = 0; i < partitioning->count; i++) {
         writer->summaries[i].nans = NANS_NONE;
+        arena_defer(arena, free_bounds, &writer->bounds[i]);
+    }
     pairs_add(&scratch, &header, "schema", json_to_text(&scratch, schema));
     header_add_number(&scratch, &header, "schema-id", member_int(schema, "schema-id"));
     pairs_add(&scratch, &header, "partition-spec",
@@ -179,12 +196,14 @@ struct manifest_writer *manifest_writer_new(struct arena *arena, const struct me
     return writer;
 }
 
-static struct slice keep(struct arena *arena, struct slice value)
+static struct slice keep(struct buf *room, struct slice value)
 {
-    return (struct slice){ arena_strndup(arena, value.data, value.len), value.len };
+    buf_resize(room, 0);
+    buf_append(room, value.data, value.len);
+    return buf_slice(room);
 }
 
-static void summarize(struct arena *arena, const struct partition_field *field, struct slice value,
+static void summarize(struct bounds *room, const struct partition_field *field, struct slice value,
                       struct field_summary *summary)
 {
     if (!value.data) {
@@ -193,9 +212,9 @@ static void summarize(struct arena *arena, const struct partition_field *field, 
         summary->nans = NANS_SOME;
     } else {
         if (!summary->lower.data || tuple_value_precedes(field, value, summary->lower))
-            summary->lower = keep(arena, value);
+            summary->lower = keep(&room->lower, value);
         if (!summary->upper.data || tuple_value_precedes(field, summary->upper, value))
-            summary->upper = keep(arena, value);
+            summary->upper = keep(&room->upper, value);
     }
 }
 
@@ -210,7 +229,7 @@ void manifest_writer_add(struct manifest_writer *writer, const struct manifest_e
         (ref->min_sequence == NOT_STATED || entry->sequence < ref->min_sequence))
         ref->min_sequence = entry->sequence;
     for (size_t i = 0; i < writer->partitioning->count; i++)
-        summarize(writer->arena, &writer->partitioning->fields[i], entry->tuple[i],
+        summarize(&writer->bounds[i], &writer->partitioning->fields[i], entry->tuple[i],
                   &writer->summaries[i]);
 }
 

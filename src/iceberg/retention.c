@@ -18,6 +18,7 @@
 struct node {
     struct snapshot snapshot;
     bool is_reached;
+    bool expires;
     int64_t kept_until_ms;
 };
 
@@ -61,6 +62,19 @@ static int64_t setting_of(const json_t *ref, const char *name, int64_t fallback)
     return member_exists(ref, name) ? member_int(ref, name) : fallback;
 }
 
+/*
+ * A Flink job that restarts looks back from the head for its last commit, and repeats that if it
+ * finds none. So a compaction must not be what pushes it out.
+ */
+static int64_t depth_of_flinks_commit(const struct history_graph *graph, const struct node *node)
+{
+    int64_t depth = 0;
+
+    for (; node && node->snapshot.is_replace && (size_t)depth < graph->count; depth++)
+        node = find_node(graph, node->snapshot.parent_id);
+    return node && node->snapshot.is_flinks ? depth : 0;
+}
+
 /* Past the first few, a branch ends at the first snapshot that is too old. A tag has only one. */
 static void keep_for_ref(const struct history_graph *graph, const json_t *ref,
                          struct retention rules)
@@ -70,10 +84,11 @@ static void keep_for_ref(const struct history_graph *graph, const json_t *ref,
     int64_t max_age_ms = setting_of(ref, "max-snapshot-age-ms", rules.max_age_ms);
     struct node *node = find_node(graph, member_int(ref, "snapshot-id"));
     int64_t until_ms = FOREVER;
+    int64_t flink_depth = depth_of_flinks_commit(graph, node);
 
     /* Parents can form a loop. */
     for (int64_t depth = 0; node && (size_t)depth < graph->count; depth++) {
-        if (depth >= min_snapshots)
+        if (depth >= min_snapshots && depth > flink_depth)
             until_ms = MIN(until_ms, number_add(node->snapshot.timestamp_ms, max_age_ms));
         node->kept_until_ms = MAX(node->kept_until_ms, until_ms);
         node->is_reached = true;
@@ -93,7 +108,7 @@ static int64_t ref_kept_until_ms(const struct history_graph *graph, const char *
 }
 
 static void add_statistics(const struct metadata *table, const struct history_graph *graph,
-                           int64_t now_ms, struct expiry *expiry)
+                           struct expiry *expiry)
 {
     for (const char *const *list = WORDS("statistics", "partition-statistics"); *list; list++) {
         size_t i;
@@ -102,7 +117,7 @@ static void add_statistics(const struct metadata *table, const struct history_gr
         json_array_foreach (json_object_get(table->head, *list), i, item) {
             const struct node *node = find_node(graph, member_int(item, "snapshot-id"));
 
-            if (node && node->kept_until_ms < now_ms)
+            if (node && node->expires)
                 strings_add(graph->arena, &expiry->files[PATH_STATISTICS],
                             arena_strdup(graph->arena, member_text(item, "statistics-path")));
         }
@@ -167,10 +182,11 @@ bool retention_apply(const struct metadata *table, struct retention defaults, in
         if (!node->is_reached)
             node->kept_until_ms = number_add(node->snapshot.timestamp_ms, rules.max_age_ms);
         ret->first_due_ms = MIN(ret->first_due_ms, node->kept_until_ms);
-        if (node->kept_until_ms < now_ms)
+        node->expires = node->kept_until_ms < now_ms && ret->snapshots < rules.max_expired;
+        if (node->expires)
             add_snapshot(arena, &node->snapshot, ids, ret);
     }
-    add_statistics(table, &graph, now_ms, ret);
+    add_statistics(table, &graph, ret);
     if (ret->first_due_ms < now_ms)
         ret->request = build_request(arena, &ret->refs, ids);
     return true;

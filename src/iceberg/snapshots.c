@@ -36,6 +36,7 @@ static int64_t read_total(const json_t *summary, const char *name)
 static struct snapshot read_snapshot(struct arena *arena, struct slice text)
 {
     const json_t *json = json_keep(arena, json_loadb(text.data, text.len, 0, NULL));
+    const json_t *summary = json_object_get(json, "summary");
     struct snapshot snapshot = {
         .id = member_int(json, "snapshot-id"),
         .parent_id = member_exists(json, "parent-snapshot-id")
@@ -43,6 +44,8 @@ static struct snapshot read_snapshot(struct arena *arena, struct slice text)
                          : NO_SNAPSHOT_ID,
         .sequence = member_int(json, "sequence-number"),
         .timestamp_ms = member_int(json, "timestamp-ms"),
+        .is_replace = text_equal(member_text(summary, "operation"), "replace"),
+        .is_flinks = member_exists(summary, "flink.job-id"),
         .manifest_list = member_text(json, "manifest-list"),
     };
     size_t i;
@@ -51,8 +54,7 @@ static struct snapshot read_snapshot(struct arena *arena, struct slice text)
     json_array_foreach (json_object_get(json, "manifests"), i, manifest)
         strings_add(arena, &snapshot.manifests, json_string_value(manifest));
     for (enum total total = 0; total < TOTAL_COUNT; total++)
-        snapshot.totals[total] = read_total(json_object_get(json, "summary"),
-                                            summary_names[total].total);
+        snapshot.totals[total] = read_total(summary, summary_names[total].total);
     return snapshot;
 }
 

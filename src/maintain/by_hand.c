@@ -34,7 +34,9 @@ static bool await_custody(struct job_run *run, struct error *err)
     struct deadline deadline = deadline_in(CUSTODY_WAIT_MS);
 
     while (job_check_not_held(run->warehouse, err) && pulse_beat(job_pulse(run), err)) {
-        if (custody_recorded_event(run->warehouse->custody) >= 0)
+        /* If it has ended, the run finds that out, and starts again under the new settings. */
+        if (custody_recorded_event(run->warehouse->custody) >= 0 ||
+            custody_has_ended(run->warehouse->custody))
             return true;
         if (!deadline_pause(deadline, PAUSE_MS))
             return error_set(

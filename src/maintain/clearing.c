@@ -40,8 +40,8 @@ static bool catch_up(struct clearing *clearing, struct error *err)
         return false;
     if (entry.version == clearing->version)
         return true;
-    if (!metadata_allows_gc(table))
-        return error_set(err, ERR_FORBIDDEN, "the table has gc.enabled=false now");
+    if (!step_check_allowed(clearing->step, table, err))
+        return false;
     clearing->version = entry.version;
     return needs_add_table(&clearing->needs, &entry, table, err);
 }
@@ -76,7 +76,8 @@ bool clearing_begin(struct clearing *clearing, const struct step *step,
                     .context = clearing },
         .version = step->entry.version,
     };
-    if (!store_last_event_of(step->warehouse->catalog->store, &step->entry, &clearing->event_id,
+    if (!eraser_begin(&clearing->eraser, &step->entry, err) ||
+        !store_last_event_of(step->warehouse->catalog->store, &step->entry, &clearing->event_id,
                              err) ||
         !needs_add_table(&clearing->needs, &step->entry, step->table, err))
         return false;

@@ -20,10 +20,18 @@
 
 /* One damaged file must not hold up the other bins, and a store that is down fails them all. */
 #define MAX_FAILED_BINS 3
+#define MAX_CULPRITS 8
 
 /* How many times its compact_quiet a rewrite waits for a table that is written again. */
 #define QUIET_PATIENCE 3
+#define MAX_PATIENCE_MS (30 * MINUTE_MS)
 #define QUIET_POLL_MS 200
+
+/* Clients' commits wait for the turn, and must still have time for their own work. */
+#define TURN_MS (8 * SECOND_MS)
+
+/* How often the turn is given up to write the manifests again, before they are written in it. */
+#define MAX_RESTAGINGS 3
 
 #define WORKER_RETRY_MS HOUR_MS
 
@@ -39,7 +47,8 @@ struct round {
     struct replacement replacement;
     int64_t quiet_ms;
     struct error failure; /* of the first bin that failed */
-    bool is_disturbed;    /* the last attempt to commit found the table no longer quiet */
+    int restagings;
+    bool is_put_off; /* the last attempt gave up its turn */
     bool is_committed;
 };
 
@@ -128,6 +137,36 @@ static bool plan_round(struct round *round, bool *ret_work, struct error *err)
     return true;
 }
 
+/* Files that cannot be rewritten often came together, so after a few it leaves out the older half.
+ */
+static void leave_out_culprit(struct bin *bin, size_t culprit, int attempt)
+{
+    bin_leave_out(bin, culprit, 1);
+    if (attempt > MAX_CULPRITS)
+        bin_leave_out(bin, 0, bin->inputs.count / 2);
+}
+
+/* Returns the code of the last failure, or ERR_NONE if any of it was rewritten. */
+static enum error_code rewrite_what_can_be(struct round *round, struct worker *worker,
+                                           struct bin *bin)
+{
+    struct error err = { 0 };
+    size_t culprit;
+
+    for (int attempt = 1; bin->inputs.count > 1; attempt++) {
+        if (rewrite_bin(worker, &round->files, bin, &culprit, &err))
+            return ERR_NONE;
+        if (err.code == ERR_INVALID)
+            note_skipped(round->step, err.message);
+        else if (round->failure.code == ERR_NONE)
+            round->failure = err;
+        if (culprit == SIZE_MAX)
+            break;
+        leave_out_culprit(bin, culprit, attempt);
+    }
+    return err.code;
+}
+
 /* What goes wrong is noted, or left in `failure`. The bins that were rewritten still count. */
 static void rewrite_bins(struct round *round)
 {
@@ -154,42 +193,55 @@ static void rewrite_bins(struct round *round)
         step_progress(step, "writing file %zu of %zu, from %zu small ones", i + 1,
                       round->plan.count, bin->inputs.count);
         bin->is_rewritten = step->order->dry_run;
-        if (bin->is_rewritten || rewrite_bin(worker, &round->files, bin, &err))
-            continue;
-        if (err.code == ERR_INVALID) {
-            note_skipped(step, err.message);
-            continue;
-        }
-        if (failed == 0)
-            round->failure = err;
-        failed += err.code == ERR_CORRUPT ? 1 : MAX_FAILED_BINS;
+        enum error_code code = bin->is_rewritten ? ERR_NONE
+                                                 : rewrite_what_can_be(round, worker, bin);
+
+        if (code != ERR_NONE && code != ERR_INVALID)
+            failed += code == ERR_CORRUPT ? 1 : MAX_FAILED_BINS;
     }
 }
 
-static bool stage(struct round *round, const struct metadata *table, struct error *err)
+static bool follow(struct round *round, const struct metadata *table, bool *ret_fits,
+                   struct error *err)
 {
-    return (metadata_format_version(table) == metadata_format_version(round->step->table) ||
-            error_set(err, ERR_CONFLICT, "the table's format version has changed meanwhile")) &&
-           replacement_stage(&round->replacement, table, err);
+    if (metadata_format_version(table) != metadata_format_version(round->step->table))
+        return error_set(err, ERR_CONFLICT, "the table's format version has changed meanwhile");
+    return step_check_allowed(round->step, table, err) &&
+           replacement_follow(&round->replacement, table, ret_fits, err);
+}
+
+static bool compose_in_time(struct round *round, const struct metadata *base, struct amendment *ret,
+                            struct error *err)
+{
+    struct replacement *replacement = &round->replacement;
+    int64_t left_ms;
+    bool fits = false;
+
+    round->is_committed = false;
+    if (!follow(round, base, &fits, err) ||
+        !step_quiet_ms(round->step->warehouse, base, &round->quiet_ms, err) ||
+        !quiet_left_ms(round->step, round->quiet_ms, &left_ms, err))
+        return false;
+    round->is_put_off = left_ms > 0 || (!fits && round->restagings++ < MAX_RESTAGINGS);
+    if (round->is_put_off)
+        return true;
+    if (!fits && !replacement_stage(replacement, base, err))
+        return false;
+    round->is_committed = json_object_size(replacement->consumed) > 0;
+    return !round->is_committed || replacement_finish(replacement, base, &ret->request, err);
 }
 
 static bool compose(void *context, const struct call *call, const struct metadata *base,
                     struct amendment *ret, struct error *err)
 {
     struct round *round = context;
-    int64_t left_ms;
+    struct deadline deadline = deadline_in(MIN(TURN_MS, deadline_left_ms(call->deadline)));
 
-    (void)call;
-    round->is_committed = false;
-    if (!step_quiet_ms(round->step->warehouse, base, &round->quiet_ms, err) ||
-        !quiet_left_ms(round->step, round->quiet_ms, &left_ms, err))
-        return false;
-    round->is_disturbed = left_ms > 0;
-    if (round->is_disturbed || !stage(round, base, err))
-        return round->is_disturbed;
-    round->is_committed = json_object_size(round->replacement.consumed) > 0;
-    return !round->is_committed ||
-           replacement_finish(&round->replacement, base, &ret->request, err);
+    round->step->territory.deadline = &deadline;
+    bool composed = compose_in_time(round, base, ret, err);
+
+    round->step->territory.deadline = NULL;
+    return composed;
 }
 
 /* The manifests are written beforehand, so that clients' commits wait only for the list. */
@@ -199,10 +251,12 @@ static bool try_commit(struct round *round, struct error *err)
     const struct step *step = round->step;
     const struct metadata *table;
     struct entry entry;
+    bool fits = false;
 
     step_progress(step, "writing manifests");
     return catalog_load_by_id(step->warehouse, &scratch, step->entry.id, &entry, &table, err) &&
-           stage(round, table, err) &&
+           follow(round, table, &fits, err) &&
+           (fits || replacement_stage(&round->replacement, table, err)) &&
            catalog_amend(step->warehouse, &scratch, step->entry.id,
                          (struct composer){ compose, round }, err);
 }
@@ -215,16 +269,19 @@ static bool commit_when_quiet(struct round *round, struct error *err)
 
     while (pulse_beat(step->territory.pulse, err) &&
            quiet_left_ms(step, round->quiet_ms, &left_ms, err)) {
-        if (left_ms <= 0 && !try_commit(round, err))
-            return false;
-        if (left_ms <= 0 && !round->is_disturbed)
-            return true;
-        if (-deadline_left_ms(start) > QUIET_PATIENCE * round->quiet_ms) {
+        if (left_ms <= 0) {
+            if (!try_commit(round, err))
+                return false;
+            if (!round->is_put_off)
+                return true;
+        } else if (-deadline_left_ms(start) >
+                   MIN(QUIET_PATIENCE * round->quiet_ms, MAX_PATIENCE_MS)) {
             note(step, NEVER_QUIET, false);
             step->next_ms = clock_now_ms() + round->quiet_ms;
             return true;
+        } else {
+            deadline_pause(deadline_in(MINUTE_MS), QUIET_POLL_MS);
         }
-        deadline_pause(deadline_in(MINUTE_MS), QUIET_POLL_MS);
     }
     return false;
 }

@@ -1,6 +1,27 @@
 #include "eraser.h"
 
 #include "bergd/base/location.h"
+#include "bergd/store/adoption.h"
+
+/* It only saves asking twice. */
+#define MAX_SEEN 1000000
+
+bool eraser_begin(struct eraser *eraser, const struct entry *entry, struct error *err)
+{
+    return store_has_lender(eraser->territory->warehouse->catalog->store, entry->id,
+                            &eraser->avoids_shared, err);
+}
+
+static bool is_shared(const struct territory *territory, const char *uri)
+{
+    for (size_t i = 0; i < territory->claims.count; i++) {
+        const struct claim *claim = &territory->claims.items[i].claim;
+
+        if (claim->shared && location_within(uri, claim->prefix))
+            return true;
+    }
+    return false;
+}
 
 static void end_batch(struct eraser *eraser)
 {
@@ -23,6 +44,7 @@ bool eraser_add(void *context, enum tier tier, const char *path, struct error *e
     const char *uri;
 
     if (!territory_admit(eraser->territory, &scratch, path, &uri, &not_ours) ||
+        (eraser->avoids_shared && is_shared(eraser->territory, uri)) ||
         eraser->spares(eraser->context, uri) ||
         !idmap_put(&eraser->seen, (int64_t)text_hash(uri), 0))
         return true;
@@ -68,5 +90,7 @@ bool eraser_flush(struct eraser *eraser, struct error *err)
             return false;
     }
     end_batch(eraser);
+    if (eraser->seen.count > MAX_SEEN)
+        idmap_free(&eraser->seen);
     return true;
 }

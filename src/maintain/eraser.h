@@ -12,12 +12,19 @@ struct eraser {
     bool (*spares)(void *context, const char *uri);
     void *context;
 
+    bool avoids_shared;
     int64_t erased;
     struct idmap seen;
     struct arena batch_arena;
     struct strings batch[TIER_COUNT];
     size_t batch_size;
 };
+
+/*
+ * Call it once the four above are set. A table that was registered from another names that one's
+ * files as its own, so it deletes nothing in a path that it shares.
+ */
+bool eraser_begin(struct eraser *eraser, const struct entry *entry, struct error *err);
 
 void eraser_free(struct eraser *eraser);
 

@@ -5,19 +5,33 @@
 #include "bergd/iceberg/retention.h"
 #include "step.h"
 
+/* Each is a row in the swap's transaction, which all other commits wait for. */
+#define MAX_SNAPSHOTS_A_COMMIT 2000
+
 struct expiring {
     const struct step *step;
+    struct arena arena; /* of the plan */
+    const struct metadata *planned;
     struct expiry expiry;
 };
+
+static void expiring_free(struct expiring *expiring)
+{
+    arena_release(&expiring->arena);
+}
 
 static bool plan(struct expiring *expiring, const struct metadata *table, struct deadline deadline,
                  struct error *err)
 {
     const struct warehouse_config *config = expiring->step->warehouse->config;
 
+    expiring_free(expiring);
+    expiring->planned = metadata_keep(&expiring->arena, metadata_ref((struct metadata *)table));
     return retention_apply(table,
-                           (struct retention){ config->max_snapshot_age_ms, config->min_snapshots },
-                           clock_now_ms(), deadline, expiring->step->arena, &expiring->expiry, err);
+                           (struct retention){
+                               config->max_snapshot_age_ms, config->min_snapshots,
+                               expiring->step->order->dry_run ? SIZE_MAX : MAX_SNAPSHOTS_A_COMMIT },
+                           clock_now_ms(), deadline, &expiring->arena, &expiring->expiry, err);
 }
 
 static bool compose(void *context, const struct call *call, const struct metadata *base,
@@ -26,9 +40,10 @@ static bool compose(void *context, const struct call *call, const struct metadat
     struct expiring *expiring = context;
     const struct expiry *expiry = &expiring->expiry;
 
-    if (!metadata_allows_gc(base))
-        return error_set(err, ERR_CONFLICT, "the table has gc.enabled=false now");
-    if (base != expiring->step->table && !plan(expiring, base, call->deadline, err))
+    if (!pulse_beat(expiring->step->territory.pulse, err) ||
+        !step_check_allowed(expiring->step, base, err))
+        return false;
+    if (base != expiring->planned && !plan(expiring, base, call->deadline, err))
         return false;
     ret->request = expiry->request;
     for (int role = 0; role < PATH_ROLE_COUNT; role++) {
@@ -42,7 +57,7 @@ static bool compose(void *context, const struct call *call, const struct metadat
 
 bool step_expire(struct step *step, struct error *err)
 {
-    struct expiring expiring = { .step = step };
+    SCOPED(expiring_free) struct expiring expiring = { .step = step };
     const struct expiry *expiry = &expiring.expiry;
 
     step_progress(step, "expiring snapshots");
@@ -54,10 +69,14 @@ bool step_expire(struct step *step, struct error *err)
         step->next_ms = number_add(due_ms, 1);
         return true;
     }
-    if (!step->order->dry_run && !catalog_amend(step->warehouse, step->arena, step->entry.id,
-                                                (struct composer){ compose, &expiring }, err))
-        return false;
-    step_count(step, "snapshots", (int64_t)expiry->snapshots);
-    step_count(step, "refs", (int64_t)expiry->refs.count);
+    do {
+        SCOPED_ARENA(scratch);
+
+        if (!step->order->dry_run && !catalog_amend(step->warehouse, &scratch, step->entry.id,
+                                                    (struct composer){ compose, &expiring }, err))
+            return false;
+        step_count(step, "snapshots", (int64_t)expiry->snapshots);
+        step_count(step, "refs", (int64_t)expiry->refs.count);
+    } while (!step->order->dry_run && expiry->snapshots == MAX_SNAPSHOTS_A_COMMIT);
     return true;
 }

@@ -8,6 +8,7 @@
 
 /* Each takes some 300 bytes here. */
 #define MAX_FILES 500000
+#define MAX_TEXT_BYTES ((size_t)256 << 20)
 #define TOO_MANY "it has more than %d files"
 
 #define ENCRYPTED "it has encrypted files"
@@ -15,6 +16,7 @@
 struct reading {
     struct inventory *inventory;
     struct live_manifest *manifest;
+    bool is_v3;
 };
 
 void inventory_free(struct inventory *inventory)
@@ -65,6 +67,7 @@ static struct partition *add_partition(struct inventory *inventory,
 
     if (partition)
         return partition;
+    inventory->text_bytes += 2 * strlen(key) + partitioning->count * sizeof(*tuple);
     struct slice *copy = ARENA_NEW(arena, struct slice, partitioning->count);
 
     for (size_t i = 0; i < partitioning->count; i++) {
@@ -84,9 +87,9 @@ static void files_add(struct arena *arena, struct live_files *files, struct live
     ARENA_PUSH(arena, files->items, files->count, file);
 }
 
-static bool add_file(void *context, const struct manifest_entry *entry, struct error *err)
+static bool keep_file(const struct reading *reading, const struct manifest_entry *entry,
+                      struct error *err)
 {
-    const struct reading *reading = context;
     struct inventory *inventory = reading->inventory;
     struct arena *arena = &inventory->arena;
     struct live_file *file = ARENA_NEW(arena, struct live_file, 1);
@@ -104,18 +107,26 @@ static bool add_file(void *context, const struct manifest_entry *entry, struct e
         .manifest = reading->manifest,
         .target = manifest_entry_target(arena, entry),
     };
-    if (entry->is_encrypted)
-        return error_set(err, ERR_INVALID, ENCRYPTED);
+    inventory->text_bytes += strlen(file->path) + (file->target ? strlen(file->target) : 0);
     if (inventory->files.count == MAX_FILES)
         return error_set(err, ERR_INVALID, TOO_MANY, MAX_FILES);
-    /* One file may hold many of version 3's deletion vectors. */
-    if (text_equal_nocase(entry->format, "puffin"))
-        return true;
+    if (inventory->text_bytes > MAX_TEXT_BYTES)
+        return error_set(err, ERR_INVALID, "its paths and partition values take over 256 MiB");
     if (!idmap_put(&inventory->files_by_path, (int64_t)text_hash(entry->path),
                    inventory->files.count))
         return error_set(err, ERR_CORRUPT, "the snapshot has %s twice", entry->path);
     files_add(arena, &inventory->files, file);
     return true;
+}
+
+static bool add_file(void *reading, const struct manifest_entry *entry, struct error *err)
+{
+    if (entry->is_encrypted)
+        return error_set(err, ERR_INVALID, ENCRYPTED);
+    /* One such file may hold many of version 3's deletion vectors, and that is never compacted. */
+    if (text_equal_nocase(entry->format, "puffin") && ((struct reading *)reading)->is_v3)
+        return true;
+    return keep_file(reading, entry, err);
 }
 
 /*
@@ -158,7 +169,9 @@ static bool read_manifest(struct inventory *inventory, const struct metadata *ta
     if (!manifest_open(inventory->territory, &scratch, ref, &bytes, err))
         return err->code == ERR_INVALID && error_wrap(err, ERR_CORRUPT, "cannot plan");
     return manifest_read_live(bytes, ref, manifest->partitioning, visit,
-                              &(struct reading){ inventory, manifest }, err) ||
+                              &(struct reading){ inventory, manifest,
+                                                 metadata_format_version(table) > 2 },
+                              err) ||
            (err->code == ERR_CORRUPT && manifest_blame(ref, err));
 }
 

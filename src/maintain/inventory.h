@@ -54,6 +54,7 @@ struct inventory {
     size_t current_count;
 
     /* Private. */
+    size_t text_bytes; /* of paths and partition values */
     struct idmap files_by_path;
     json_t *partitions_by_key;
     json_t *manifests_by_path;

@@ -5,10 +5,12 @@
 #include "bergd/base/number.h"
 
 #define TOTALS_PROPERTY "bergd.check-totals"
+#define MAX_LIST_BYTES ((size_t)64 << 20)
 
 struct collection {
     struct arena *arena;
     struct manifest_refs *refs;
+    size_t bytes;
 };
 
 static bool open_file(const struct territory *territory, struct arena *arena, const char *path,
@@ -24,9 +26,11 @@ static bool open_file(const struct territory *territory, struct arena *arena, co
 
 static bool collect(void *context, const struct manifest_ref *ref, struct error *err)
 {
-    const struct collection *collection = context;
+    struct collection *collection = context;
 
-    (void)err;
+    collection->bytes += sizeof(*ref) + strlen(ref->path) + ref->summaries.len;
+    if (collection->bytes > MAX_LIST_BYTES)
+        return error_set(err, ERR_TOO_LARGE, "it takes over 64 MiB to hold");
     ARENA_PUSH(collection->arena, collection->refs->items, collection->refs->count,
                manifest_ref_copy(collection->arena, ref));
     return true;
@@ -40,7 +44,7 @@ bool list_open(const struct territory *territory, struct arena *arena, const cha
 
     *ret = (struct manifest_refs){ 0 };
     return (open_file(territory, &scratch, path, NOT_STATED, &bytes, err) &&
-            manifest_list_read(bytes, collect, &(struct collection){ arena, ret }, err)) ||
+            manifest_list_read(bytes, collect, &(struct collection){ arena, ret, 0 }, err)) ||
            error_prefix(err, "the manifest list %s", path);
 }
 

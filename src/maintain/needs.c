@@ -5,6 +5,9 @@
 #include "bergd/base/encoding.h"
 #include "bergd/base/location.h"
 
+/* Their hashes then take 256 MiB. */
+#define MAX_FILES 8000000
+
 struct needs needs_begin(const struct territory *territory)
 {
     return (struct needs){ .territory = territory, .opened = json_object() };
@@ -38,7 +41,8 @@ static bool add_leniently(void *context, enum tier tier, const char *path, struc
     const char *uri = location_approximate(&scratch, path);
 
     (void)tier;
-    (void)err;
+    if (needs->files.count >= MAX_FILES)
+        return error_set(err, ERR_FORBIDDEN, "the table names more than %d files", MAX_FILES);
     if (!uri || territory_claims_on(needs->territory, uri) == 0)
         uri = basename(path);
     add(needs, uri);

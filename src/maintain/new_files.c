@@ -29,7 +29,7 @@ bool new_files_put(struct new_files *files, const char *beginning, struct slice 
            new_files_name(files, metadata_folder(step->table, files->arena), beginning, ".avro",
                           ret_path, &uri, err) &&
            objstore_put(step->warehouse->files, uri, PAYLOAD_OF(bytes),
-                        deadline_in(FILE_TIMEOUT_MS), err);
+                        territory_deadline(&step->territory), err);
 }
 
 void new_files_discard(const struct new_files *files, const json_t *kept)

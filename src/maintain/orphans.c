@@ -51,14 +51,22 @@ static bool is_old_file(const struct search *search, const struct objstore_page 
     return page->modified_ms[i] < search->before_ms && !text_ends_with(page->uris.items[i], "/");
 }
 
+/* Through a link, the table may name a file by another path than the listing does. */
+static bool check_no_link(const struct objstore_page *page, struct error *err)
+{
+    return !page->link ||
+           error_set(err, ERR_FORBIDDEN,
+                     "%s is a symbolic link, so bergd cannot tell which files are in use",
+                     page->link);
+}
+
 static bool look_for_old(void *context, const struct objstore_page *page, struct error *err)
 {
     struct search *search = context;
 
-    (void)err;
     for (size_t i = 0; i < page->uris.count; i++)
         search->found_old |= is_old_file(search, page, i);
-    return true;
+    return check_no_link(page, err);
 }
 
 static bool erase_orphans(void *context, const struct objstore_page *page, struct error *err)
@@ -66,6 +74,8 @@ static bool erase_orphans(void *context, const struct objstore_page *page, struc
     SCOPED_ARENA(scratch);
     const struct search *search = context;
 
+    if (!check_no_link(page, err))
+        return false;
     for (size_t i = 0; i < page->uris.count; i++) {
         char *uri = arena_strdup(&scratch, page->uris.items[i]);
         const char *subject = subject_of(&scratch, uri);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "bergd/base/crypto.h"
 #include "bergd/base/number.h"
 
 /* So that a crash loses only so much work. */
@@ -94,6 +95,16 @@ static int compare_age(const void *a, const void *b)
     return strcmp(left->path, right->path);
 }
 
+void bin_leave_out(struct bin *bin, size_t first, size_t count)
+{
+    struct live_file **gap = bin->inputs.items + first;
+
+    for (size_t i = 0; i < count; i++)
+        bin->bytes -= gap[i]->bytes;
+    bin->inputs.count -= count;
+    memmove(gap, gap + count, (bin->inputs.count - first) * sizeof(void *));
+}
+
 static void leave_out_heavy(struct bin *bin)
 {
     struct live_file **items = bin->inputs.items;
@@ -105,10 +116,8 @@ static void leave_out_heavy(struct bin *bin)
     }
     int64_t bytes = items[largest]->bytes;
 
-    if (bytes < HEAVY_BYTES || bytes / MAX_HEAVY_RATIO <= bin->bytes - bytes)
-        return;
-    memmove(items + largest, items + largest + 1, (--bin->inputs.count - largest) * sizeof(void *));
-    bin->bytes -= bytes;
+    if (bytes >= HEAVY_BYTES && bytes / MAX_HEAVY_RATIO > bin->bytes - bytes)
+        bin_leave_out(bin, largest, 1);
 }
 
 static void close_bin(struct planner *planner, struct bin bin)
@@ -123,8 +132,6 @@ static void close_bin(struct planner *planner, struct bin bin)
         plan->is_partial = true;
         return;
     }
-    for (size_t i = 0; i < bin.inputs.count; i++)
-        bin.rows = number_add(bin.rows, bin.inputs.items[i]->rows);
     planner->planned_bytes = number_add(planner->planned_bytes, bin.bytes);
     ARENA_PUSH(&planner->inventory->arena, plan->bins, plan->count, bin);
 }
@@ -189,9 +196,13 @@ static void plan_partition(struct planner *planner, struct partition *partition,
 struct plan plan_bins(struct inventory *inventory, int64_t target_bytes, const char *obstacle)
 {
     struct planner planner = { .inventory = inventory, .target_bytes = target_bytes };
+    uint32_t first;
 
+    /* A plan has only so much room, and partitions that keep failing must not always fill it. */
+    random_fill(&first, sizeof(first));
     for (size_t i = 0; i < inventory->partition_count; i++)
-        plan_partition(&planner, inventory->partitions[i], obstacle);
+        plan_partition(&planner, inventory->partitions[(first + i) % inventory->partition_count],
+                       obstacle);
     return planner.plan;
 }
 

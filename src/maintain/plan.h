@@ -11,7 +11,6 @@ struct bin {
     struct partition *partition;
     struct live_files inputs; /* the oldest first */
     int64_t bytes;
-    int64_t rows;
     bool is_rewritten;
     struct manifest_entry output; /* once it is; with no path if all its rows were deleted */
 };
@@ -25,6 +24,9 @@ struct plan {
 
 /* It lives in the inventory's arena. With `obstacle`, that is why no file can be rewritten. */
 struct plan plan_bins(struct inventory *inventory, int64_t target_bytes, const char *obstacle);
+
+/* Takes `count` inputs out, from that place on. */
+void bin_leave_out(struct bin *bin, size_t first, size_t count);
 
 /* The position delete files that apply to it, in `arena`. */
 struct live_files plan_deletes_of(struct arena *arena, const struct live_file *data);

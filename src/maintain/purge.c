@@ -128,7 +128,8 @@ static bool delete_named(struct site *site, struct error *err)
     if (!territory_read_metadata(&site->territory, site->purge->arena, site->purge->entry, &table,
                                  err))
         return err->code == ERR_NO_FILE || doubt(err);
-    return walk_named(site, table, (struct walk){ .visit = eraser_add, .context = &eraser }, err) &&
+    return eraser_begin(&eraser, site->purge->entry, err) &&
+           walk_named(site, table, (struct walk){ .visit = eraser_add, .context = &eraser }, err) &&
            eraser_flush(&eraser, err);
 }
 

@@ -233,8 +233,19 @@ static bool still_fits(const struct replacement *replacement, size_t replaced_co
             return false;
     }
     /* A partition that is spoiled stays so, and so an equal count is of the same files. */
-    return replacement->consumed && replaced_count == replacement->replaced_count &&
+    return replacement->is_staged && replaced_count == replacement->replaced_count &&
            found == json_object_size(replacement->consumed);
+}
+
+bool replacement_follow(struct replacement *replacement, const struct metadata *table,
+                        bool *ret_fit, struct error *err)
+{
+    plan_mark_replaced(replacement->plan, replacement->inventory);
+    if (!inventory_follow(replacement->inventory, table, err))
+        return false;
+    *ret_fit = still_fits(replacement,
+                          plan_mark_replaced(replacement->plan, replacement->inventory));
+    return true;
 }
 
 bool replacement_stage(struct replacement *replacement, const struct metadata *table,
@@ -244,14 +255,8 @@ bool replacement_stage(struct replacement *replacement, const struct metadata *t
     struct inventory *inventory = replacement->inventory;
     size_t kin_count;
 
-    plan_mark_replaced(replacement->plan, inventory);
-    if (!inventory_follow(inventory, table, err))
-        return false;
-    size_t replaced_count = plan_mark_replaced(replacement->plan, inventory);
-
-    if (still_fits(replacement, replaced_count))
-        return true;
-    replacement->replaced_count = replaced_count;
+    replacement->is_staged = false;
+    replacement->replaced_count = plan_mark_replaced(replacement->plan, inventory);
     replacement->consumed = choose_consumed(replacement);
     replacement->manifests = (struct manifest_refs){ 0 };
     replacement->turnover = (struct turnover){ 0 };
@@ -264,7 +269,9 @@ bool replacement_stage(struct replacement *replacement, const struct metadata *t
     const int64_t *removed = replacement->turnover.removed;
 
     /* A file that stayed beside its rewritten rows would double them. */
-    return removed[TOTAL_DATA_FILES] + removed[TOTAL_DELETE_FILES] == (int64_t)replaced_count ||
+    replacement->is_staged = removed[TOTAL_DATA_FILES] + removed[TOTAL_DELETE_FILES] ==
+                             (int64_t)replacement->replaced_count;
+    return replacement->is_staged ||
            error_set(err, ERR_CONFLICT, "the manifests do not hold each replaced file just once");
 }
 

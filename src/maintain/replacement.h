@@ -12,6 +12,7 @@ struct replacement {
     int64_t manifest_bytes; /* to aim for */
 
     /* What has been written. */
+    bool is_staged;
     size_t replaced_count;
     json_t *consumed; /* a set of the manifests whose entries have moved */
     struct manifest_refs manifests;
@@ -22,14 +23,15 @@ struct replacement {
 /* How many of the current manifests would be merged even if no file were replaced. */
 size_t replacement_count_mergeable(const struct replacement *replacement);
 
-/*
- * Follows the table to that version, and writes the manifests unless those that it wrote before
- * still fit. Nothing is `consumed` if there is nothing left to commit.
- */
+/* Follows the table to that version, and sets whether the manifests that were staged still fit. */
+bool replacement_follow(struct replacement *replacement, const struct metadata *table,
+                        bool *ret_fit, struct error *err);
+
+/* Writes them for the version that was followed last. Nothing is `consumed` if no work is left. */
 bool replacement_stage(struct replacement *replacement, const struct metadata *table,
                        struct error *err);
 
-/* For the version that was staged last: writes the list, and sets the body of the commit. */
+/* For the version that they fit: writes the list, and sets the body of the commit. */
 bool replacement_finish(struct replacement *replacement, const struct metadata *table,
                         json_t **ret_request, struct error *err);
 

@@ -157,9 +157,12 @@ static bool read_column(struct arena *arena, json_t *column, struct manifest_ent
 static bool read_answer(struct arena *arena, json_t *answer, struct bin *bin, struct error *err)
 {
     struct manifest_entry *output = &bin->output;
+    int64_t rows = 0;
     size_t i;
     json_t *item;
 
+    for (i = 0; i < bin->inputs.count; i++)
+        rows = number_add(rows, bin->inputs.items[i]->rows);
     if (!fields_check(answer, answer_fields, err))
         return false;
     *output = (struct manifest_entry){ .status = FILE_ADDED,
@@ -169,10 +172,10 @@ static bool read_answer(struct arena *arena, json_t *answer, struct bin *bin, st
                                        .rows = member_int(answer, "rows"),
                                        .bytes = member_int(answer, "bytes"),
                                        .sort_order_id = NOT_STATED };
-    if (output->rows < 0 || number_add(output->rows, member_int(answer, "deleted")) != bin->rows)
+    if (output->rows < 0 || number_add(output->rows, member_int(answer, "deleted")) != rows)
         return error_set(err, ERR_CORRUPT,
                          "it wrote %" PRId64 " rows and left out %" PRId64 ", of %" PRId64,
-                         output->rows, member_int(answer, "deleted"), bin->rows);
+                         output->rows, member_int(answer, "deleted"), rows);
     json_array_foreach (json_object_get(answer, "split-offsets"), i, item)
         ARENA_PUSH(arena, output->split_offsets.items, output->split_offsets.count,
                    json_integer_value(item));
@@ -183,7 +186,8 @@ static bool read_answer(struct arena *arena, json_t *answer, struct bin *bin, st
     return true;
 }
 
-bool rewrite_bin(struct worker *worker, struct new_files *files, struct bin *bin, struct error *err)
+bool rewrite_bin(struct worker *worker, struct new_files *files, struct bin *bin,
+                 size_t *ret_culprit, struct error *err)
 {
     SCOPED_ARENA(scratch);
     const struct step *step = files->step;
@@ -191,6 +195,7 @@ bool rewrite_bin(struct worker *worker, struct new_files *files, struct bin *bin
     const char *uri;
     json_t *answer;
 
+    *ret_culprit = SIZE_MAX;
     if (!name_output(files, bin, &path, &uri, err))
         return error_wrap(err, ERR_CORRUPT, "cannot place a new file");
     json_auto_t *task = json_pack("{s:O, s:O, s:o, s:s}", "schema", metadata_schema(step->table),
@@ -200,6 +205,8 @@ bool rewrite_bin(struct worker *worker, struct new_files *files, struct bin *bin
     add_inputs(task, bin);
     if (!add_store(task, step->warehouse, err) || !worker_ask(worker, &scratch, task, &answer, err))
         return false;
+    if (member_exists(answer, "input") && (size_t)member_int(answer, "input") < bin->inputs.count)
+        *ret_culprit = (size_t)member_int(answer, "input");
     if (member_text(answer, "skipped"))
         return error_set(err, ERR_INVALID, "%s", member_text(answer, "skipped"));
     if (member_text(answer, "error"))

@@ -7,7 +7,8 @@
 
 /*
  * Sets the bin's `output`, but for its snapshot and sequence numbers. ERR_INVALID if the worker
- * cannot rewrite such files, and ERR_CORRUPT if it failed; after those two it can go on.
+ * cannot rewrite such files, and ERR_CORRUPT if it failed; after those two it can go on, and
+ * *ret_culprit is the place of the input at fault, or SIZE_MAX.
  */
 bool rewrite_bin(struct worker *worker, struct new_files *files, struct bin *bin,
-                 struct error *err);
+                 size_t *ret_culprit, struct error *err);

@@ -9,8 +9,6 @@
 #include "memo.h"
 #include "step.h"
 
-#define SWITCH_PROPERTY "bergd.maintenance"
-
 /* A slow write of the record must not throw away an hour's compaction. */
 #define CUSTODY_GRACE_MS (10 * SECOND_MS)
 
@@ -56,46 +54,26 @@ char *run_settings(struct arena *arena, const struct warehouse *warehouse)
                         config->min_snapshots, text_hash(python ? python : ""));
 }
 
+static bool check_custody(struct run *run, struct error *err)
+{
+    struct custody *custody = run->order->warehouse->custody;
+
+    if (custody_has_ended(custody))
+        return error_set(err, ERR_UNAVAILABLE, "the settings have been read again");
+    if (custody_recorded_event(custody) >= 0)
+        run->custody_grace = deadline_in(CUSTODY_GRACE_MS);
+    return deadline_left_ms(run->custody_grace) > 0 ||
+           error_set(err, ERR_UNAVAILABLE, "bergd no longer keeps the warehouse's record");
+}
+
 static bool beat(void *context, struct error *err)
 {
     struct run *run = context;
 
-    if (run->order->dry_run || custody_recorded_event(run->order->warehouse->custody) >= 0)
-        run->custody_grace = deadline_in(CUSTODY_GRACE_MS);
-    run->result->interrupted |=
-        !pulse_beat(run->order->pulse, err) ||
-        (deadline_left_ms(run->custody_grace) <= 0 &&
-         !error_set(err, ERR_UNAVAILABLE, "bergd no longer keeps the warehouse's record"));
-    return !run->result->interrupted;
-}
-
-/* A value that is not understood stops the step too: it was probably meant to. */
-static bool read_switch(const struct metadata *table, const char *key, bool *on, struct error *err)
-{
-    const char *text = metadata_property(table, key);
-
-    if (words_find(WORDS("off", "false"), text) >= 0)
-        *on = false;
-    else if (text && words_find(WORDS("on", "true"), text) < 0)
-        return error_set(err, ERR_INVALID, "the property %s must be on or off, not \"%s\"", key,
-                         text);
-    return true;
-}
-
-/* Sets *ret_why if the table wants none of this step. */
-static bool find_objection(const struct step *step, const struct step_kind *kind,
-                           const char **ret_why, struct error *err)
-{
-    const char *own_switch = arena_printf(step->arena, SWITCH_PROPERTY ".%s", kind->name);
-    bool on = true;
-
-    if (!read_switch(step->table, own_switch, &on, err))
-        return false;
-    if (!on)
-        *ret_why = arena_printf(step->arena, "the table has %s=off", own_switch);
-    else if (kind->deletes && !metadata_allows_gc(step->table))
-        *ret_why = "the table has gc.enabled=false";
-    return true;
+    if (pulse_beat(run->order->pulse, err) && (run->order->dry_run || check_custody(run, err)))
+        return true;
+    run->result->interrupted = true;
+    return false;
 }
 
 static bool try_step(struct run *run, const struct step_kind *kind, struct step *step,
@@ -106,7 +84,7 @@ static bool try_step(struct run *run, const struct step_kind *kind, struct step 
     if (!beat(run, err) || !catalog_load_by_id(step->warehouse, step->arena, run->entry->id,
                                                &step->entry, &step->table, err))
         return err->code == ERR_NO_TABLE;
-    if (!find_objection(step, kind, &objection, err))
+    if (!step_find_objection(step, step->table, &objection, err))
         return false;
     if (objection && !step_is_scheduled(step))
         member_set_text(step->counts, "note", objection);
@@ -149,7 +127,9 @@ static void forget_failure(json_t *memo)
 static void take_step(struct run *run, const struct step_kind *kind, struct error *err)
 {
     SCOPED_ARENA(arena);
-    struct step step = { .order = run->order,
+    struct step step = { .name = kind->name,
+                         .deletes = kind->deletes,
+                         .order = run->order,
                          .warehouse = run->order->warehouse,
                          .arena = &arena,
                          .counts = json_keep(&arena, json_object()),
@@ -175,6 +155,7 @@ static bool admit_table(struct run *run, bool *ret_on, struct error *err)
     SCOPED_ARENA(scratch);
     const struct metadata *table;
     struct entry entry;
+    const char *objection = NULL;
     struct error ignored;
 
     *ret_on = !run->entry->spared;
@@ -185,17 +166,15 @@ static bool admit_table(struct run *run, bool *ret_on, struct error *err)
         return true;
     }
     if (!catalog_load_by_id(run->order->warehouse, &scratch, run->entry->id, &entry, &table, err) ||
-        (!run->order->by_name && !read_switch(table, SWITCH_PROPERTY, ret_on, err)))
+        !table_find_objection(run->order, table, &objection, err))
         return err->code == ERR_NO_TABLE;
     step_quiet_ms(run->order->warehouse, table, &run->quiet_ms, &ignored);
     json_object_del(run->memo, "table");
-    if (!*ret_on) {
+    *ret_on = !objection;
+    if (objection)
         json_object_clear(run->memo);
-        if (run->order->principal)
-            json_object_set_new(run->result->report, "table",
-                                json_pack("{s:s}", "note",
-                                          "the table has " SWITCH_PROPERTY "=off"));
-    }
+    if (objection && run->order->principal)
+        json_object_set_new(run->result->report, "table", json_pack("{s:s}", "note", objection));
     return true;
 }
 

@@ -23,7 +23,7 @@ struct run_result {
 
 /*
  * The result lives in `arena`. A step's failure is only reported; this fails if the database does,
- * or if it is interrupted by the pulse or by the loss of custody.
+ * or if it is interrupted by the pulse, by a reload or by the loss of custody.
  */
 bool run_table(const struct run_order *order, struct arena *arena, const struct entry *entry,
                struct run_result *ret, struct error *err);

@@ -2,6 +2,7 @@
 
 #include "bergd/base/fields.h"
 
+#define SWITCH_PROPERTY "bergd.maintenance"
 #define QUIET_PROPERTY "bergd.compact-quiet"
 
 void step_count(const struct step *step, const char *name, int64_t count)
@@ -36,4 +37,51 @@ bool step_quiet_ms(const struct warehouse *warehouse, const struct metadata *tab
         return error_prefix(err, "the property " QUIET_PROPERTY);
     *ret = MIN(*ret, 3650 * DAY_MS);
     return true;
+}
+
+/* A value that is not understood stops the work too: it was probably meant to. */
+static bool read_switch(const struct metadata *table, const char *key, bool *ret_off,
+                        struct error *err)
+{
+    const char *text = metadata_property(table, key);
+
+    *ret_off = words_find(WORDS("off", "false"), text) >= 0;
+    return !text || *ret_off || words_find(WORDS("on", "true"), text) >= 0 ||
+           error_set(err, ERR_INVALID, "the property %s must be on or off, not \"%s\"", key, text);
+}
+
+bool table_find_objection(const struct run_order *order, const struct metadata *table,
+                          const char **ret_why, struct error *err)
+{
+    bool off = false;
+
+    if (!order->by_name && !read_switch(table, SWITCH_PROPERTY, &off, err))
+        return false;
+    *ret_why = off ? "the table has " SWITCH_PROPERTY "=off" : NULL;
+    return true;
+}
+
+bool step_find_objection(const struct step *step, const struct metadata *table,
+                         const char **ret_why, struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    const char *own_switch = arena_printf(&scratch, SWITCH_PROPERTY ".%s", step->name);
+    bool off;
+
+    if (!table_find_objection(step->order, table, ret_why, err) ||
+        !read_switch(table, own_switch, &off, err))
+        return false;
+    if (off)
+        *ret_why = arena_printf(step->arena, "the table has %s=off", own_switch);
+    else if (step->deletes && !metadata_allows_gc(table))
+        *ret_why = "the table has gc.enabled=false";
+    return true;
+}
+
+bool step_check_allowed(const struct step *step, const struct metadata *table, struct error *err)
+{
+    const char *objection = NULL;
+
+    return step_find_objection(step, table, &objection, err) &&
+           (!objection || error_set(err, ERR_FORBIDDEN, "it stopped, because %s now", objection));
 }

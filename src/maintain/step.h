@@ -9,6 +9,8 @@
 #define STORE_TIMEOUT_MS (20 * SECOND_MS)
 
 struct step {
+    const char *name;
+    bool deletes;
     const struct run_order *order;
     const struct warehouse *warehouse;
     struct arena *arena;
@@ -48,3 +50,14 @@ PRINTF_LIKE(2, 3) void step_progress(const struct step *step, const char *format
 /* The table's own, or else the warehouse's. */
 bool step_quiet_ms(const struct warehouse *warehouse, const struct metadata *table, int64_t *ret,
                    struct error *err);
+
+/* Sets why the table wants no maintenance at all, or NULL. */
+bool table_find_objection(const struct run_order *order, const struct metadata *table,
+                          const char **ret_why, struct error *err);
+
+/* The same for this step. The reason lasts as long as the step. */
+bool step_find_objection(const struct step *step, const struct metadata *table,
+                         const char **ret_why, struct error *err);
+
+/* ERR_FORBIDDEN if a later version of the table objects. Ask before each commit and deletion. */
+bool step_check_allowed(const struct step *step, const struct metadata *table, struct error *err);

@@ -168,15 +168,19 @@ static bool emit(struct walk *walk, const char *uri, int64_t modified_ms, struct
     return walk->page.uris.count < walk->listing->first_page_size || flush_page(walk, err);
 }
 
-static int64_t modified_ms_of(DIR *folder, const char *name)
+static bool emit_file(struct walk *walk, DIR *folder, const char *name, const char *uri,
+                      struct error *err)
 {
     struct stat status;
     int64_t ms;
 
-    if (fstatat(dirfd(folder), name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
-        __builtin_mul_overflow(status.st_mtim.tv_sec, SECOND_MS, &ms))
-        return INT64_MAX;
-    return number_add(ms, status.st_mtim.tv_nsec / 1000000);
+    if (fstatat(dirfd(folder), name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+        return emit(walk, uri, INT64_MAX, err);
+    if (S_ISLNK(status.st_mode))
+        walk->page.link = arena_strdup(&walk->arena, uri);
+    if (__builtin_mul_overflow(status.st_mtim.tv_sec, SECOND_MS, &ms))
+        ms = INT64_MAX;
+    return emit(walk, uri, number_add(ms, status.st_mtim.tv_nsec / 1000000), err);
 }
 
 static void close_folder(DIR **folder)
@@ -199,7 +203,7 @@ static bool walk_entry(struct walk *walk, DIR *folder, const char *prefix, const
     if (child >= 0)
         return walk_folder(walk, &child, arena_printf(&scratch, "%s/", uri), depth + 1, err);
     if (errno == ENOTDIR || errno == ELOOP)
-        return emit(walk, uri, modified_ms_of(folder, name), err);
+        return emit_file(walk, folder, name, uri, err);
     return errno == ENOENT || fail("list", uri, err);
 }
 

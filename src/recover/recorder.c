@@ -226,5 +226,5 @@ void recorder_finish(struct recorder *recorder)
     recorder->next_write = deadline_in(0);
     if (recorder->retry_ms == 0)
         recorder_step(recorder);
-    stand_down(recorder);
+    custody_end(recorder->warehouse->custody);
 }

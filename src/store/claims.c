@@ -166,6 +166,7 @@ void claims_apply(struct txn *txn, int64_t entry_id, const struct claim_changes 
         const struct held_claim *held = &changes->yielded.items[i];
 
         release(txn, held, "yield");
+        loans_pass_on(txn, held->holder.id, entry_id);
         txn_change(txn, "UPDATE entries SET purge = ? WHERE id = ?",
                    ARGS(INT(PURGE_NONE), INT(held->holder.id)));
     }

@@ -54,13 +54,13 @@ void registration_apply(struct txn *txn, int64_t entry_id, const struct swap *sw
     entry_spare(txn, entry_id);
     for (size_t i = 0; i < swap->claims.yielded.count; i++)
         spare_other(txn, swap->claims.yielded.items[i].holder.id);
-    txn_change(txn, "DELETE FROM loans WHERE entry_id = ?", ARGS(INT(entry_id)));
     for (size_t i = 0; i < swap->registration.lender_count; i++) {
         int64_t lender_id = swap->registration.lenders[i].id;
 
         if (lender_id != entry_id)
-            txn_change(txn, "INSERT INTO loans (entry_id, lender_id) VALUES (?, ?)",
-                       ARGS(INT(entry_id), INT(lender_id)));
+            txn_change(
+                txn, "INSERT INTO loans (entry_id, lender_id) VALUES (?, ?) ON CONFLICT DO NOTHING",
+                ARGS(INT(entry_id), INT(lender_id)));
     }
     registration_spare_lenders(txn, entry_id);
 }

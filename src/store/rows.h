@@ -40,6 +40,9 @@ void discards_add(struct txn *txn, int64_t entry_id, const struct strings *files
 
 void expiries_add(struct txn *txn, int64_t entry_id, const struct expired_files *files);
 
+/* For a row that takes over another's location, and with it the files that others borrowed. */
+void loans_pass_on(struct txn *txn, int64_t lender_id, int64_t heir_id);
+
 /* The row is not due again until it has changed. */
 void upkeep_suspend(struct txn *txn, int64_t entry_id);
 

@@ -6,6 +6,7 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 PROGRESS_SECONDS = 1.0
@@ -44,8 +45,17 @@ class Progress:
     """Has no timer of its own, so that a worker that is stuck falls silent."""
 
     def __init__(self, send: Send) -> None:
-        self.finished_inputs = 0
+        self.finished_inputs, self.input_failed = 0, False
         self._send, self._sent_at = send, time.monotonic()
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Lays any failure at the door of the input that is next."""
+        try:
+            yield
+        except Exception:
+            self.input_failed = True
+            raise
 
     def advance(self) -> None:
         if time.monotonic() - self._sent_at >= PROGRESS_SECONDS:

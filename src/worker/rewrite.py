@@ -19,12 +19,17 @@ NAME_MAPPING = "schema.name-mapping.default"
 def answer(line: bytes, send: Send) -> Json:
     """The task's final line."""
     secrets: list[str] = []
+    progress = Progress(send)
     try:
         message = json.loads(line)
         secrets = secrets_in(message)
-        return _rewrite(Task(message), Progress(send))
+        return _rewrite(Task(message), progress)
     except Exception as error:
-        return {"skipped" if isinstance(error, Skip) else "error": describe(error, secrets)}
+        problem: Json = {
+            "skipped" if isinstance(error, Skip) else "error": describe(error, secrets)
+        }
+        # The daemon tries again without it.
+        return problem | ({"input": progress.finished_inputs} if progress.input_failed else {})
     finally:
         pa.default_memory_pool().release_unused()
 
@@ -50,7 +55,7 @@ def _surviving_rows(
     projection = Projection(task.fields, task.constants, task.properties.get(NAME_MAPPING))
     for file, opening in zip(task.inputs, open_ahead(warehouse, task.inputs), strict=True):
         position = 0
-        with about(file.uri):
+        with progress.reading(), about(file.uri):
             for batch in read_batches(opening, file):
                 kept = deleted.remove(file, position, batch)
                 position += len(batch)

@@ -15,6 +15,7 @@ from harness.upkeep import (
     data_files,
     head_of,
     ids,
+    load,
     maintain,
     make_table,
     read_avro,
@@ -96,6 +97,37 @@ def test_a_table_whose_files_another_uses_cannot_be_adopted(api):
     assert api.daemon.report("adopt", "analytics/db/t")["adopted"] == 1
     ok(api.try_undrop("copy"))
     assert "spared" in maintain(api)["table"]["note"]
+
+
+def test_nor_can_one_that_takes_over_its_location(api):
+    location = make_table(api, appends=1).location()
+    register_a_copy(api)
+
+    for _ in range(2):
+        reregister(api)
+        assert api.daemon.report("adopt", "analytics/db/t", status=1)["adopted"] == 0
+    api.drop("t")
+    api.create("t", location=location)
+
+    assert api.daemon.report("adopt", "analytics/db/t", status=1)["adopted"] == 0
+
+
+def test_an_adopted_copy_deletes_nothing_in_a_path_that_it_shares(serve):
+    api = serve(warehouse=EAGER)
+    table = make_table(
+        api, partitioned=True, properties={"write.data.path": f"{api.lake.location}/d"}
+    )
+    add(table, 1, parts="abc")
+    register_a_copy(api)
+    api.daemon.report("adopt", "analytics/db/copy")
+    for part in "ab":
+        load(api, "copy").delete(f"part = '{part}'")
+
+    assert maintain(api, name="copy")["cleanup"]["files"] > 0
+    api.drop("copy", purge=True)
+    await_event(api, "table.purge-withheld")
+
+    assert ids(table) == [1, 1, 1]
 
 
 def test_a_restored_catalog_adopts_once_it_is_resumed(api, recover):

@@ -385,18 +385,47 @@ def test_a_list_that_was_cut_short_is_not_built_on(api):
     assert maintain(api)["compact"]["files"] == 6
 
 
-def test_a_damaged_file_holds_up_only_its_own_partition(api):
-    table = fill(api)
-    damaged = next(file for file in data_files(table) if "part=b" in file)
-    sound = api.lake.read(damaged)
-    api.lake.write(damaged, bytes(len(sound)))
+@pytest.mark.parametrize("count", [1, 12])
+def test_damaged_files_do_not_hold_up_the_others(api, count):
+    table = make_table(api, appends=count + 1)
+    damaged = {file: api.lake.read(file) for file in data_files(table)[:count]}
+    for number in range(count + 1, 30 if count > 1 else 6):
+        add(table, number)
+    expected = ids(table)
+    for file, sound in damaged.items():
+        api.lake.write(file, bytes(len(sound)))
 
     report = maintain(api, status=1)["compact"]
 
-    assert (report["files"], damaged in report["error"]) == (5, True)
-    api.lake.write(damaged, sound)
-    assert ids(table) == sorted([*range(5)] * 2)
+    assert report["files"] >= 5
+    assert any(file in report["error"] for file in damaged)
+    for file, sound in damaged.items():
+        api.lake.write(file, sound)
+    assert ids(table) == expected
     check_exact(api)
+
+
+def test_a_manifest_cannot_make_it_hold_much(api):
+    table = make_table(api, appends=1)
+    commit_entry(api, file_path=f"{table.location()}/{'x' * 5000}")
+
+    assert "longer than 4096 bytes" in maintain(api, status=1)["compact"]["error"]
+
+
+def test_a_list_that_hangs_does_not_make_clients_fail(serve_through_proxy):
+    api, proxy = serve_through_proxy(server=WORKER)
+    table = make_table(api, appends=5)
+    arrived, release = proxy.hold("PUT", times=0)
+    hold = proxy.hook
+    proxy.hook = lambda r, forward: hold(r, forward) if "/metadata/snap-" in r.path else forward()
+    job = start_job(api)
+    assert arrived.wait(30)
+
+    add(table, 5)
+
+    assert await_job(api, job)["report"]["failed"] == 1
+    release.set()
+    assert ids(table) == [*range(6)]
 
 
 @pytest.mark.parametrize(

@@ -84,6 +84,28 @@ def test_the_rules_of_retention(api):
         assert (snapshot_ids(metadata), sorted(metadata["refs"])) == (kept, kept_refs), name
 
 
+def test_a_long_history_goes_in_several_commits(api):
+    aged(api, "t", *[9] * 4500, refs=[ref("main", 4500)])
+
+    assert maintain(api)["expire"] == {"snapshots": 4499}
+
+    assert snapshot_ids(api.load("t")) == [4500]
+    assert api.daemon.events().count("table.commit") == 2 + 3
+
+
+def test_a_flink_jobs_last_commit_outlasts_compactions(serve):
+    api = serve(warehouse={"max_snapshot_age": "0"})
+    metadata = api.create("t", properties=NO_COMPACTION)
+    flink, replace = {"flink.job-id": "j"}, {"operation": "replace"}
+    for summary in (flink, flink, replace, replace):
+        metadata = api.commit("t", append(metadata, **summary))
+
+    assert maintain(api)["expire"] == {"snapshots": 1}
+
+    api.commit("t", append(api.load("t")))
+    assert maintain(api)["expire"] == {"snapshots": 3}
+
+
 def test_the_warehouse_has_defaults_of_its_own(serve):
     api = serve(warehouse={"max_snapshot_age": "1d", "min_snapshots": "2"})
     aged(api, "t", *AGES, refs=[MAIN])

@@ -95,15 +95,14 @@ def test_a_file_stays_that_is_named_in_another_way(api, tmp_path):
     assert "orphans" not in maintain(api, *NOW)
 
 
-def test_a_link_is_removed_and_not_followed(api, tmp_path):
-    location = make_table(api).location()
-    (tmp_path / "precious").mkdir()
-    (tmp_path / "precious/file").touch()
-    api.lake.path(f"{location}/data/link").symlink_to(tmp_path / "precious")
+def test_a_link_stops_it_since_files_may_be_named_through_that(api):
+    table = make_table(api, appends=2)
+    folder = api.lake.path(f"{table.location()}/data")
+    folder.symlink_to(folder.rename(folder.with_name("moved")))
 
-    assert maintain(api, *NOW)["orphans"]["sample"] == [f"{location}/data/link"]
+    assert "is a symbolic link" in maintain(api, *NOW, status=1)["orphans"]["error"]
 
-    assert (tmp_path / "precious/file").exists()
+    assert ids(table) == [0, 1]
 
 
 def start_among_files(api):

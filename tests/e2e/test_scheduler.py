@@ -173,6 +173,28 @@ def test_an_admin_does_not_wait_for_quiet_behind_the_scheduler(serve, tmp_path):
     assert len(data_files(table)) == 2
 
 
+@pytest.mark.parametrize("switch", ["property", "file"])
+def test_switching_it_off_stops_a_run_that_is_under_way(serve, tmp_path, switch):
+    gate = Gate(tmp_path)
+    api = serve(server=gate.settings, warehouse=EAGER)
+    table = make_table(api, appends=5)
+    files = api.lake.files()
+    gate.close()
+    switch_on(api)
+    worker = gate.await_worker()
+
+    if switch == "property":
+        api.commit("t", set_properties({"bergd.maintenance": "off"}))
+    else:
+        switch_on(api, maintenance="off")
+    gate.open()
+
+    wait_for(lambda: not os.path.exists(f"/proc/{worker}"), "the worker's end")
+    time.sleep(2)
+    assert (len(table.refresh().snapshots()), set(files) <= set(api.lake.files())) == (5, True)
+    check_exact(api)
+
+
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_only_so_many_run_at_once(serve, tmp_path, jobs):
     gate = Gate(tmp_path)

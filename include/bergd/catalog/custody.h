@@ -17,6 +17,10 @@ struct custody *custody_new(struct arena *arena);
 void custody_confirm(struct custody *custody, int64_t recorded_event);
 void custody_withdraw(struct custody *custody);
 
+/* Withdraws it for good, since the settings that it came with are no longer in force. */
+void custody_end(struct custody *custody);
+bool custody_has_ended(const struct custody *custody);
+
 /* Whether custody_allows_deleting() has been asked since the last call. */
 bool custody_was_used(struct custody *custody);
 

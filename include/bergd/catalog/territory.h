@@ -18,7 +18,14 @@ struct territory {
     const struct warehouse *warehouse;
     struct pulse pulse;
     struct held_claims claims;
+    const struct deadline *deadline; /* for all requests while it is set */
 };
+
+/* For one request that begins now. */
+static inline struct deadline territory_deadline(const struct territory *territory)
+{
+    return territory->deadline ? *territory->deadline : deadline_in(FILE_TIMEOUT_MS);
+}
 
 /* It lives in `arena`. */
 bool territory_open(const struct warehouse *warehouse, struct arena *arena,

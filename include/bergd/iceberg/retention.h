@@ -4,10 +4,12 @@
 #include "bergd/base/clock.h"
 #include "bergd/iceberg/metadata.h"
 
-/* For a branch that sets neither, in a table that sets neither. */
 struct retention {
+    /* For a branch that sets neither, in a table that sets neither. */
     int64_t max_age_ms;
     int64_t min_snapshots;
+
+    size_t max_expired; /* past these, the newer ones are left for another commit */
 };
 
 struct expiry {

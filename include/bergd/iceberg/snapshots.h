@@ -21,6 +21,8 @@ struct snapshot {
     int64_t parent_id;
     int64_t sequence;
     int64_t timestamp_ms;
+    bool is_replace;
+    bool is_flinks;
     const char *manifest_list;
     struct strings manifests;    /* only where version 1 has no list */
     int64_t totals[TOTAL_COUNT]; /* each may be NOT_STATED */

@@ -42,6 +42,7 @@ bool objstore_make_folder(struct objstore *store, const char *prefix, struct err
 struct objstore_page {
     struct strings uris;
     int64_t *modified_ms; /* for each; INT64_MAX if that is not known */
+    const char *link;     /* one of them that is a symbolic link, or NULL */
 };
 
 /* Gets one page of a listing, and may remove what is in it. Returning false ends the listing. */
