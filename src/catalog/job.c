@@ -32,6 +32,19 @@ bool job_enqueue(const struct call *call, struct job *job, struct error *err)
     return store_add_job(call_store(call), call->deadline, job, err);
 }
 
+bool job_cancel(const struct call *call, struct job *job, struct error *err)
+{
+    json_auto_t *report = json_loads(job->report, 0, NULL);
+
+    json_object_del(report, "progress");
+    member_set_text(report, "error", "it was cancelled");
+    job->state = JOB_FAILED;
+    job->report = json_to_text(call->arena, report);
+    return (store_update_job(call_store(call), call->deadline, job, err) ||
+            err->code == ERR_NO_JOB) &&
+           store_find_job(call_store(call), call->arena, job->warehouse, job->id, job, err);
+}
+
 bool job_check_not_held(const struct warehouse *warehouse, struct error *err)
 {
     SCOPED_ARENA(scratch);
@@ -59,11 +72,14 @@ static bool beat(void *context, struct error *err)
     struct job_run *run = context;
     bool due = deadline_left_ms(run->next_report) <= 0;
 
-    run->interrupted |= *run->stop || (due && !store_leads(run->warehouse->catalog->store));
-    if (run->interrupted)
-        return error_set(err, ERR_UNAVAILABLE, "this node no longer does the background work");
-    return !due || save(run, JOB_RUNNING, err) ||
-           error_wrap(err, ERR_UNAVAILABLE, "cannot store the job's report");
+    if (*run->stop || (due && !store_leads(run->warehouse->catalog->store)))
+        run->interrupted = !error_set(err, ERR_UNAVAILABLE,
+                                      "this node no longer does the background work");
+    else if (run->interrupted)
+        error_set(err, ERR_UNAVAILABLE, "the job was interrupted");
+    else if (due && !save(run, JOB_RUNNING, err))
+        run->interrupted = !error_wrap(err, ERR_UNAVAILABLE, "cannot store its report");
+    return !run->interrupted;
 }
 
 struct pulse job_pulse(struct job_run *run)

@@ -41,6 +41,9 @@ static void print_report(struct arena *arena, const json_t *total, bool dry_run)
     if (member_int(total, "adopted") > 0)
         printf("Maintenance and purges %s delete there, so no other catalog may use those files.\n",
                dry_run ? "could then" : "may now");
+    else if (member_int(total, "failed") == 0)
+        puts("None is spared. A table that was made among other files takes those over only if "
+             "PATH is its very name.");
 }
 
 static enum exit_status adopt(const struct invocation *invocation, struct error *err)
@@ -56,7 +59,7 @@ static enum exit_status adopt(const struct invocation *invocation, struct error 
 const struct command adopt_command = {
     .name = "adopt",
     .operand = "PATH",
-    .summary = "Give bergd ownership of the files of tables that were registered or restored",
+    .summary = "Let bergd own the files of spared tables in WAREHOUSE[/NAMESPACE[/TABLE]]",
     .flags = FLAGS({ "dry-run", NULL, "only show what bergd would come to own" }, REMOTE_FLAGS),
     .run = adopt,
 };

@@ -1,6 +1,7 @@
 #include "job.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <sys/param.h>
 
 #include "bergd/base/clock.h"
@@ -15,6 +16,14 @@
 /* A job outlasts a restart of the daemon, and so does the command. */
 #define OUTAGE_MS (30 * SECOND_MS)
 
+static volatile sig_atomic_t interrupted;
+
+static void note_interrupt(int number)
+{
+    (void)number;
+    interrupted = true;
+}
+
 static bool is_over(const json_t *job)
 {
     const char *state = member_text(job, "state");
@@ -27,6 +36,7 @@ static bool await_job(struct remote *remote, const struct job_request *request, 
                       json_t **job, struct error *err)
 {
     struct deadline patience = deadline_in(OUTAGE_MS);
+    json_auto_t *nothing = json_object();
 
     for (int64_t ms = FIRST_POLL_MS; !is_over(*job); ms = MIN(ms + ms / 2, MAX_POLL_MS)) {
         SCOPED_ARENA(scratch);
@@ -37,10 +47,14 @@ static bool await_job(struct remote *remote, const struct job_request *request, 
                            : request->describe_progress(&scratch, json_object_get(*job, "report")));
         if (!deadline_pause(patience, ms))
             return false;
-        if (remote_call(remote, route, NULL, &next, err)) {
+        if (interrupted ? remote_call(remote, arena_printf(&scratch, "%s/cancel", route), nothing,
+                                      &next, err)
+                        : remote_call(remote, route, NULL, &next, err)) {
             patience = deadline_in(OUTAGE_MS);
             json_decref(*job);
             *job = TAKE(next);
+        } else if (interrupted) {
+            return error_prefix(err, "the job was not cancelled");
         } else if (err->code != ERR_UNAVAILABLE) {
             return false;
         }
@@ -69,6 +83,8 @@ static bool run_in(struct arena *arena, struct remote *remote, const struct job_
 {
     json_auto_t *job = NULL;
 
+    if (interrupted)
+        return error_set(err, ERR_UNAVAILABLE, "interrupted before warehouse %s", warehouse);
     if (!remote_call(remote, warehouse_route(arena, warehouse, request->route), request->body, &job,
                      err))
         return false;
@@ -113,6 +129,9 @@ enum exit_status job_request_run(const struct invocation *invocation,
     if (!remote_warehouses(remote, &target, &warehouses, err))
         return EXIT_FAILED;
     json_object_set_new(request->body, "path", names_to_json(target.names));
+    /* Ctrl-C cancels the job, and a second one ends the command. */
+    sigaction(SIGINT, &(struct sigaction){ .sa_handler = note_interrupt, .sa_flags = SA_RESETHAND },
+              NULL);
     for (size_t i = 0; i < warehouses.count; i++) {
         if (!run_in(arena, remote, request, warehouses.items[i], total, err))
             return EXIT_FAILED;

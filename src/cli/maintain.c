@@ -94,7 +94,7 @@ static bool read_orphan_age(const char *text, json_t *body, struct error *err)
 
     if (!config_parse_duration(text, &age_ms, err))
         return error_prefix(err, "--orphan-age");
-    if (age_ms < DAY_MS && !member_bool(body, "dry-run"))
+    if (age_ms < DAY_MS)
         fputs("bergd: a write that has been under way for longer than --orphan-age will lose its "
               "files\n",
               stderr);
@@ -118,7 +118,7 @@ static enum exit_status maintain(const struct invocation *invocation, struct err
 const struct command maintain_command = {
     .name = "maintain",
     .operand = "PATH",
-    .summary = "Compact, expire snapshots and delete unused files, now",
+    .summary = "Compact, expire and clean up the tables in WAREHOUSE[/NAMESPACE[/TABLE]] now",
     .flags = FLAGS({ "dry-run", NULL, "only show the plan" },
                    { "orphan-age", "AGE", "for this run, in the place of orphan_age" },
                    REMOTE_FLAGS),

@@ -14,8 +14,16 @@ struct unit {
 static const struct unit count_units[] = { { "  ", 1 }, { 0 } };
 
 static const struct unit size_units[] = {
-    { " b byte bytes ", 1 }, { " k kib ", 1 << 10 }, { " m mib ", 1 << 20 }, { " g gib ", 1 << 30 },
-    { " kb ", 1000 },        { " mb ", 1000000 },    { " gb ", 1000000000 }, { 0 },
+    { " b byte bytes ", 1 },
+    { " k kib ", 1 << 10 },
+    { " m mib ", 1 << 20 },
+    { " g gib ", 1 << 30 },
+    { " kb ", 1000 },
+    { " mb ", 1000000 },
+    { " gb ", 1000000000 },
+    { " t tib ", INT64_C(1) << 40 },
+    { " tb ", INT64_C(1000000000000) },
+    { 0 },
 };
 
 static const struct unit duration_units[] = {
@@ -32,7 +40,8 @@ static const struct notation {
     const char *advice;
 } notations[] = {
     [SETTING_COUNT] = { count_units, "a whole number with no separators" },
-    [SETTING_SIZE] = { size_units, "a whole number and a unit (B, KiB, MiB or GiB), as in 256MiB" },
+    [SETTING_SIZE] = { size_units,
+                       "a whole number and a unit (B, KiB, MiB, GiB or TiB), as in 256MiB" },
     [SETTING_DURATION] = { duration_units,
                            "a whole number and a unit (ms, s, m, h or d), as in 90m" },
 };

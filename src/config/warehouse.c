@@ -16,7 +16,7 @@ const struct setting warehouse_settings[] = {
     { WAREHOUSE("maintenance", BOOL, maintenance) },
     { WAREHOUSE("orphan_age", DURATION, orphan_age_ms), NUMBER("3d", "24h", "3650d") },
     { WAREHOUSE("compact_quiet", DURATION, compact_quiet_ms), NUMBER("10m", "0", "3650d") },
-    { WAREHOUSE("compact_max_size", SIZE, compact_max_bytes), NUMBER("256GiB", "0", "1048576GiB") },
+    { WAREHOUSE("compact_max_size", SIZE, compact_max_bytes), NUMBER("256GiB", "0", "1024TiB") },
     { WAREHOUSE("max_snapshot_age", DURATION, max_snapshot_age_ms), NUMBER("5d", "0", "36500d") },
     { WAREHOUSE("min_snapshots", COUNT, min_snapshots), NUMBER("1", "1", "1000000") },
 

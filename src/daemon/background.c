@@ -84,7 +84,8 @@ static bool work(void *context, const atomic_bool *stop)
     if (!store_leads(store) || !store_next_job(store, &arena, &job, &err))
         return false;
     if (!run_job(service, station->crew, &job, stop, &err)) {
-        log_warning("job %" PRId64 " will start again: %s", job.id, err.message);
+        log_warning("job %" PRId64 " was interrupted, and starts again unless it was cancelled: %s",
+                    job.id, err.message);
         return false;
     }
     log_info("job %" PRId64 " has ended: %s in warehouse %s", job.id, job.kind, job.warehouse);

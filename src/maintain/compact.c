@@ -133,7 +133,7 @@ static bool plan_round(struct round *round, bool *ret_work, struct error *err)
     if (round->plan.skipped)
         note_skipped(step, round->plan.skipped);
     *ret_work = !obstacle &&
-                (round->plan.count > 0 || replacement_count_mergeable(&round->replacement) > 0);
+                (round->plan.count > 0 || replacement_count_consumed(&round->replacement) > 0);
     return true;
 }
 
@@ -153,7 +153,7 @@ static enum error_code rewrite_what_can_be(struct round *round, struct worker *w
     struct error err = { 0 };
     size_t culprit;
 
-    for (int attempt = 1; bin->inputs.count > 1; attempt++) {
+    for (int attempt = 1; attempt == 1 || bin->inputs.count > 1; attempt++) {
         if (rewrite_bin(worker, &round->files, bin, &culprit, &err))
             return ERR_NONE;
         if (err.code == ERR_INVALID)
@@ -301,12 +301,17 @@ static void count_work(const struct round *round)
             step_count(step, "new-files", bin->output.path || step->order->dry_run);
         }
     }
-    if (step->order->dry_run) {
-        step_count(step, "manifests", (int64_t)replacement_count_mergeable(&round->replacement));
-    } else if (round->is_committed) {
-        step_count(step, "delete-files", round->replacement.turnover.removed[TOTAL_DELETE_FILES]);
-        step_count(step, "manifests", (int64_t)json_object_size(round->replacement.consumed));
+    if (!round->is_committed && !step->order->dry_run)
+        return;
+    plan_mark_replaced(&round->plan, &round->inventory);
+    for (size_t i = 0; i < round->inventory.files.count; i++) {
+        const struct live_file *file = round->inventory.files.items[i];
+
+        step_count(step, "delete-files", file->is_replaced && file->content != CONTENT_DATA);
     }
+    step_count(step, "manifests",
+               (int64_t)(round->is_committed ? json_object_size(round->replacement.consumed)
+                                             : replacement_count_consumed(&round->replacement)));
 }
 
 static bool carry_out(struct round *round, struct error *err)

@@ -1,5 +1,6 @@
 /* Removes old snapshots from the metadata. Their files are left to cleanup.c. */
 #include "bergd/base/json.h"
+#include "bergd/base/log.h"
 #include "bergd/base/number.h"
 #include "bergd/catalog/amend.h"
 #include "bergd/iceberg/retention.h"
@@ -69,6 +70,9 @@ bool step_expire(struct step *step, struct error *err)
         step->next_ms = number_add(due_ms, 1);
         return true;
     }
+    if (!step->order->dry_run)
+        log_info("expiring snapshots of %s, whose metadata until now is %s",
+                 ident_show(step->arena, &step->entry.ident), step->entry.metadata_location);
     do {
         SCOPED_ARENA(scratch);
 

@@ -4,7 +4,6 @@
 
 #include "bergd/base/number.h"
 
-#define TOTALS_PROPERTY "bergd.check-totals"
 #define MAX_LIST_BYTES ((size_t)64 << 20)
 
 struct collection {

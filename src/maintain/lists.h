@@ -4,6 +4,8 @@
 #include "bergd/catalog/territory.h"
 #include "bergd/iceberg/snapshots.h"
 
+#define TOTALS_PROPERTY "bergd.check-totals"
+
 struct manifest_refs {
     struct manifest_ref *items;
     size_t count;

@@ -16,6 +16,7 @@
 /* Or a few new rows would have a file of hundreds of megabytes written again, every time. */
 #define HEAVY_BYTES (32 << 20)
 #define MAX_HEAVY_RATIO 4
+#define MIN_DELETES_OF_HEAVY 50
 
 struct planner {
     struct inventory *inventory;
@@ -40,6 +41,24 @@ struct live_files plan_deletes_of(struct arena *arena, const struct live_file *d
     add_reaching(arena, &data->deletes, data, &found);
     add_reaching(arena, &data->partition->deletes, data, &found);
     return found;
+}
+
+static size_t count_reaching(const struct live_files *deletes, const struct live_file *data)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < deletes->count && count < MIN_DELETES_OF_HEAVY; i++)
+        count += deletes_reach(deletes->items[i], data);
+    return count;
+}
+
+/* Whether it has so many delete files that it is worth rewriting even alone. */
+static bool is_riddled(const struct live_file *data)
+{
+    size_t deletes = count_reaching(&data->deletes, data) +
+                     count_reaching(&data->partition->deletes, data);
+
+    return deletes >= (data->bytes < HEAVY_BYTES ? MIN_SMALL_FILES : MIN_DELETES_OF_HEAVY);
 }
 
 static const char *why_unreadable(const struct inventory *inventory, const struct live_file *file)
@@ -116,7 +135,8 @@ static void leave_out_heavy(struct bin *bin)
     }
     int64_t bytes = items[largest]->bytes;
 
-    if (bytes >= HEAVY_BYTES && bytes / MAX_HEAVY_RATIO > bin->bytes - bytes)
+    if (bytes >= HEAVY_BYTES && bytes / MAX_HEAVY_RATIO > bin->bytes - bytes &&
+        !is_riddled(items[largest]))
         bin_leave_out(bin, largest, 1);
 }
 
@@ -126,7 +146,7 @@ static void close_bin(struct planner *planner, struct bin bin)
 
     if (bin.inputs.count > 1)
         leave_out_heavy(&bin);
-    if (bin.inputs.count < 2)
+    if (bin.inputs.count == 0 || (bin.inputs.count == 1 && !is_riddled(*bin.inputs.items)))
         return;
     if (planner->planned_bytes >= MAX_PLAN_BYTES) {
         plan->is_partial = true;
@@ -169,23 +189,26 @@ static void plan_partition(struct planner *planner, struct partition *partition,
     struct live_files small = { 0 };
     const char *reason = NULL;
     size_t skipped = 0;
+    bool has_riddled = false;
 
     for (size_t i = 0; i < partition->data.count; i++) {
         struct live_file *file = partition->data.items[i];
+        bool riddled = is_riddled(file);
 
-        if (file->bytes >= planner->target_bytes / 4 * 3)
+        if (file->bytes >= planner->target_bytes / 4 * 3 && !riddled)
             continue;
         const char *obstacle = table_obstacle ? table_obstacle
                                               : find_obstacle(inventory, file, unreadable);
 
         if (obstacle) {
             reason = obstacle;
-            skipped++;
+            skipped += riddled ? MIN_SMALL_FILES : 1;
         } else {
+            has_riddled |= riddled;
             ARENA_PUSH(&inventory->arena, small.items, small.count, file);
         }
     }
-    if (small.count >= MIN_SMALL_FILES)
+    if (small.count >= MIN_SMALL_FILES || has_riddled)
         pack(planner, partition, small);
     else
         skipped += small.count;

@@ -192,14 +192,6 @@ static void choose_all_small(const struct replacement *replacement, json_t *cons
         choose_small(replacement, kins[i], consumed);
 }
 
-size_t replacement_count_mergeable(const struct replacement *replacement)
-{
-    json_auto_t *consumed = json_object();
-
-    choose_all_small(replacement, consumed);
-    return json_object_size(consumed);
-}
-
 static json_t *choose_consumed(const struct replacement *replacement)
 {
     const struct inventory *inventory = replacement->inventory;
@@ -217,6 +209,11 @@ static json_t *choose_consumed(const struct replacement *replacement)
             json_object_set_new(consumed, inventory->current[i]->ref.path, json_true());
     }
     return consumed;
+}
+
+size_t replacement_count_consumed(const struct replacement *replacement)
+{
+    return json_object_size(choose_consumed(replacement));
 }
 
 static bool still_fits(const struct replacement *replacement, size_t replaced_count)

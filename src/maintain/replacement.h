@@ -20,8 +20,8 @@ struct replacement {
     const char *list;
 };
 
-/* How many of the current manifests would be merged even if no file were replaced. */
-size_t replacement_count_mergeable(const struct replacement *replacement);
+/* How many of the current manifests would be written again, for the files that are replaced now. */
+size_t replacement_count_consumed(const struct replacement *replacement);
 
 /* Follows the table to that version, and sets whether the manifests that were staged still fit. */
 bool replacement_follow(struct replacement *replacement, const struct metadata *table,

@@ -1,6 +1,7 @@
 #include "step.h"
 
 #include "bergd/base/fields.h"
+#include "lists.h"
 
 #define SWITCH_PROPERTY "bergd.maintenance"
 #define QUIET_PROPERTY "bergd.compact-quiet"
@@ -50,12 +51,33 @@ static bool read_switch(const struct metadata *table, const char *key, bool *ret
            error_set(err, ERR_INVALID, "the property %s must be on or off, not \"%s\"", key, text);
 }
 
+/* One that is mistyped may have been meant to stop something. */
+static bool check_known(const struct metadata *table, struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    const char *const *known = WORDS(SWITCH_PROPERTY, SWITCH_PROPERTY ".compact",
+                                     SWITCH_PROPERTY ".expire", SWITCH_PROPERTY ".cleanup",
+                                     SWITCH_PROPERTY ".orphans", QUIET_PROPERTY, TOTALS_PROPERTY);
+    const char *key;
+    const json_t *value;
+
+    json_object_foreach ((json_t *)metadata_properties(table), key, value) {
+        int place = words_find(known, key);
+
+        if (text_after_nocase(key, "bergd.") && (place < 0 || !text_equal(known[place], key)))
+            return error_set(err, ERR_INVALID, "the property %s is none of %s; mend or remove it",
+                             key, words_join(&scratch, known));
+    }
+    return true;
+}
+
 bool table_find_objection(const struct run_order *order, const struct metadata *table,
                           const char **ret_why, struct error *err)
 {
     bool off = false;
 
-    if (!order->by_name && !read_switch(table, SWITCH_PROPERTY, &off, err))
+    if (!check_known(table, err) ||
+        (!order->by_name && !read_switch(table, SWITCH_PROPERTY, &off, err)))
         return false;
     *ret_why = off ? "the table has " SWITCH_PROPERTY "=off" : NULL;
     return true;

@@ -63,18 +63,31 @@ bool handle_list_maintenance(struct request *request, struct http_reply *reply, 
            reply_json(request->call.arena, reply, json_pack("{s:o}", "tables", tables));
 }
 
-bool handle_load_job(struct request *request, struct http_reply *reply, struct error *err)
+static bool find_job(const struct request *request, struct job *ret, struct error *err)
 {
     const struct call *call = &request->call;
-    struct job job;
     int64_t id;
 
     if (!text_to_int64(request->job, &id))
         return error_set(err, ERR_INVALID, "A job's id is a number");
     if (!store_find_job(request->service->catalog->store, call->arena,
-                        call->warehouse->config->name, id, &job, err))
+                        call->warehouse->config->name, id, ret, err))
         return false;
-    if (!grants_cover(call->caller, RIGHT_ADMIN, naming_path(call, job.path, NULL)))
-        return error_set(err, ERR_NO_JOB, NO_SUCH_JOB);
-    return reply_job(request, reply, &job);
+    return grants_cover(call->caller, RIGHT_ADMIN, naming_path(call, ret->path, NULL)) ||
+           error_set(err, ERR_NO_JOB, NO_SUCH_JOB);
+}
+
+bool handle_load_job(struct request *request, struct http_reply *reply, struct error *err)
+{
+    struct job job = { 0 };
+
+    return find_job(request, &job, err) && reply_job(request, reply, &job);
+}
+
+bool handle_cancel_job(struct request *request, struct http_reply *reply, struct error *err)
+{
+    struct job job = { 0 };
+
+    return find_job(request, &job, err) && job_cancel(&request->call, &job, err) &&
+           reply_job(request, reply, &job);
 }

@@ -63,6 +63,7 @@ handler handle_maintain;
 handler handle_adopt;
 handler handle_list_maintenance;
 handler handle_load_job;
+handler handle_cancel_job;
 handler handle_list_warehouses;
 handler handle_backup;
 handler handle_resume;

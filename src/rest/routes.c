@@ -66,6 +66,7 @@ static const struct route routes[] = {
     { ROUTE("POST", WAREHOUSE "/adopt", GUARD_ADMIN_WITHIN, handle_adopt), JSON },
     { ROUTE("GET", WAREHOUSE "/maintenance", GUARD_READ_WITHIN, handle_list_maintenance) },
     { ROUTE("GET", WAREHOUSE "/jobs/{job}", GUARD_ADMIN_WITHIN, handle_load_job) },
+    { ROUTE("POST", WAREHOUSE "/jobs/{job}/cancel", GUARD_ADMIN_WITHIN, handle_cancel_job) },
     { ROUTE("GET", OWN "/warehouses", GUARD_SIGNED_IN, handle_list_warehouses) },
     { ROUTE("GET", OWN "/backup", GUARD_ADMIN_OF_ALL, handle_backup) },
     { ROUTE("POST", OWN "/resume", GUARD_ADMIN_OF_ALL, handle_resume), JSON },

@@ -75,10 +75,11 @@ bool store_update_job(struct store *store, struct deadline deadline, const struc
 {
     struct store_author nobody = { .deadline = deadline };
     struct txn txn = txn_begin_write(store, &nobody, err);
+    int changed = txn_change(
+        &txn, "UPDATE jobs SET state = ?, report = ?, time_ms = ? WHERE id = ? AND state < ?",
+        ARGS(INT(job->state), TEXT(job->report), INT(clock_now_ms()), INT(job->id), INT(JOB_DONE)));
 
-    txn_change(&txn,
-               "UPDATE jobs SET state = ?, report = ?, time_ms = ? WHERE id = ? AND state < ?",
-               ARGS(INT(job->state), TEXT(job->report), INT(clock_now_ms()), INT(job->id),
-                    INT(JOB_DONE)));
+    if (changed == 0)
+        txn_fail(&txn, ERR_NO_JOB, "the job has ended, or was cancelled");
     return txn_end(&txn);
 }

@@ -64,6 +64,8 @@ def _compression(properties: dict[str, str]) -> Json:
     options: Json = {"compression": CODECS[name]}
     if name in CODECS_WITH_LEVELS and f"{PREFIX}compression-level" in properties:
         options["compression_level"] = number(properties, f"{PREFIX}compression-level", 0)
+    elif name == "gzip":
+        options["compression_level"] = 6  # PyArrow's own 9 takes several times as long
     return options
 
 

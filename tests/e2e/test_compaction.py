@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from pyiceberg.table.snapshots import Operation
 from harness import clients
 from harness.api import set_properties
 from harness.proxy import lose_reply, s3_error
+from harness.support import wait_for
 from harness.upkeep import (
     EAGER,
     WORKER,
@@ -298,6 +300,40 @@ def test_position_deletes_are_applied_and_a_new_one_stops_its_partition(
         )
     assert (len(data_files(table)), len(table.inspect.delete_files())) == (2, 0)
     check_exact(api)
+
+
+def test_one_file_with_five_delete_files_is_rewritten(serve, duckdb_extensions):
+    api = serve("minio", server=WORKER)
+    table = make_table(api)
+    add(table, *range(9))
+    with clients.duck(api.daemon, duckdb_extensions) as duck:
+        for number in range(5):
+            assert maintain(api, "--dry-run") == {}
+            duck.sql(f"DELETE FROM analytics.db.t WHERE id = {number}")
+    plan = maintain(api, "--dry-run")
+
+    assert maintain(api) == plan
+
+    assert (plan["compact"]["files"], plan["compact"]["delete-files"]) == (1, 5)
+    assert (ids(table), len(table.inspect.delete_files())) == ([5, 6, 7, 8], 0)
+
+
+def test_ctrl_c_cancels_the_job(serve, gate):
+    api = serve(server=gate.settings, warehouse=EAGER)
+    make_table(api, appends=5)
+    before = api.contents(), api.lake.files()
+    gate.close()
+    command = [os.environ["BERGD"], "maintain", "analytics", "--config", api.daemon.config]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as cli:
+        worker = gate.await_worker()
+
+        cli.send_signal(signal.SIGINT)
+
+        assert (cli.wait(30), "cancelled" in cli.stderr.read()) == (1, True)
+    wait_for(lambda: "was interrupted" in api.daemon.log(), "the end of the work")
+    assert not Path(f"/proc/{worker}").exists()
+    assert api.daemon.report("verify")["ok"]
+    assert (api.contents(), api.lake.files()) == before
 
 
 def test_equality_deletes_stop_a_commit_and_are_then_skipped(serve, gate):

@@ -132,6 +132,17 @@ def test_a_property_stops_it(api, key, value, status, said):
     assert api.load("t") == before
 
 
+@pytest.mark.parametrize(
+    "key", ["bergd.maintainance", "bergd.maintenance.expiry", "Bergd.Maintenance"]
+)
+def test_a_mistyped_switch_stops_it_all(api, key):
+    before = aged(api, "t", *AGES, refs=[MAIN], **{key: "off"})
+
+    assert f"{key} is none of" in maintain(api, status=1)["table"]["error"]
+
+    assert api.load("t") == before
+
+
 def test_a_tag_that_is_set_while_it_waits_for_its_turn_keeps_its_snapshot(serve_through_proxy):
     api, proxy = serve_through_proxy()
     aged(api, "t", *AGES, refs=[MAIN])

@@ -166,6 +166,6 @@ class Job:
 
     def refusal(self, kind, *arguments, **options):
         result = self.run(*arguments, **options)
-        assert list(result) == [kind], result
+        assert result.keys() - {"input"} == {kind}, result
         assert self.output not in self.lake.files()
         return result[kind]

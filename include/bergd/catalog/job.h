@@ -12,6 +12,9 @@
  */
 bool job_enqueue(const struct call *call, struct job *job, struct error *err);
 
+/* Unless it has ended, it fails, and its work stops within a second or so. Sets it as it is now. */
+bool job_cancel(const struct call *call, struct job *job, struct error *err);
+
 /* ERR_INVALID, which says what to do, if the warehouse is on hold. */
 bool job_check_not_held(const struct warehouse *warehouse, struct error *err);
 
@@ -37,7 +40,8 @@ typedef bool job_task(struct job_run *run, const struct entry *entry, void *cont
 bool job_run(const struct warehouse *warehouse, const struct job *job, const atomic_bool *stop,
              json_t *report, job_task *task, void *context, struct error *err);
 
-/* It stores the report every second, and interrupts once *stop is set or another node leads. */
+/* It stores the report every second, and interrupts if that fails, *stop is set or another node
+ * leads. */
 struct pulse job_pulse(struct job_run *run);
 
 /* Whether the job's path is that very row's. */

@@ -38,6 +38,6 @@ bool store_find_job(struct store *store, struct arena *arena, const char *wareho
 /* The oldest that has not ended, or ERR_NO_JOB. */
 bool store_next_job(struct store *store, struct arena *arena, struct job *ret, struct error *err);
 
-/* Stores its state and report, unless it has ended. */
+/* Stores its state and report. ERR_NO_JOB if it has ended. */
 bool store_update_job(struct store *store, struct deadline deadline, const struct job *job,
                       struct error *err);
