@@ -39,9 +39,9 @@ def on_disk(serve, start_spark, duckdb_extensions):
         yield engines
 
 
-def maintain_after(engines, writes):
+def maintain_after(engines, writes, readers=("duckdb", "pyiceberg")):
     """`writes` is a generator that stops after each of its writes, and says which that was."""
-    readers, compactions = ("duckdb", "pyiceberg"), 0
+    compactions = 0
     for write in writes:
         before = engines.rows(engines=readers[:1])
         report = trio.maintain(engines.api)
@@ -86,7 +86,8 @@ def test_after_sparks_statements(engines, mode):
             spark.run(statement)
             yield statement
 
-    maintain_after(engines, writes())
+    # After a REPLACE TABLE without rows, DuckDB reads the old snapshot until that has expired.
+    maintain_after(engines, writes(), readers=("pyiceberg", "duckdb"))
     assert engines.ids() == list(range(600, 620))
 
 
