@@ -81,8 +81,18 @@ set_source_files_properties(src/maintain/worker.c PROPERTIES OBJECT_DEPENDS ${wo
                             COMPILE_DEFINITIONS WORKER_ZIP="${worker_zip}")
 
 bergd_module(access USES catalog)
+bergd_module(feed USES catalog)
 bergd_module(recover USES catalog)
-bergd_module(rest USES access http maintain recover)
+bergd_module(rest USES access feed http maintain recover)
+
+# So do the console's files, as they are.
+file(GLOB console_files CONFIGURE_DEPENDS src/console/*)
+add_custom_command(OUTPUT console_files.c DEPENDS ${console_files} scripts/lib/embed.cmake
+    COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/src/console -DOUTPUT=console_files.c
+            -P ${PROJECT_SOURCE_DIR}/scripts/lib/embed.cmake VERBATIM)
+target_sources(bergd_rest PRIVATE console_files.c)
+target_include_directories(bergd_rest PRIVATE src/rest)
+
 bergd_module(daemon USES rest LINKS libsystemd)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
@@ -95,6 +105,9 @@ install(FILES README.md LICENSE conf/bergd.ini TYPE DOC)
 install(FILES scripts/spark_compact.py DESTINATION ${CMAKE_INSTALL_DATADIR}/bergd)
 install(DIRECTORY docs TYPE DOC PATTERN __pycache__ EXCLUDE)
 install(FILES conf/bergd.sysusers DESTINATION lib/sysusers.d RENAME bergd.conf)
+install(FILES conf/bergd.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES conf/bergd.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
+        RENAME bergd)
 # The unit names the binary by its full path, which `cmake --install --prefix` may still change.
 install(CODE "
     set(binary \"${CMAKE_INSTALL_BINDIR}/bergd\")
@@ -103,6 +116,22 @@ install(CODE "
     string(REPLACE /usr/local/bin/bergd \"\${binary}\" unit \"\${unit}\")
     file(WRITE \"${PROJECT_BINARY_DIR}/bergd.service\" \"\${unit}\")")
 install(FILES ${PROJECT_BINARY_DIR}/bergd.service DESTINATION lib/systemd/system)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The bergd project")
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "It keeps tables in an S3 bucket or a local folder.")
+set(CPACK_DEBIAN_PACKAGE_SECTION database)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_COMPRESSION_TYPE zstd)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, passwd")
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+file(GLOB CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA conf/debian/*)
+set(CPACK_PRE_BUILD_SCRIPTS ${PROJECT_SOURCE_DIR}/scripts/lib/pack_worker.cmake)
+set(CPACK_STRIP_FILES ON)
+# With DESTDIR, the unit gets the binary's final path.
+set(CPACK_SET_DESTDIR ON)
+set(CPACK_INSTALL_PREFIX /usr)
+include(CPack)
 
 if(BERGD_TESTS)
     enable_testing()

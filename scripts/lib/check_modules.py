@@ -10,7 +10,7 @@ ROWS = [
     ["cli"],
     ["daemon"],
     ["rest"],
-    ["maintain", "access", "recover"],
+    ["maintain", "access", "feed", "recover"],
     ["catalog"],
     ["auth", "objstore"],
     ["iceberg"],

@@ -84,3 +84,11 @@ bool deadline_wait(struct deadline deadline, pthread_cond_t *cond, pthread_mutex
 
     return pthread_cond_clockwait(cond, mutex, CLOCK_MONOTONIC, &until) == 0;
 }
+
+int64_t clock_steady_us(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}

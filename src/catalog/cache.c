@@ -3,9 +3,12 @@
 #include <sys/queue.h>
 
 #include "bergd/base/lock.h"
+#include "bergd/base/metrics.h"
 
 /* Row ids are consecutive, so they spread evenly with no hashing. */
 #define BUCKET_COUNT 16384
+
+DEFINE_COUNTER(lookups, "bergd_cache_lookups_total", "Lookups of metadata in the cache.", "result");
 
 struct slot {
     LIST_ENTRY(slot) in_bucket;
@@ -97,6 +100,13 @@ void cache_resize(struct cache *cache, size_t max_bytes)
     evict_down_to(cache, max_bytes);
 }
 
+size_t cache_bytes(struct cache *cache)
+{
+    SCOPED_LOCK(&cache->mutex);
+
+    return cache->bytes;
+}
+
 void cache_put(struct cache *cache, struct cache_key key, struct metadata *metadata)
 {
     size_t bytes = metadata_footprint(metadata);
@@ -139,6 +149,7 @@ static bool take_hit(struct cache *cache, struct cache_key key, struct metadata 
     TAILQ_REMOVE(&cache->by_use, slot, by_use);
     TAILQ_INSERT_TAIL(&cache->by_use, slot, by_use);
     *ret = metadata_ref(slot->metadata);
+    counter_add(&lookups, WORDS("hit"), 1);
     return true;
 }
 
@@ -207,6 +218,7 @@ bool cache_get(struct cache *cache, struct cache_key key, cache_loader *load, vo
             return false;
         flight = board(cache, key, &is_pilot);
     }
+    counter_add(&lookups, WORDS("miss"), 1);
     if (is_pilot) {
         if (load(context, &flight->metadata, &flight->error))
             cache_put(cache, key, flight->metadata);

@@ -21,6 +21,9 @@ typedef bool cache_loader(void *context, struct metadata **ret, struct error *er
 struct cache *cache_new(struct arena *arena);
 void cache_resize(struct cache *cache, size_t max_bytes);
 
+/* How much of that it holds. */
+size_t cache_bytes(struct cache *cache);
+
 /* Sets a new reference. Callers who miss the same key together share one call of `load`. */
 bool cache_get(struct cache *cache, struct cache_key key, cache_loader *load, void *context,
                struct deadline deadline, struct metadata **ret, struct error *err);

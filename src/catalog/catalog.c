@@ -43,6 +43,11 @@ void catalog_resize(struct catalog *catalog, const struct server_config *setting
     catalog->budget.limit = (size_t)settings->limits.memory_budget;
 }
 
+size_t catalog_cached_bytes(struct catalog *catalog)
+{
+    return cache_bytes(catalog->cache);
+}
+
 const struct warehouse *warehouses_open(struct arena *arena, struct catalog *catalog,
                                         const struct config *settings)
 {

@@ -15,6 +15,7 @@
 #include "commit.h"
 
 #include "bergd/base/json.h"
+#include "bergd/base/metrics.h"
 #include "bergd/catalog/files.h"
 #include "bergd/store/holds.h"
 #include "cache.h"
@@ -23,6 +24,9 @@
 #include "foreign.h"
 #include "places.h"
 #include "turns.h"
+
+DEFINE_COUNTER(commits, "bergd_commits_total", "Creates, registers, commits and transactions.",
+               "outcome");
 
 /* One table's state within one attempt. */
 struct step {
@@ -347,6 +351,15 @@ static bool commit_with_retries(struct attempt *attempt, struct commit_part *par
     return true;
 }
 
+static const char *name_failure(enum error_code code)
+{
+    if (code == ERR_CONFLICT)
+        return "conflict";
+    if (code == ERR_OUTCOME_UNKNOWN)
+        return "unknown";
+    return code == ERR_UNAVAILABLE || code == ERR_CORRUPT ? "failed" : "refused";
+}
+
 bool commit(const struct call *call, struct commit_part *parts, size_t count, struct error *err)
 {
     struct strings paths = { ARENA_NEW(call->arena, const char *, count), count };
@@ -363,8 +376,11 @@ bool commit(const struct call *call, struct commit_part *parts, size_t count, st
         attempt.adds_snapshots |= parts[i].change && change_adds_snapshots(parts[i].change);
     }
     if (turn_take(&turn, call->warehouse->catalog->turns, &paths, call->deadline, err) &&
-        commit_with_retries(&attempt, parts, err))
+        commit_with_retries(&attempt, parts, err)) {
+        counter_add(&commits, WORDS("done"), 1);
         return true;
+    }
+    counter_add(&commits, WORDS(name_failure(err->code)), 1);
     /* Whichever step met the deadline, the wait is what the user needs to hear of. */
     if (turn.waited && err->code == ERR_UNAVAILABLE && deadline_left_ms(call->deadline) <= 0)
         error_prefix(err, "earlier changes to the table were waiting for the object store");

@@ -53,10 +53,10 @@ bool current_metadata(const struct call *call, const struct entry *entry, struct
 bool catalog_should_compress(const struct call *call, const struct entry_info *info)
 {
     size_t len = metadata_text(info->metadata)->len;
-    size_t cache_bytes = (size_t)call->warehouse->settings->server.cache_bytes;
+    size_t room = (size_t)call->warehouse->settings->server.cache_bytes;
 
     return metadata_is_compressed(info->metadata) ||
-           (metadata_footprint(info->metadata) + len <= cache_bytes &&
+           (metadata_footprint(info->metadata) + len <= room &&
             deadline_left_ms(call->deadline) > (int64_t)(len / COMPRESSED_BYTES_PER_MS));
 }
 

@@ -12,6 +12,7 @@ struct custody {
     pthread_mutex_t mutex;
     struct deadline until;
     int64_t recorded_event;
+    _Atomic int64_t last_recorded_event;
     atomic_bool used;
     atomic_bool ended;
 };
@@ -21,6 +22,7 @@ struct custody *custody_new(struct arena *arena)
     struct custody *custody = ARENA_NEW(arena, struct custody, 1);
 
     pthread_mutex_init(&custody->mutex, NULL);
+    custody->last_recorded_event = -1;
     return custody;
 }
 
@@ -30,6 +32,8 @@ void custody_confirm(struct custody *custody, int64_t recorded_event)
 
     custody->until = deadline_in(LEAVE_MS);
     custody->recorded_event = recorded_event;
+    if (recorded_event >= 0)
+        custody->last_recorded_event = recorded_event;
 }
 
 void custody_withdraw(struct custody *custody)
@@ -64,4 +68,9 @@ bool custody_allows_deleting(struct custody *custody, int64_t event_id)
 {
     custody->used = true;
     return custody_recorded_event(custody) >= event_id;
+}
+
+int64_t custody_last_recorded_event(struct custody *custody)
+{
+    return custody->last_recorded_event;
 }

@@ -2,9 +2,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "bergd/access/clients.h"
 #include "bergd/auth/grants.h"
 #include "bergd/base/json.h"
-#include "clients.h"
 #include "remote.h"
 
 #define CLIENT_NAMES "pyiceberg, duckdb, spark, trino or flink"

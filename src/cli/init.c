@@ -75,11 +75,13 @@ static bool compose(const struct invocation *invocation, const char *folder, str
     struct arena *arena = invocation->arena;
     const char *state_dir = flag_or(invocation, "state-dir",
                                     arena_printf(arena, "%s/state", folder));
+    const char *python = pairs_get(&invocation->flags, "worker-python");
 
     buf_puts(out, "# bergd's settings. This file holds secrets. docs/configuration.md lists every "
                   "key.\n\n[server]\n");
     if (!put_setting(out, "listen", flag_or(invocation, "listen", "127.0.0.1:8181"), err) ||
         !put_setting(out, "state_dir", pin_path(arena, state_dir), err) ||
+        (python && !put_setting(out, "worker_python", pin_path(arena, python), err)) ||
         !put_warehouse(invocation, folder, out, err))
         return false;
     buf_printf(out, "\n[principal admin]\nclient_id = admin\nclient_secret = %s\nadmin = *\n",
@@ -136,6 +138,7 @@ const struct command init_command = {
               { "create-bucket", NULL, "have bergd create the bucket if it is missing" },
               { "listen", "HOST:PORT", "where to serve (default: 127.0.0.1:8181)" },
               { "state-dir", "DIR", "where to keep the database (default: DIR/state)" },
+              { "worker-python", "FILE", "a Python with PyArrow, for compaction" },
               { "config", "FILE", "write this file instead of DIR/bergd.ini" }),
     .run = init,
 };

@@ -10,9 +10,9 @@
 #define DEFAULT_CONFIG "/etc/bergd/bergd.ini"
 
 static const struct command *const commands[] = {
-    &serve_command,  &init_command,     &check_command, &connect_command,
-    &undrop_command, &maintain_command, &adopt_command, &verify_command,
-    &backup_command, &restore_command,  &resume_command
+    &serve_command, &init_command,   &check_command,  &connect_command, &ls_command,
+    &show_command,  &log_command,    &import_command, &undrop_command,  &maintain_command,
+    &adopt_command, &verify_command, &backup_command, &restore_command, &resume_command
 };
 
 static const struct flag *const common_flags =

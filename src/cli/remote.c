@@ -1,15 +1,17 @@
 #include "remote.h"
 
+#include "bergd/access/clients.h"
 #include "bergd/auth/grants.h"
 #include "bergd/base/fields.h"
 #include "bergd/base/json.h"
-#include "bergd/base/location.h"
 #include "bergd/base/names.h"
+#include "bergd/base/url.h"
 #include "bergd/http/certificate.h"
 #include "bergd/net/client.h"
 
 #define TIMEOUT_MS (10 * MINUTE_MS)
 #define MAX_REPLY_BYTES ((size_t)4 << 30)
+#define MAX_FOREIGN_BYTES ((size_t)256 << 20)
 
 struct remote {
     struct arena *arena;
@@ -20,25 +22,29 @@ struct remote {
     const char *client_id; /* NULL if the token is fixed, or there is none */
     const char *client_secret;
     const char *token;
+    const struct foreign_catalog *foreign; /* NULL if it is bergd */
+    bool is_down;
 };
+
+static const char *variable_of(const struct remote *remote)
+{
+    return remote->foreign ? remote->foreign->variable : "BERGD_CREDENTIAL";
+}
 
 bool remote_read_uri(struct arena *arena, const char *text, const char **ret, struct error *err)
 {
-    *ret = location_trim(arena, text);
-    return ((text_after(text, "http://") || text_after(text, "https://")) &&
-            text_is_alnum_or(text, "-._~:/[]%")) ||
-           error_set(err, ERR_INVALID,
-                     "--uri must be an address such as https://catalog.example.com");
+    return clients_read_uri(arena, text, ret, err) ||
+           error_set(err, ERR_INVALID, "--%s", err->message);
 }
 
 static bool read_credential(struct remote *remote, struct error *err)
 {
-    char *credential = arena_strdup(remote->arena, getenv("BERGD_CREDENTIAL"));
+    char *credential = arena_strdup(remote->arena, getenv(variable_of(remote)));
 
     if (!credential || !*credential)
         return true;
     if (text_has_control(credential))
-        return error_set(err, ERR_INVALID, "$BERGD_CREDENTIAL holds a control character");
+        return error_set(err, ERR_INVALID, "$%s holds a control character", variable_of(remote));
     if (strchr(credential, ':')) {
         remote->client_id = strsep(&credential, ":");
         remote->client_secret = credential;
@@ -107,12 +113,59 @@ bool remote_open(const struct invocation *invocation, const char *path, struct r
            choose_admin(remote, config, path, err) && locate(remote, &config->server, err);
 }
 
+bool remote_open_foreign(struct arena *arena, const struct foreign_catalog *catalog,
+                         struct remote **ret, struct error *err)
+{
+    struct foreign_catalog *copy = ARENA_NEW(arena, struct foreign_catalog, 1);
+    struct remote *remote = *ret = ARENA_NEW(arena, struct remote, 1);
+
+    *copy = *catalog;
+    *remote = (struct remote){ .arena = arena,
+                               .client = net_client_new(arena, catalog->ca_file),
+                               .foreign = copy };
+    if (catalog->token_uri && !url_parse(arena, catalog->token_uri, &(struct url){ 0 }))
+        return error_set(err, ERR_INVALID,
+                         "--from-token-uri must be an address, with no user name");
+    return (clients_read_uri(arena, catalog->uri, &remote->uri, err) ||
+            error_prefix(err, "--from")) &&
+           read_credential(remote, err);
+}
+
+bool remote_is_down(const struct remote *remote)
+{
+    return remote->is_down;
+}
+
 struct message {
-    const char *path;
+    const char *url;
     const char *body; /* NULL for a GET */
     const char *content_type;
     long status;
 };
+
+static enum error_code code_of(long status)
+{
+    switch (status) {
+    case 404:
+        return ERR_NO_FILE;
+    case 405:
+    case 406:
+    case 501:
+        return ERR_NO_METHOD;
+    case 409:
+        return ERR_EXISTS;
+    default:
+        return status >= 500 ? ERR_UNAVAILABLE : ERR_INVALID;
+    }
+}
+
+/* Another catalog may quote the credentials that it refuses. */
+static bool quotes_a_secret(const struct remote *remote, const char *message)
+{
+    return remote->foreign && ((remote->token && strstr(message, remote->token)) ||
+                               (remote->client_secret && *remote->client_secret &&
+                                strstr(message, remote->client_secret)));
+}
 
 static bool describe_refusal(const struct remote *remote, long status, const struct buf *reply,
                              struct error *err)
@@ -122,26 +175,30 @@ static bool describe_refusal(const struct remote *remote, long status, const str
 
     if (!message)
         message = member_text(body, "error_description");
-    if (!message)
+    if (!message && !remote->foreign)
         return error_set(err, ERR_UNAVAILABLE, "%s answered %ld, and not as bergd does",
                          remote->uri, status);
-    return error_set(err, status >= 500 ? ERR_UNAVAILABLE : ERR_INVALID, "%s%s", message,
-                     status != 401    ? ""
-                     : remote->direct ? "; does the daemon run with this file?"
-                                      : "; set $BERGD_CREDENTIAL to ID:SECRET or a token");
+    if (!message || quotes_a_secret(remote, message))
+        error_set(err, code_of(status), "%s answered %ld", remote->uri, status);
+    else
+        error_set(err, code_of(status), "%s", message);
+    if (status == 401 && remote->direct)
+        return error_set(err, err->code, "%s; does the daemon run with this file?", err->message);
+    return status == 401 && error_set(err, err->code, "%s; set $%s to ID:SECRET or a token",
+                                      err->message, variable_of(remote));
 }
 
-static bool exchange(const struct remote *remote, struct message *message, struct buf *reply,
+static bool exchange(struct remote *remote, struct message *message, struct buf *reply,
                      struct error *err)
 {
     SCOPED_ARENA(scratch);
     struct slice body = slice_of(message->body ? message->body : "");
     struct net_request request = {
         .method = message->body ? "POST" : "GET",
-        .url = arena_printf(&scratch, "%s%s", remote->uri, message->path),
+        .url = message->url,
         .body = message->body ? ROPE_OF(body) : NULL,
-        .max_reply_bytes = MAX_REPLY_BYTES,
-        .deadline = deadline_in(TIMEOUT_MS),
+        .max_reply_bytes = remote->foreign ? MAX_FOREIGN_BYTES : MAX_REPLY_BYTES,
+        .deadline = deadline_in(remote->foreign ? 2 * MINUTE_MS : TIMEOUT_MS),
         .direct = remote->direct,
         .patient = true,
         .pinned_key = remote->pinned_key,
@@ -152,7 +209,10 @@ static bool exchange(const struct remote *remote, struct message *message, struc
     if (remote->token)
         pairs_add(&scratch, &request.headers, "Authorization",
                   arena_printf(&scratch, "Bearer %s", remote->token));
-    if (!net_send(remote->client, &request, &message->status, reply, err))
+    remote->is_down = !net_send(remote->client, &request, &message->status, reply, err);
+    if (remote->is_down && remote->foreign)
+        return error_prefix(err, "cannot reach %s", remote->uri);
+    if (remote->is_down)
         return error_prefix(err, "cannot reach bergd at %s, and this command needs it running",
                             remote->uri);
     return message->status == 200 || describe_refusal(remote, message->status, reply, err);
@@ -163,17 +223,23 @@ static bool parse_reply(const struct remote *remote, const struct buf *reply, js
 {
     *ret = json_loadb(buf_slice(reply).data, reply->len, 0, NULL);
     return json_is_object(*ret) ||
-           error_set(err, ERR_CORRUPT, "%s does not answer as bergd does", remote->uri);
+           error_set(err, ERR_CORRUPT, "%s does not answer as %s does", remote->uri,
+                     remote->foreign ? "a REST catalog" : "bergd");
 }
 
 static bool sign_in(struct remote *remote, struct error *err)
 {
     struct arena *arena = remote->arena;
+    const struct foreign_catalog *foreign = remote->foreign;
     struct message message = {
-        .path = "/v1/oauth/tokens",
-        .body = arena_printf(arena, "grant_type=client_credentials&client_id=%s&client_secret=%s",
-                             percent_encode(arena, remote->client_id, ""),
-                             percent_encode(arena, remote->client_secret, "")),
+        .url = foreign && foreign->token_uri
+                   ? foreign->token_uri
+                   : arena_printf(arena, "%s/v1/oauth/tokens", remote->uri),
+        .body = arena_printf(
+            arena, "grant_type=client_credentials&client_id=%s&client_secret=%s&scope=%s",
+            percent_encode(arena, remote->client_id, ""),
+            percent_encode(arena, remote->client_secret, ""),
+            percent_encode(arena, foreign && foreign->scope ? foreign->scope : "catalog", "")),
         .content_type = "application/x-www-form-urlencoded",
     };
     json_auto_t *grant = NULL;
@@ -191,7 +257,8 @@ bool remote_fetch(struct remote *remote, const char *route, const json_t *body, 
                   struct error *err)
 {
     SCOPED_ARENA(scratch);
-    struct message message = { arena_printf(&scratch, "/bergd/v1/%s", route),
+    struct message message = { arena_printf(&scratch, "%s%s%s", remote->uri,
+                                            *route == '/' ? "" : "/bergd/v1/", route),
                                body ? json_to_text(&scratch, body) : NULL, "application/json", 0 };
 
     if (remote->token || !remote->client_id) {

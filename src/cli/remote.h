@@ -21,7 +21,25 @@ bool remote_read_uri(struct arena *arena, const char *text, const char **ret, st
 bool remote_open(const struct invocation *invocation, const char *path, struct remote **ret,
                  struct error *err);
 
-/* A GET of `route` below /bergd/v1, or with a body a POST. A refusal has the daemon's message. */
+/* Another Iceberg REST catalog. The last three may be NULL. */
+struct foreign_catalog {
+    const char *uri;
+    const char *variable; /* of the environment, with its credential */
+    const char *token_uri;
+    const char *scope;
+    const char *ca_file;
+};
+
+bool remote_open_foreign(struct arena *arena, const struct foreign_catalog *catalog,
+                         struct remote **ret, struct error *err);
+
+/* Whether the last request got no answer at all. */
+bool remote_is_down(const struct remote *remote);
+
+/*
+ * A GET of `route`, or with a body a POST. It is below /bergd/v1 unless it begins with a slash. A
+ * refusal has the server's message; a 404 is ERR_NO_FILE, and a 409 ERR_EXISTS.
+ */
 bool remote_fetch(struct remote *remote, const char *route, const json_t *body, struct buf *reply,
                   struct error *err);
 

@@ -18,6 +18,7 @@ static const struct section_kind {
     { "issuer", true, issuer_settings, read_issuer, NULL },
     { "principal", true, principal_settings, read_principal,
       "add one with credentials and a grant, or nobody can use the catalog" },
+    { "webhook", true, webhook_settings, read_webhook, NULL },
 };
 
 static bool check_header(const struct ini_file *file, const struct ini_section *header,
@@ -31,8 +32,8 @@ static bool check_header(const struct ini_file *file, const struct ini_section *
     }
     if (!kind)
         return error_set(err, ERR_INVALID,
-                         "unknown section [%s]; write [server], [warehouse NAME], [issuer NAME] or "
-                         "[principal NAME]",
+                         "unknown section [%s]; write [server], [warehouse NAME], [issuer NAME], "
+                         "[principal NAME] or [webhook NAME]",
                          header->kind);
     if (kind->named != (header->name && *header->name))
         return error_set(err, ERR_INVALID, "write this header as [%s%s]", kind->word,

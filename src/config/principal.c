@@ -88,8 +88,8 @@ static bool check_users(const struct section *section, const struct config *conf
                          "say which of its users are meant, with subjects or groups");
 }
 
-static bool check_grants(const struct section *section, const struct config *config,
-                         const char *key, const struct strings *grants, struct error *err)
+bool check_grants(const struct section *section, const struct config *config, const char *key,
+                  const struct strings *grants, struct error *err)
 {
     for (size_t i = 0; i < grants->count; i++) {
         const char *warehouse =

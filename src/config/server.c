@@ -14,6 +14,7 @@ const struct setting server_settings[] = {
     { SERVER("request_timeout", DURATION, request_timeout_ms), NUMBER("25s", "100ms", "10m") },
     { SERVER("cache_size", SIZE, cache_bytes), NUMBER("256MiB", "0", "1024GiB") },
     { SERVER("log_level", CHOICE, log_level), .fallback = "info", .choices = log_level_names },
+    { SERVER("log_format", CHOICE, log_format), .choices = WORDS("text", "json") },
     { SERVER("maintenance_jobs", COUNT, maintenance_jobs), NUMBER("2", "1", "32") },
     { SERVER("worker_python", PATH, worker_python) },
     { SERVER("max_header_size", SIZE, limits.header_bytes), NUMBER("64KiB", "1KiB", "1MiB") },

@@ -3,17 +3,21 @@
 #include <inttypes.h>
 
 #include "bergd/base/log.h"
+#include "bergd/feed/feed.h"
+#include "bergd/feed/webhook.h"
 #include "bergd/maintain/jobs.h"
 #include "bergd/maintain/scheduler.h"
 #include "bergd/maintain/sweep.h"
 #include "bergd/recover/recorder.h"
 #include "bergd/recover/verify.h"
+#include "bergd/store/history.h"
 #include "heap.h"
 #include "ticker.h"
 
 #define SWEEP_INTERVAL_MS 500
 #define JOB_INTERVAL_MS 250
 #define SCHEDULER_INTERVAL_MS 500
+#define WATCH_INTERVAL_MS 25
 
 /* What one thread works with. */
 struct station {
@@ -29,8 +33,10 @@ static bool sweep(void *slot, const atomic_bool *stop)
     const struct service *service = generation_borrow(slot, &arena);
     bool more = false;
 
-    for (size_t i = 0; i < service->settings->warehouse_count && !*stop; i++)
+    for (size_t i = 0; i < service->settings->warehouse_count && !*stop; i++) {
         more |= maintain_step(&service->warehouses[i], stop);
+        more |= feed_prune(&service->warehouses[i]);
+    }
     if (!more)
         heap_trim();
     return more;
@@ -92,6 +98,13 @@ static bool work(void *context, const atomic_bool *stop)
     return true;
 }
 
+static bool watch(void *store, const atomic_bool *stop)
+{
+    (void)stop;
+    store_bell_watch(store);
+    return false;
+}
+
 static struct station *station_new(struct arena *arena, struct generation_slot *slot,
                                    struct crew *crew)
 {
@@ -104,10 +117,15 @@ static struct station *station_new(struct arena *arena, struct generation_slot *
 bool background_start(struct arena *arena, struct generation_slot *slot, struct error *err)
 {
     SCOPED_ARENA(scratch);
-    int64_t maintainers = generation_borrow(slot, &scratch)->settings->server.maintenance_jobs;
+    const struct service *service = generation_borrow(slot, &scratch);
+    struct store *store = service->catalog->store;
     struct crew *crew = crew_new(arena);
 
-    for (int64_t i = 0; i < maintainers; i++) {
+    if (store_is_remote(store) &&
+        !ticker_start(arena, &(struct chore){ "bg:watch", watch, NULL, store, WATCH_INTERVAL_MS },
+                      err))
+        return false;
+    for (int64_t i = 0; i < service->settings->server.maintenance_jobs; i++) {
         if (!ticker_start(arena,
                           &(struct chore){ "bg:maintain", maintain, NULL,
                                            station_new(arena, slot, crew), SCHEDULER_INTERVAL_MS },
@@ -142,6 +160,33 @@ bool background_start_recorders(struct arena *arena, struct generation_slot *slo
     for (size_t i = 0; i < service->settings->warehouse_count; i++) {
         struct chore chore = { "bg:record", record, finish_record,
                                recorder_new(arena, &service->warehouses[i]), RECORDER_INTERVAL_MS };
+
+        if (!ticker_start(arena, &chore, err))
+            return false;
+    }
+    return true;
+}
+
+static bool deliver(void *courier, const atomic_bool *stop)
+{
+    return courier_step(courier, stop);
+}
+
+static void finish_delivery(void *courier)
+{
+    courier_finish(courier);
+}
+
+bool background_start_couriers(struct arena *arena, struct generation_slot *slot, struct error *err)
+{
+    const struct service *service = generation_borrow(slot, arena);
+    const struct config *settings = service->settings;
+
+    for (size_t i = 0; i < settings->webhook_count; i++) {
+        struct chore chore = { "bg:webhook", deliver, finish_delivery,
+                               courier_new(arena, service->catalog->store, settings,
+                                           &settings->webhooks[i]),
+                               WEBHOOK_INTERVAL_MS };
 
         if (!ticker_start(arena, &chore, err))
             return false;

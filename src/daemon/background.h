@@ -9,3 +9,7 @@ bool background_start(struct arena *arena, struct generation_slot *slot, struct 
 /* One for each warehouse of the generation in force, so that a slow store delays no other. */
 bool background_start_recorders(struct arena *arena, struct generation_slot *slot,
                                 struct error *err);
+
+/* Likewise, one for each webhook. */
+bool background_start_couriers(struct arena *arena, struct generation_slot *slot,
+                               struct error *err);

@@ -15,7 +15,8 @@ struct process {
     struct catalog *catalog;
     struct generation_slot slot;
     struct http_server *http;
-    struct arena recorders; /* of one generation */
+    struct arena recorders; /* of one generation, and so are the couriers */
+    struct arena couriers;
 };
 
 static void on_request(void *slot, const struct http_request *request, struct http_reply *reply)
@@ -92,7 +93,7 @@ static void reload(struct process *process)
     }
     const struct server_config *server = &next->service.settings->server;
 
-    log_set_level(server->log_level);
+    log_configure(server->log_level, server->log_format);
     warn_of_fixed_settings(process->at_start, server);
     catalog_resize(process->catalog, server);
     http_set_limits(process->http, (size_t)server->limits.body_bytes, server->request_timeout_ms);
@@ -105,6 +106,9 @@ static void reload(struct process *process)
     arena_release(&process->recorders);
     if (!background_start_recorders(&process->recorders, &process->slot, &err))
         log_error("until the next reload, a warehouse has no record kept: %s", err.message);
+    arena_release(&process->couriers);
+    if (!background_start_couriers(&process->couriers, &process->slot, &err))
+        log_error("until the next reload, a webhook gets no events: %s", err.message);
     log_info("reloaded %s", process->config_path);
 }
 
@@ -153,6 +157,7 @@ static bool serve(struct process *process, const sigset_t *signals, struct error
     if (!listen_on(process, process->at_start, err))
         return false;
     bool started = background_start_recorders(&process->recorders, &process->slot, err) &&
+                   background_start_couriers(&process->couriers, &process->slot, err) &&
                    background_start(&background, &process->slot, err);
 
     if (started) {
@@ -161,9 +166,11 @@ static bool serve(struct process *process, const sigset_t *signals, struct error
         sd_notify(0, "STOPPING=1");
         log_info("finishing the requests under way");
     }
+    generation_retire(process->slot.current);
     http_stop(process->http,
               deadline_in(process->slot.current->service.settings->server.request_timeout_ms));
     arena_release(&background);
+    arena_release(&process->couriers);
     arena_release(&process->recorders); /* last, so that they record all the rest */
     return started;
 }
@@ -193,7 +200,7 @@ enum daemon_outcome daemon_run(const char *config_path, struct error *err)
         return DAEMON_BAD_CONFIG;
     generation_replace(&process.slot, TAKE(loaded));
     process.at_start = &generation_borrow(&process.slot, &arena)->settings->server;
-    log_set_level(process.at_start->log_level);
+    log_configure(process.at_start->log_level, process.at_start->log_format);
 
     bool served = catalog_open(&arena, process.at_start, &process.catalog, err);
 

@@ -3,6 +3,8 @@
 #include "bergd/base/lock.h"
 #include "bergd/base/log.h"
 #include "bergd/catalog/audit.h"
+#include "bergd/feed/webhook.h"
+#include "bergd/store/history.h"
 
 static void release(void *reference)
 {
@@ -62,6 +64,13 @@ void generation_open(struct generation *generation, struct catalog *catalog)
             log_error("warehouse %s: %s", config->name, err.message);
     }
     warn_of_lost_warehouses(service);
+    webhooks_enlist(catalog->store, service->settings);
+}
+
+void generation_retire(struct generation *generation)
+{
+    generation->service.is_retired = true;
+    store_bell_ring(generation->service.catalog->store);
 }
 
 static struct generation *exchange(struct generation_slot *slot, struct generation *next)
@@ -76,7 +85,11 @@ static struct generation *exchange(struct generation_slot *slot, struct generati
 /* The old one is freed outside the lock, which every request takes. */
 void generation_replace(struct generation_slot *slot, struct generation *next)
 {
-    release(exchange(slot, next));
+    struct generation *previous = exchange(slot, next);
+
+    if (previous && next)
+        generation_retire(previous);
+    release(previous);
 }
 
 const struct service *generation_borrow(struct generation_slot *slot, struct arena *arena)

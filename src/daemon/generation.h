@@ -17,6 +17,9 @@ bool generation_load(const char *config_path, struct generation **ret, struct er
 /* Opens the warehouses. One whose store is down is logged, and served when the store is back. */
 void generation_open(struct generation *generation, struct catalog *catalog);
 
+/* Ends the long polls under it, whose callers may have lost their grants. */
+void generation_retire(struct generation *generation);
+
 /* Drops a reference. Accepts NULL, and leaves NULL behind. */
 void generation_unref(struct generation **generation);
 

@@ -3,6 +3,7 @@
 #include "bergd/base/fields.h"
 #include "bergd/base/json.h"
 #include "bergd/base/log.h"
+#include "bergd/base/metrics.h"
 #include "bergd/catalog/amend.h"
 #include "bergd/catalog/custody.h"
 #include "bergd/store/upkeep.h"
@@ -17,6 +18,11 @@
 
 /* A table that keeps changing gets at most a fifth of one thread. */
 #define REST_PER_WORK 4
+
+DEFINE_COUNTER(steps_taken, "bergd_maintenance_steps_total", "Steps of maintenance that were run.",
+               "step", "outcome");
+DEFINE_COUNTER(work_done, "bergd_maintenance_work_total",
+               "What those steps did, as their reports count it.", "step", "item");
 
 /* Compaction comes first, so that its snapshot lets the one before expire. */
 static const struct step_kind {
@@ -124,6 +130,19 @@ static void forget_failure(json_t *memo)
         json_object_del(memo, *name);
 }
 
+static void count_step(const char *name, const struct step *step)
+{
+    const char *item;
+    const json_t *count;
+
+    counter_add(&steps_taken, WORDS(name, member_exists(step->memo, "error") ? "failed" : "done"),
+                1);
+    json_object_foreach (step->counts, item, count) {
+        if (json_is_integer(count) && !text_ends_with(item, "-ms"))
+            counter_add(&work_done, WORDS(name, item), (uint64_t)json_integer_value(count));
+    }
+}
+
 static void take_step(struct run *run, const struct step_kind *kind, struct error *err)
 {
     SCOPED_ARENA(arena);
@@ -141,6 +160,8 @@ static void take_step(struct run *run, const struct step_kind *kind, struct erro
             forget_failure(step.memo);
         else if (!run->result->interrupted)
             note_failure(run, kind->name, step.memo, err);
+        if (!run->order->dry_run)
+            count_step(kind->name, &step);
     }
     if (member_exists(step.memo, "retry-ms"))
         step.next_ms = member_int(step.memo, "retry-ms");

@@ -80,6 +80,9 @@ bool scheduler_step(struct scheduler *scheduler, const struct warehouse *warehou
     struct error err;
     bool found = false;
 
+    /* Events may be pruned while it does not follow them. */
+    if (!warehouse->config->maintenance)
+        json_object_del(scheduler->cursors, warehouse->config->name);
     if (!warehouse->config->maintenance || custody_recorded_event(warehouse->custody) < 0 ||
         deadline_left_ms(scheduler->pause) > 0)
         return false;

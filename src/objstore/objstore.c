@@ -1,8 +1,24 @@
 /* Sends each call to the root that it falls under. No name that could leave a root gets further. */
 #include "bergd/base/location.h"
+#include "bergd/base/metrics.h"
 #include "parts.h"
 
 #define EMPTINESS_PAGE_SIZE 8
+
+DEFINE_COUNTER(calls, "bergd_store_calls_total", "Calls to object stores, each with its retries.",
+               "operation", "outcome");
+DEFINE_HISTOGRAM(durations, "bergd_store_call_duration_seconds",
+                 "The time of a call to an object store.", "operation");
+
+/* Returns `worked`. A store that says no has not failed. */
+static bool count_call(const char *operation, int64_t start_us, bool worked,
+                       const struct error *err)
+{
+    counter_add(&calls,
+                WORDS(operation, worked || err->code != ERR_UNAVAILABLE ? "done" : "failed"), 1);
+    histogram_add(&durations, WORDS(operation), clock_steady_us() - start_us);
+    return worked;
+}
 
 struct objstore *objstore_open(struct arena *arena, const struct warehouse_config *config)
 {
@@ -61,16 +77,20 @@ bool objstore_get(struct objstore *store, const char *uri, size_t max, struct de
                   struct buf *out, struct error *err)
 {
     struct backend *backend = route(store, uri, err);
+    int64_t start_us = clock_steady_us();
 
-    return backend && backend->ops->get(backend, uri, max, deadline, out, err);
+    return backend && count_call("get", start_us,
+                                 backend->ops->get(backend, uri, max, deadline, out, err), err);
 }
 
 bool objstore_put(struct objstore *store, const char *uri, struct payload data,
                   struct deadline deadline, struct error *err)
 {
     struct backend *backend = route(store, uri, err);
+    int64_t start_us = clock_steady_us();
 
-    return backend && backend->ops->put(backend, uri, data, deadline, err);
+    return backend &&
+           count_call("put", start_us, backend->ops->put(backend, uri, data, deadline, err), err);
 }
 
 bool objstore_glance(struct objstore *store, const char *uri, struct deadline deadline,
@@ -97,8 +117,9 @@ bool objstore_list(struct objstore *store, const char *prefix, struct deadline d
 {
     struct listing listing = { prefix, OBJSTORE_PAGE_SIZE, SIZE_MAX, deadline, visit, context };
     struct backend *backend = route(store, prefix, err);
+    int64_t start_us = clock_steady_us();
 
-    return backend && backend->ops->list(backend, &listing, err);
+    return backend && count_call("list", start_us, backend->ops->list(backend, &listing, err), err);
 }
 
 static bool stop_at_a_file(void *context, const struct objstore_page *page, struct error *err)
@@ -120,7 +141,9 @@ bool objstore_is_empty(struct objstore *store, const char *prefix, size_t max_fo
     bool hidden = false;
 
     *ret = false;
-    if (!backend || !backend->ops->list(backend, &listing, err))
+    int64_t start_us = clock_steady_us();
+
+    if (!backend || !count_call("list", start_us, backend->ops->list(backend, &listing, err), err))
         return err->code == ERR_NOT_EMPTY;
     if (backend->ops->is_hidden && !text_equal(prefix, backend->root) &&
         !backend->ops->is_hidden(backend, prefix, deadline, &hidden, err))
@@ -141,5 +164,8 @@ bool objstore_remove(struct objstore *store, const struct strings *uris, struct 
         if (!is_under(uris->items[i], backend) || text_equal(uris->items[i], backend->root))
             return error_set(err, ERR_INVALID, "refusing to delete %s", uris->items[i]);
     }
-    return backend && backend->ops->remove(backend, uris, deadline, err);
+    int64_t start_us = clock_steady_us();
+
+    return backend &&
+           count_call("delete", start_us, backend->ops->remove(backend, uris, deadline, err), err);
 }

@@ -60,7 +60,9 @@ bool handle_list_maintenance(struct request *request, struct http_reply *reply, 
     json_t *tables;
 
     return maintain_list_notes(&request->call, &tables, err) &&
-           reply_json(request->call.arena, reply, json_pack("{s:o}", "tables", tables));
+           reply_json(request->call.arena, reply,
+                      json_pack("{s:b, s:o}", "scheduled",
+                                request->call.warehouse->config->maintenance, "tables", tables));
 }
 
 static bool find_job(const struct request *request, struct job *ret, struct error *err)

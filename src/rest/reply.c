@@ -23,6 +23,7 @@ static const struct outcome {
     [ERR_NO_VIEW] = { 404, "NoSuchViewException" },
     [ERR_NO_JOB] = { 404, "NoSuchJobException" },
     [ERR_NO_FILE] = { 404, "NotFoundException" },
+    [ERR_GONE] = { 410, "CursorExpiredException" },
     [ERR_EXISTS] = { 409, "AlreadyExistsException" },
     [ERR_NOT_EMPTY] = { 409, "NamespaceNotEmptyException" },
     [ERR_CONFLICT] = { 409, "CommitFailedException" },

@@ -14,6 +14,8 @@ struct request {
     struct call call;           /* with a warehouse if the route has a prefix */
     struct ident ident;         /* as much of it as the route has */
     const char *job;            /* as it was sent, if the route has one */
+    const char *file;           /* likewise */
+    int64_t arrived_us;
     struct pairs query;
     json_t *body; /* an object, if the route takes one */
 };
@@ -25,6 +27,7 @@ handler handle_config;
 handler handle_token;
 handler handle_health;
 handler handle_ready;
+handler handle_metrics;
 
 handler handle_list_namespaces;
 handler handle_create_namespace;
@@ -56,6 +59,11 @@ handler handle_commit_view;
 handler handle_drop_view;
 handler handle_rename_view;
 
+handler handle_console;
+handler handle_search;
+handler handle_connect;
+handler handle_import;
+handler handle_events;
 handler handle_list_dropped;
 handler handle_undrop;
 handler handle_verify;

@@ -4,9 +4,9 @@
 
 #include "bergd/auth/grants.h"
 #include "bergd/base/json.h"
-#include "bergd/base/log.h"
 #include "bergd/catalog/naming.h"
 #include "origin.h"
+#include "outcome.h"
 #include "repeats.h"
 #include "reply.h"
 
@@ -123,25 +123,10 @@ static bool dispatch(struct request *request, struct http_reply *reply, struct e
         return false;
     }
     request->route = match.route;
+    request->file = match.file;
     if (!match.route->often_at_once && !deadline_allows_waiting(request->call.deadline, err))
         return false;
     return admit(request, &match, err) && repeats_handle_once(match.route, request, reply, err);
-}
-
-/* The query is never logged: some clients put their secret there. */
-static void log_outcome(const struct request *request, unsigned status, const char *problem,
-                        int64_t elapsed_ms)
-{
-    const struct http_request *http = request->http;
-    bool reads = text_equal(http->method, "GET") || text_equal(http->method, "HEAD") ||
-                 (request->route && request->route->guard == GUARD_READ);
-    enum log_level level = status >= 500                              ? LOG_LEVEL_ERROR
-                           : reads && (status < 400 || status == 404) ? LOG_LEVEL_DEBUG
-                                                                      : LOG_LEVEL_INFO;
-
-    log_at(level, "%u %s %.512s by %s in %" PRId64 " ms%s%s", status, http->method, http->path,
-           request->call.caller ? request->call.caller->name : "nobody", elapsed_ms,
-           problem ? ": " : "", problem ? problem : "");
 }
 
 /* Work stops a little early, so that the answer is out in time. */
@@ -175,18 +160,35 @@ static struct request request_of(const struct service *service, const struct htt
         .service = service,
         .http = http,
         .sender = sender,
+        .arrived_us = clock_steady_us() - http->waited_ms * 1000,
         .call = { .arena = http->arena, .deadline = sender.deadline },
     };
 }
 
-static void finish(const struct request *request, struct http_reply *reply, const char *problem)
+static void finish(const struct request *request, struct http_reply *reply, const char *problem,
+                   struct request_id id)
 {
     if (reply->status == 0)
         reply->status = reply->body.len > 0 ? 200 : 204;
     if (reply->body.len > 0 && !pairs_get(&reply->headers, "Content-Type"))
         pairs_add(request->http->arena, &reply->headers, "Content-Type", "application/json");
-    log_outcome(request, reply->status, problem,
-                work_ms(request->service) - deadline_left_ms(request->call.deadline));
+    outcome_report(request, reply->status, problem, id, clock_steady_us() - request->arrived_us);
+}
+
+/* Clients show only the message, so one that an operator must look into carries the id too. */
+static void finish_failure(const struct request *request, struct http_reply *reply,
+                           const struct error *err)
+{
+    struct arena *arena = request->http->arena;
+    struct request_id id = request_id_new();
+    struct error shown = *err;
+
+    if (reply_status_of(err) >= 500)
+        error_set(&shown, err->code, "%.900s (request %s)", err->message, id.text);
+    if (reply->status == 0)
+        reply_error(arena, reply, &shown);
+    pairs_add(arena, &reply->headers, "X-Request-Id", arena_strdup(arena, id.text));
+    finish(request, reply, err->message, id);
 }
 
 void rest_handle(const struct service *service, const struct http_request *http,
@@ -196,9 +198,10 @@ void rest_handle(const struct service *service, const struct http_request *http,
     struct error err = { 0 };
     bool worked = dispatch(&request, reply, &err);
 
-    if (!worked && reply->status == 0)
-        reply_error(http->arena, reply, &err);
-    finish(&request, reply, worked ? NULL : err.message);
+    if (worked)
+        finish(&request, reply, NULL, (struct request_id){ 0 });
+    else
+        finish_failure(&request, reply, &err);
     json_decref(request.body);
 }
 
@@ -210,7 +213,7 @@ bool rest_try_at_once(const struct service *service, const struct http_request *
 
     if (store_is_remote(service->catalog->store) || !dispatch(&request, reply, &ignored))
         return false;
-    finish(&request, reply, NULL);
+    finish(&request, reply, NULL, (struct request_id){ 0 });
     return true;
 }
 

@@ -59,6 +59,10 @@ static const struct route routes[] = {
     { ROUTE("POST", NAMESPACE "/properties", GUARD_WRITE, handle_update_namespace), JSON,
       .replay = replay_report },
 
+    { ROUTE("GET", WAREHOUSE "/events", GUARD_READ_WITHIN, handle_events) },
+    { ROUTE("GET", WAREHOUSE "/search", GUARD_READ_WITHIN, handle_search) },
+    { ROUTE("GET", WAREHOUSE "/connect", GUARD_READ_WITHIN, handle_connect) },
+    { ROUTE("POST", WAREHOUSE "/import", GUARD_ADMIN_WITHIN, handle_import), JSON },
     { ROUTE("GET", WAREHOUSE "/dropped", GUARD_ADMIN_WITHIN, handle_list_dropped) },
     { ROUTE("POST", WAREHOUSE "/undrop", GUARD_ADMIN_WITHIN, handle_undrop), JSON },
     { ROUTE("POST", WAREHOUSE "/verify", GUARD_ADMIN_WITHIN, handle_verify), JSON },
@@ -77,6 +81,9 @@ static const struct route routes[] = {
     { ROUTE("HEAD", "/healthz", GUARD_OPEN, handle_health) },
     { ROUTE("GET", "/readyz", GUARD_OPEN, handle_ready) },
     { ROUTE("HEAD", "/readyz", GUARD_OPEN, handle_ready) },
+    { ROUTE("GET", "/metrics", GUARD_OPEN, handle_metrics) },
+    { ROUTE("GET", "/ui", GUARD_OPEN, handle_console) },
+    { ROUTE("GET", "/ui/{file}", GUARD_OPEN, handle_console) },
 };
 
 /*
@@ -115,6 +122,8 @@ static bool fits(const char *pattern, const struct strings *segments, struct mat
             match->name = segment;
         else if (text_after(pattern, "{job}"))
             match->job = segment;
+        else if (text_after(pattern, "{file}"))
+            match->file = segment;
         else if (strncmp(pattern, segment, len) != 0 || segment[len] != '\0')
             return false;
         pattern += len;

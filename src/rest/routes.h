@@ -34,6 +34,7 @@ struct match {
     const char *ns;
     const char *name;
     const char *job;
+    const char *file;
 };
 
 /* On ERR_NO_METHOD, sets *ret_allowed to the methods that the path has. */

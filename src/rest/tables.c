@@ -1,4 +1,6 @@
 #include "bergd/base/fields.h"
+#include "bergd/catalog/import.h"
+#include "reply.h"
 #include "results.h"
 
 bool handle_create_table(struct request *request, struct http_reply *reply, struct error *err)
@@ -83,4 +85,12 @@ bool handle_commit_transaction(struct request *request, struct http_reply *reply
 {
     (void)reply;
     return catalog_commit_transaction(&request->call, request->body, err);
+}
+
+bool handle_import(struct request *request, struct http_reply *reply, struct error *err)
+{
+    const char *outcome = NULL;
+
+    return catalog_import(&request->call, request->body, &outcome, err) &&
+           reply_json(request->call.arena, reply, json_pack("{s:s}", "outcome", outcome));
 }

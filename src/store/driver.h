@@ -44,6 +44,9 @@ enum commit_outcome {
     COMMIT_IN_DOUBT,
 };
 
+/* A restore skips this many ids of events, which readers of the lost database may have seen. */
+#define RESTORE_GAP "1000000000"
+
 /* Step N takes version N to N + 1. A released step is never edited: add another. */
 struct schema {
     const char *const *steps;

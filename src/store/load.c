@@ -220,7 +220,9 @@ bool store_load(struct store *store, const struct dump_file *files, size_t count
     for (size_t i = 0; i < warehouses.count; i++) {
         warehouse_disown(&txn, warehouses.items[i]);
         event_on_warehouse(&txn, "restore", warehouses.items[i], NULL);
+        history_break(&txn, warehouses.items[i]);
     }
+    txn_change(&txn, "DELETE FROM cursors WHERE reader != ''", NULL);
     txn_change(&txn, "DELETE FROM holds", NULL);
     holds_add(&txn, "", HOLD_RESTORED);
     return txn_end(&txn);

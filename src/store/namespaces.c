@@ -23,6 +23,16 @@ bool store_list_warehouses(struct store *store, struct arena *arena, struct stri
     return txn_end(&txn);
 }
 
+bool store_all_namespaces(struct store *store, struct arena *arena, const char *warehouse,
+                          struct strings *ret, struct error *err)
+{
+    struct txn txn = txn_begin_read(store, err);
+
+    *ret = txn_strings(&txn, arena, "SELECT ns FROM namespaces WHERE warehouse = ? ORDER BY ns",
+                       ARGS(TEXT(warehouse)));
+    return txn_end(&txn);
+}
+
 bool store_find_namespace(struct store *store, struct arena *arena, const char *warehouse,
                           const char *ns, struct namespace_row *ret, struct error *err)
 {

@@ -7,8 +7,20 @@
  */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "bergd/store/store.h"
 #include "driver.h"
+
+struct bell {
+    pthread_mutex_t mutex;
+    pthread_cond_t rang;
+    uint64_t count;
+    atomic_size_t waiters;
+    int64_t watched_id; /* the last event that store_bell_watch() saw */
+};
+
+void bell_ring(struct bell *bell);
 
 struct pool {
     const struct driver *driver;
@@ -20,6 +32,7 @@ struct pool {
     struct connection *idle_readers;
     size_t readers_lent;
     uint64_t writes; /* how often the writer has been lent */
+    struct bell bell;
 };
 
 struct store {

@@ -138,6 +138,12 @@ static const char *const steps[] = {
     "  has_notes BIGINT NOT NULL DEFAULT 0,"
     "  deleting_ms BIGINT NOT NULL DEFAULT 0);"
     "CREATE INDEX upkeep_by_next ON upkeep (of_warehouse, next_ms);",
+
+    "CREATE TABLE cursors ("
+    "  reader " BYTES " NOT NULL,"
+    "  warehouse " BYTES " NOT NULL,"
+    "  event_id BIGINT NOT NULL,"
+    "  PRIMARY KEY (reader, warehouse));",
 };
 
 static bool read_version(struct connection *connection, int64_t *ret, struct error *err)
@@ -166,7 +172,8 @@ const struct schema postgres_schema = {
     .version = ARRAY_LEN(steps),
     .read_version = read_version,
     .write_stamp = write_stamp,
-    .raise_ids = "SELECT setval(pg_get_serial_sequence('events', 'id'), greatest(max(id), 1)),"
+    .raise_ids = "SELECT setval(pg_get_serial_sequence('events', 'id'),"
+                 "  coalesce(max(id), 0) + " RESTORE_GAP "),"
                  " setval(pg_get_serial_sequence('entries', 'id'),"
                  "  greatest(max(entry_id), (SELECT max(id) FROM entries), 1)) FROM events",
 };

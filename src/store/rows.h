@@ -55,6 +55,9 @@ void holds_add(struct txn *txn, const char *warehouse, const char *reason);
 /* Spares every row of the warehouse, and ends the purges that have begun. */
 void warehouse_disown(struct txn *txn, const char *warehouse);
 
+/* Every cursor from before the event that was just added is gone. */
+void history_break(struct txn *txn, const char *warehouse);
+
 void receipt_add(struct txn *txn, const struct receipt *receipt);
 
 void namespaces_add(struct txn *txn, const struct namespace_row *rows, size_t count);

@@ -130,6 +130,12 @@ static const char *const steps[] = {
     "  has_notes INTEGER NOT NULL DEFAULT 0,"
     "  deleting_ms INTEGER NOT NULL DEFAULT 0) STRICT;"
     "CREATE INDEX upkeep_by_next ON upkeep (of_warehouse, next_ms);",
+
+    "CREATE TABLE cursors ("
+    "  reader TEXT NOT NULL,"
+    "  warehouse TEXT NOT NULL,"
+    "  event_id INTEGER NOT NULL,"
+    "  PRIMARY KEY (reader, warehouse)) STRICT, WITHOUT ROWID;",
 };
 
 static bool read_version(struct connection *connection, int64_t *ret, struct error *err)
@@ -165,7 +171,9 @@ const struct schema sqlite_schema = {
     .read_version = read_version,
     .write_stamp = write_stamp,
     .check = "PRAGMA quick_check(1)",
-    .raise_ids = "DELETE FROM sqlite_sequence WHERE name = 'entries';"
+    .raise_ids = "DELETE FROM sqlite_sequence WHERE name IN ('entries', 'events');"
+                 "INSERT INTO sqlite_sequence SELECT 'events', coalesce(max(id), 0) + " RESTORE_GAP
+                 " FROM events;"
                  "INSERT INTO sqlite_sequence SELECT 'entries', coalesce(max(id), 0) FROM"
                  " (SELECT id FROM entries UNION ALL SELECT entry_id FROM events)",
 };

@@ -169,5 +169,7 @@ bool txn_end(struct txn *txn)
         txn->pool->driver->roll_back(txn->connection);
     txn->connection->deadline = NULL;
     (txn->author ? pool_return_writer : pool_return_reader)(txn->pool, TAKE(txn->connection));
+    if (txn->last_event_id != 0)
+        bell_ring(&txn->pool->bell);
     return !txn->failed;
 }

@@ -15,6 +15,9 @@
 /* Milliseconds since 1970. */
 int64_t clock_now_ms(void);
 
+/* For measuring how long something takes. */
+int64_t clock_steady_us(void);
+
 struct timestamp {
     char text[32];
 };

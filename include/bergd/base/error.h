@@ -22,6 +22,7 @@ enum error_code {
     ERR_NO_VIEW,
     ERR_NO_JOB,
     ERR_NO_FILE, /* the object is known to be absent */
+    ERR_GONE,    /* a cursor no longer leads on without a gap */
     ERR_EXISTS,
     ERR_NOT_EMPTY,
     ERR_CONFLICT,        /* the client's view is out of date, and it may try again */

@@ -1,6 +1,9 @@
 /* The log: one line an event, on standard error. */
 #pragma once
 
+#include <jansson.h>
+#include <stdbool.h>
+
 #include "bergd/base/mem.h"
 
 enum log_level {
@@ -13,12 +16,24 @@ enum log_level {
 /* Indexed by level, and NULL-terminated. */
 extern const char *const log_level_names[];
 
-/* Drops whatever is less important than `level`. The default is LOG_LEVEL_INFO. */
-void log_set_level(enum log_level level);
+enum log_format {
+    LOG_FORMAT_TEXT,
+    LOG_FORMAT_JSON,
+};
 
-/* Control characters are escaped, so users' text cannot forge a line. Thread-safe. */
-PRINTF_LIKE(2, 3) void log_at(enum log_level level, const char *format, ...);
+/* Drops whatever is less important than `level`. The default is LOG_LEVEL_INFO, as text. */
+void log_configure(enum log_level level, enum log_format format);
 
+bool log_wants(enum log_level level);
+
+/*
+ * Control characters are escaped, so users' text cannot forge a line. A line of JSON also has the
+ * members of `fields`, which may be NULL. Thread-safe.
+ */
+PRINTF_LIKE(3, 4)
+void log_with(enum log_level level, const json_t *fields, const char *format, ...);
+
+#define log_at(level, ...) log_with((level), NULL, __VA_ARGS__)
 #define log_error(...) log_at(LOG_LEVEL_ERROR, __VA_ARGS__)
 #define log_warning(...) log_at(LOG_LEVEL_WARNING, __VA_ARGS__)
 #define log_info(...) log_at(LOG_LEVEL_INFO, __VA_ARGS__)

@@ -26,6 +26,8 @@ bool catalog_open(struct arena *arena, const struct server_config *settings, str
 /* Applies the sizes of the cache and of the memory budget. */
 void catalog_resize(struct catalog *catalog, const struct server_config *settings);
 
+size_t catalog_cached_bytes(struct catalog *catalog);
+
 /* A warehouse under one reading of the settings. */
 struct warehouse {
     struct catalog *catalog;

@@ -29,3 +29,6 @@ int64_t custody_recorded_event(struct custody *custody);
 
 /* Whether what that event gave up may be deleted now. Ask before each request that deletes. */
 bool custody_allows_deleting(struct custody *custody, int64_t event_id);
+
+/* The last that was ever confirmed, or -1. It is for reports, and allows nothing. */
+int64_t custody_last_recorded_event(struct custody *custody);

@@ -34,7 +34,8 @@ struct server_config {
     int64_t max_clock_skew_ms;
     int64_t request_timeout_ms;
     int64_t cache_bytes;
-    int log_level; /* an enum log_level */
+    int log_level;  /* an enum log_level */
+    int log_format; /* an enum log_format */
     int64_t maintenance_jobs;
     const char *worker_python; /* NULL for python3 on the PATH */
     struct limits limits;
@@ -51,6 +52,7 @@ struct warehouse_config {
     int64_t purge_delay_ms;
     int64_t undrop_retention_ms;
     int64_t stage_lifetime_ms;
+    int64_t event_retention_ms;
     int64_t checkpoint_after; /* increments of the record */
     bool maintenance;
     int64_t orphan_age_ms;
@@ -96,6 +98,15 @@ struct principal {
     struct strings grants[RIGHT_COUNT]; /* paths as in base/names.h; "" stands for `*` */
 };
 
+struct webhook_config {
+    const char *name;
+    const char *url; /* it may hold a secret */
+    const char *secret;
+    struct slice key; /* from the secret */
+    const char *ca_file;
+    struct principal reader; /* it gets the events that this one may read */
+};
+
 struct config {
     struct server_config server;
     struct warehouse_config *warehouses;
@@ -104,6 +115,8 @@ struct config {
     size_t issuer_count;
     struct principal *principals;
     size_t principal_count;
+    struct webhook_config *webhooks;
+    size_t webhook_count;
 };
 
 /*

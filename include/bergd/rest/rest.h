@@ -13,6 +13,7 @@ struct service {
     struct catalog *catalog;
     const struct warehouse *warehouses; /* as in the settings */
     struct keycache *vended;
+    atomic_bool is_retired; /* by a reload or a stop, which ends long polls */
 };
 
 /* Always fills `reply`, and logs the outcome. `service` must outlast the request's arena. */

@@ -31,6 +31,10 @@ struct store_page {
 bool store_list_warehouses(struct store *store, struct arena *arena, struct strings *ret,
                            struct error *err);
 
+/* At every depth, in bytewise order. */
+bool store_all_namespaces(struct store *store, struct arena *arena, const char *warehouse,
+                          struct strings *ret, struct error *err);
+
 /* ERR_NO_NAMESPACE if there is none. */
 bool store_find_namespace(struct store *store, struct arena *arena, const char *warehouse,
                           const char *ns, struct namespace_row *ret, struct error *err);

@@ -1,8 +1,9 @@
-#include "clients.h"
+#include "bergd/access/clients.h"
 
 #include "bergd/access/settings.h"
 #include "bergd/base/encoding.h"
 #include "bergd/base/json.h"
+#include "bergd/base/location.h"
 
 /* A fact that a client needs, by the key of each family of clients. NULL leaves it out. */
 struct property {
@@ -17,6 +18,15 @@ enum family {
     JAVA,
     TRINO
 };
+
+bool clients_read_uri(struct arena *arena, const char *text, const char **ret, struct error *err)
+{
+    *ret = text ? location_trim(arena, text) : NULL;
+    return (text && (text_after(text, "http://") || text_after(text, "https://")) &&
+            text_is_alnum_or(text, "-._~:/[]%")) ||
+           error_set(err, ERR_INVALID,
+                     "uri must be an address such as https://catalog.example.com");
+}
 
 static const char *token_uri(const struct client_setup *setup)
 {

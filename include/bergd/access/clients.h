@@ -15,6 +15,9 @@ struct client_setup {
     const struct principal *principal;
 };
 
+/* Checks and tidies a catalog's address, which may be NULL. It is then safe in any syntax. */
+bool clients_read_uri(struct arena *arena, const char *text, const char **ret, struct error *err);
+
 struct client {
     const char *name;
     void (*write)(const struct client_setup *setup, struct buf *out);

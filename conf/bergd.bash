@@ -1,0 +1,17 @@
+# shellcheck shell=bash
+# Completion for bash. It reads bergd's own help, and so is never out of date.
+
+_bergd() {
+    local word=${COMP_WORDS[COMP_CWORD]} words=''
+
+    if ((COMP_CWORD == 1)); then
+        words=$("$1" --help | sed -n 's/^  \([a-z]\+\) .*/\1/p')
+    elif [[ $word == -* ]]; then
+        words=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null | sed -n 's/^  \(--[a-z-]\+\) .*/\1/p')
+    elif [[ $3 == connect ]]; then
+        words='pyiceberg duckdb spark trino flink'
+    fi
+    mapfile -t COMPREPLY < <(compgen -W "$words" -- "$word")
+}
+
+complete -o default -F _bergd bergd

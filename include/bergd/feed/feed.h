@@ -1,0 +1,32 @@
+/* A warehouse's events, as far as the caller may see them. docs/operations.md has their form. */
+#pragma once
+
+#include <jansson.h>
+
+#include "bergd/catalog/catalog.h"
+
+#define FEED_MAX_LIMIT 1000
+
+struct feed_query {
+    const char *names; /* only events at or below these; "" for all */
+    int64_t limit;
+};
+
+/*
+ * Sets a new object with the "events" after `cursor`, and the "next" cursor. If there is none yet
+ * it waits, until `patience` runs out, or *interrupted is set and the store's bell rung. ERR_GONE
+ * if some would be missing.
+ */
+bool feed_read_after(const struct call *call, const struct feed_query *query, int64_t cursor,
+                     struct deadline patience, const atomic_bool *interrupted, json_t **ret,
+                     struct error *err);
+
+/* Likewise the last ones before that id, with "previous" as the id to go further back from. */
+bool feed_read_before(const struct call *call, const struct feed_query *query, int64_t id,
+                      json_t **ret, struct error *err);
+
+/*
+ * Deletes some that are past event_retention, unless the record or a webhook still needs them.
+ * Returns whether to call again at once, and logs a failure.
+ */
+bool feed_prune(const struct warehouse *warehouse);

@@ -1,0 +1,22 @@
+/* Sends one webhook its events, in their order and at least once. */
+#pragma once
+
+#include "bergd/catalog/catalog.h"
+
+#define WEBHOOK_INTERVAL_MS 100
+
+/* Gives each new webhook its place in the events. Call it before any change is served. */
+void webhooks_enlist(struct store *store, const struct config *settings);
+
+/* It lives in `arena`, which the others must outlive, and is for one thread. */
+struct courier *courier_new(struct arena *arena, struct store *store, const struct config *settings,
+                            const struct webhook_config *webhook);
+
+/*
+ * Sends some, if this node leads, and returns whether to call again at once. It logs a failure, and
+ * waits for longer after each. It stops soon after *stop is set.
+ */
+bool courier_step(struct courier *courier, const atomic_bool *stop);
+
+/* Stores how far it has got. */
+void courier_finish(struct courier *courier);

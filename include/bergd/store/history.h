@@ -1,0 +1,64 @@
+/*
+ * Reading the events, waiting for more, and pruning them. Events are stored in the order of their
+ * ids, so a reader that has seen one has missed no earlier one. See also store.h.
+ */
+#pragma once
+
+#include "bergd/base/names.h"
+#include "bergd/store/store.h"
+
+/* What an event has no use for is NULL. */
+struct event {
+    int64_t id;
+    int64_t time_ms;
+    const char *principal; /* NULL for bergd itself */
+    const char *type;
+    struct ident ident; /* a warehouse's event has the namespace "" */
+    const char *uuid;
+    const char *old_location;
+    const char *new_location;
+    const char *detail; /* a JSON object */
+};
+
+struct events {
+    struct event *items;
+    size_t count;
+};
+
+/*
+ * Up to `limit` of those after `cursor`, the oldest first. ERR_GONE if some may be missing, because
+ * they were pruned or the cursor is from before a restore.
+ */
+bool store_events_after(struct store *store, struct arena *arena, const char *warehouse,
+                        int64_t cursor, int64_t limit, struct events *ret, struct error *err);
+
+/* Up to `limit` of those before that id, the newest first. */
+bool store_events_before(struct store *store, struct arena *arena, const char *warehouse,
+                         int64_t id, int64_t limit, struct events *ret, struct error *err);
+
+/* The earliest cursor that is not gone. */
+bool store_first_cursor(struct store *store, const char *warehouse, int64_t *ret,
+                        struct error *err);
+
+/* Deletes some of the oldest, from before both that time and that id, and sets whether it did. */
+bool store_prune_events(struct store *store, struct deadline deadline, const char *warehouse,
+                        int64_t before_ms, int64_t before_id, bool *ret, struct error *err);
+
+/* A reader that bergd keeps the place of. A new one begins after the warehouse's latest event. */
+bool store_open_cursor(struct store *store, struct deadline deadline, const char *reader,
+                       const char *warehouse, int64_t *ret, struct error *err);
+
+/* Never moves it back. */
+bool store_move_cursor(struct store *store, struct deadline deadline, const char *reader,
+                       const char *warehouse, int64_t cursor, struct error *err);
+
+/* The bell rings after each change of this node's. Count its rings, then read, and then wait. */
+uint64_t store_bell_count(struct store *store);
+
+/* False if the deadline passed with the count unchanged. */
+bool store_bell_await(struct store *store, uint64_t count, struct deadline deadline);
+
+void store_bell_ring(struct store *store);
+
+/* Rings for other nodes' changes, if anyone is waiting. For one thread to call again and again. */
+void store_bell_watch(struct store *store);

@@ -1,0 +1,97 @@
+#include "bergd/catalog/import.h"
+
+#include "bergd/base/fields.h"
+#include "bergd/base/location.h"
+#include "bergd/catalog/files.h"
+#include "commit.h"
+#include "current.h"
+#include "places.h"
+
+static bool read_source(const struct call *call, enum kind kind, const char *file,
+                        const struct metadata **ret, struct error *err)
+{
+    struct metadata *metadata;
+    const char *canonical;
+
+    if (!place_admit(call, file, PLACE_FOR_FILE, &canonical, err))
+        return false;
+    if (!files_read(call->warehouse, &(struct metadata_file){ kind, file, 0 }, call->deadline,
+                    &metadata, err))
+        return (err->code == ERR_NO_FILE || err->code == ERR_CORRUPT) &&
+               error_set(err, ERR_INVALID, "%s", err->message);
+    *ret = metadata_keep(call->arena, metadata);
+    return place_admit(call, metadata_location(metadata), PLACE_FOR_TABLE, &canonical, err);
+}
+
+static bool is_same_file(struct arena *arena, const char *a, const char *b)
+{
+    return text_equal(location_approximate(arena, a), location_approximate(arena, b));
+}
+
+static bool descends_from(struct arena *arena, const struct metadata *metadata, const char *file)
+{
+    struct strings earlier = metadata_earlier_files(metadata, arena);
+
+    for (size_t i = 0; i < earlier.count; i++) {
+        if (is_same_file(arena, file, earlier.items[i]))
+            return true;
+    }
+    return false;
+}
+
+/* Nothing that was committed here may be lost. */
+static bool compare(const struct call *call, const struct entry *entry, const char *file,
+                    const struct metadata *source, const char **ret_outcome, struct error *err)
+{
+    struct entry_info ours;
+
+    if (!text_equal_nocase(entry->uuid, metadata_uuid(source)))
+        return error_set(err, ERR_EXISTS, "Another %s has that name here", kind_noun(entry->kind));
+    if (!current_metadata(call, entry, &ours, err))
+        return false;
+    if (descends_from(call->arena, ours.metadata, file))
+        *ret_outcome = "ahead";
+    else if (entry->spared && descends_from(call->arena, source, entry->metadata_location))
+        *ret_outcome = "updated";
+    else
+        return error_set(err, ERR_EXISTS,
+                         "It is here already, and %s; to take the source's version, drop it here "
+                         "without purge and import again",
+                         entry->spared ? "neither version is known to follow the other"
+                                       : "has been adopted, but the source has changed");
+    return true;
+}
+
+bool catalog_import(const struct call *call, json_t *request, const char **ret_outcome,
+                    struct error *err)
+{
+    const char *warehouse = call->warehouse->config->name;
+    struct commit_part part = { .mode = COMMIT_REGISTER };
+    const struct metadata *source = NULL;
+    struct entry entry;
+
+    if (!grants_cover(call->caller, RIGHT_ADMIN, warehouse))
+        return grants_refuse(call->caller, RIGHT_ADMIN, warehouse, err);
+    if (!fields_check(request,
+                      FIELDS(REQUIRED("metadata-location", STRING), OPTIONAL("view", BOOL),
+                             OPTIONAL("dry-run", BOOL)),
+                      err) ||
+        !call_read_ident(call, request, &part.ident, err))
+        return false;
+    part.kind = member_bool(request, "view") ? KIND_VIEW : KIND_TABLE;
+    part.foreign_file = member_text(request, "metadata-location");
+    bool exists = call_find_any(call, &part.ident, &entry, err);
+
+    if (!exists && err->code != ERR_NO_TABLE)
+        return false;
+    *ret_outcome = exists ? "unchanged" : "imported";
+    if (exists && is_same_file(call->arena, entry.metadata_location, part.foreign_file))
+        return true;
+    if (!read_source(call, part.kind, part.foreign_file, &source, err) ||
+        (exists && !compare(call, &entry, part.foreign_file, source, ret_outcome, err)))
+        return false;
+    if (member_bool(request, "dry-run") || text_equal(*ret_outcome, "ahead"))
+        return true;
+    return exists ? catalog_repoint(call, &entry, part.foreign_file, err)
+                  : commit(call, &part, 1, err);
+}

@@ -1,0 +1,67 @@
+#include "bergd/base/fields.h"
+#include "browse.h"
+#include "describe.h"
+#include "output.h"
+
+/* A table and a namespace can have the same PATH, and then the table is meant. */
+static bool load_any(const struct browser *browser, const char *names, json_t **ret,
+                     struct error *err)
+{
+    struct ident ident = names_split(browser->arena, names);
+
+    for (enum kind kind = KIND_TABLE; *ident.ns && kind <= KIND_VIEW; kind++) {
+        if (browser_load(browser, kind, &ident, "", ret, err)) {
+            member_set_text(*ret, "kind", kind_noun(kind));
+            return true;
+        }
+        if (err->code != ERR_NO_FILE)
+            return false;
+    }
+    if (!browser_load_namespace(browser, names, ret, err))
+        return false;
+    member_set_text(*ret, "kind", "namespace");
+    return true;
+}
+
+static enum exit_status show(const struct invocation *invocation, struct error *err)
+{
+    struct arena *arena = invocation->arena;
+    json_auto_t *loaded = NULL;
+    struct remote *remote;
+    struct target target;
+
+    if (!target_parse(arena, invocation->operand, &target, err) ||
+        (!*target.names &&
+         !error_set(err, ERR_INVALID, "give a PATH such as warehouse/namespace/table")) ||
+        !remote_open(invocation, target.path, &remote, err))
+        return EXIT_BAD_INPUT;
+    struct browser browser = browser_of(arena, remote, target.warehouse);
+
+    if (!load_any(&browser, target.names, &loaded, err)) {
+        if (err->code == ERR_NO_FILE)
+            error_set(err, ERR_NO_FILE,
+                      "no table, view or namespace is at %s; bergd ls shows what there is",
+                      path_spell(arena, target.path));
+        return EXIT_FAILED;
+    }
+    /* They can hold keys to the store. */
+    json_object_del(loaded, "config");
+    json_object_del(loaded, "storage-credentials");
+    if (print_json(invocation, loaded))
+        return EXIT_DONE;
+    const char *kind = member_text(loaded, "kind");
+
+    print_line(stdout, "%s %s", kind, path_spell(arena, target.path));
+    (text_equal(kind, "table")  ? describe_table
+     : text_equal(kind, "view") ? describe_view
+                                : describe_namespace)(arena, loaded);
+    return EXIT_DONE;
+}
+
+const struct command show_command = {
+    .name = "show",
+    .operand = "PATH",
+    .summary = "Describe the table, view or namespace at WAREHOUSE/NAMESPACE[/NAME]",
+    .flags = FLAGS(REMOTE_FLAGS),
+    .run = show,
+};

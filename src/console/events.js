@@ -1,0 +1,31 @@
+// The latest events at or below a place.
+
+import { call, joinLevels, ownRoute } from "./api.js";
+import { grid, laterSection, time } from "./dom.js";
+import { describeReport } from "./maintenance.js";
+
+const SHOWN = 20;
+
+/** @param {any} event */
+function describe(event) {
+  if (event["old-name"]) return `was ${[...event["old-namespace"], event["old-name"]].join(".")}`;
+  if (event.type === "table.maintain") return describeReport(event.detail ?? {}).join("\n");
+  return event.detail ? JSON.stringify(event.detail) : "";
+}
+
+/** @param {import("./place.js").Place} place */
+export function eventsSection({ warehouse, names }) {
+  return laterSection("Recent events", async () => {
+    /** @type {{events: any[]}} */
+    const { events } = await call(
+      ownRoute(warehouse, `events?limit=${SHOWN}&path=${joinLevels(names)}`),
+    );
+    return grid(["Time", "Who", "Event", "Name", "Detail"], events.reverse(), (event) => [
+      time(event.time),
+      event.principal ?? "(bergd)",
+      event.type,
+      [...event.namespace, event.name ?? []].flat().join("."),
+      describe(event),
+    ]);
+  });
+}

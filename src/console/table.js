@@ -1,0 +1,200 @@
+// The pages of a table and of a view.
+
+import { dropButton } from "./actions.js";
+import { call, entryRoute } from "./api.js";
+import { chart } from "./chart.js";
+import { bytes, count, el, facts, grid, propertiesSection, section, time } from "./dom.js";
+import { eventsSection } from "./events.js";
+import { maintainButton, maintenanceSection } from "./maintenance.js";
+import { heading } from "./place.js";
+
+/**
+ * @typedef {{id: number, name: string, required: boolean, type: any, doc?: string}} Field
+ * @typedef {{"snapshot-id": string, "parent-snapshot-id"?: string, "timestamp-ms": number,
+ *            summary: Record<string, string>}} Snapshot
+ */
+
+/** @param {any[]} list @param {string} key @param {unknown} id */
+function find(list, key, id) {
+  return list.find((item) => item[key] === id);
+}
+
+/** @param {any} type @returns {string} */
+function spell(type) {
+  if (typeof type === "string") return type;
+  if (type.type === "list") return `list<${spell(type.element)}>`;
+  return type.type === "map" ? `map<${spell(type.key)}, ${spell(type.value)}>` : "struct";
+}
+
+/** The fields of each struct follow it, with dotted names. @param {any} type @returns {Field[]} */
+function flatten(type, prefix = "") {
+  if (typeof type === "string") return [];
+  if (type.type !== "struct") {
+    return ["element", "key", "value"].flatMap((part) =>
+      part in type ? flatten(type[part], `${prefix}${part}.`) : [],
+    );
+  }
+  return type.fields.flatMap((/** @type {Field} */ field) => [
+    { ...field, name: prefix + field.name },
+    ...flatten(field.type, `${prefix}${field.name}.`),
+  ]);
+}
+
+/** @param {Field[]} fields */
+function schemaSection(fields) {
+  return section(
+    "Schema",
+    grid(["Id", "Name", "Type", "Comment"], fields, ({ id, name, type, required, doc }) => [
+      String(id),
+      name,
+      spell(type) + (required ? ", required" : ""),
+      doc,
+    ]),
+  );
+}
+
+/** Of a partition spec or a sort order. @param {{fields: any[]}} layout @param {Field[]} columns */
+function spellTransforms({ fields }, columns) {
+  const parts = fields.map(({ transform, direction, "source-id": id }) => {
+    const source = find(columns, "id", id)?.name ?? id;
+    return (
+      (transform === "identity" ? source : `${transform}(${source})`) +
+      (direction ? ` ${direction}` : "")
+    );
+  });
+  return parts.join(", ") || "nothing";
+}
+
+/** The main branch's, the oldest first. @param {Snapshot[]} snapshots @param {string} [headId] */
+function lineage(snapshots, headId) {
+  const byId = new Map(snapshots.map((snapshot) => [snapshot["snapshot-id"], snapshot]));
+  const line = [];
+  for (let next = byId.get(headId ?? ""); next; next = byId.get(next["parent-snapshot-id"] ?? "")) {
+    byId.delete(next["snapshot-id"]);
+    line.push(next);
+  }
+  return line.reverse();
+}
+
+/** @param {string} name @param {Snapshot[]} line @param {string} total */
+function chartSection(name, line, total) {
+  const points = line.map((snapshot) => ({
+    ms: snapshot["timestamp-ms"],
+    value: Number(snapshot.summary[total]),
+  }));
+  return section(
+    name,
+    chart(
+      name,
+      points.filter(({ value }) => Number.isFinite(value)),
+    ),
+  );
+}
+
+/** @param {Record<string, string>} summary @param {string} noun */
+function turnover(summary, noun) {
+  const [added, deleted] = [summary[`added-${noun}`], summary[`deleted-${noun}`]];
+  return [added && `+${count(added)}`, deleted && `−${count(deleted)}`].filter(Boolean).join(" ");
+}
+
+/** @param {Snapshot[]} snapshots @param {[string, any][]} refs */
+function timelineSection(snapshots, refs) {
+  const newestFirst = [...snapshots]
+    .reverse()
+    .sort((a, b) => b["timestamp-ms"] - a["timestamp-ms"]);
+  const headings = ["Time", "Operation", "Rows", "Data files", "Snapshot", "Refs"];
+  const list = grid(headings, newestFirst, ({ summary, "snapshot-id": id, "timestamp-ms": ms }) => [
+    time(ms),
+    summary.operation,
+    turnover(summary, "records"),
+    turnover(summary, "data-files"),
+    el("code", {}, id),
+    refs.flatMap(([name, ref]) => (ref["snapshot-id"] === id ? [name] : [])).join(", "),
+  ]);
+  return section("Snapshots", list);
+}
+
+/** @param {...Node} sections */
+function sideBySide(...sections) {
+  return el("div", { className: "columns" }, ...sections);
+}
+
+/** @param {import("./place.js").Place} place */
+export async function tablePage(place) {
+  const { metadata, "metadata-location": file } = await call(entryRoute(place));
+  const columns = flatten(find(metadata.schemas, "schema-id", metadata["current-schema-id"]));
+  const line = lineage(metadata.snapshots, metadata["current-snapshot-id"]);
+  const totals = line.at(-1)?.summary ?? {};
+  /** @type {[string, any][]} */
+  const refs = Object.entries(metadata.refs ?? {});
+  const about = facts([
+    ["Rows", count(totals["total-records"])],
+    ["Data files", count(totals["total-data-files"])],
+    ["Delete files", count(totals["total-delete-files"])],
+    ["Size", bytes(totals["total-files-size"])],
+    [
+      "Partitioned by",
+      spellTransforms(
+        find(metadata["partition-specs"], "spec-id", metadata["default-spec-id"]),
+        columns,
+      ),
+    ],
+    [
+      "Sorted by",
+      spellTransforms(
+        find(metadata["sort-orders"], "order-id", metadata["default-sort-order-id"]),
+        columns,
+      ),
+    ],
+    ["Format version", String(metadata["format-version"])],
+    ["Updated", time(metadata["last-updated-ms"])],
+    ["Location", metadata.location],
+    ["Metadata file", file.replace(`${metadata.location}/`, "")],
+    ["UUID", metadata["table-uuid"]],
+  ]);
+  const refList = grid(["Name", "Type", "Snapshot"], refs, ([name, ref]) => [
+    name,
+    ref.type,
+    el("code", {}, ref["snapshot-id"]),
+  ]);
+
+  return [
+    heading(place, maintainButton(place), dropButton(place)),
+    sideBySide(section("About", about), schemaSection(columns)),
+    sideBySide(
+      chartSection("Rows", line, "total-records"),
+      chartSection("Data files", line, "total-data-files"),
+    ),
+    sideBySide(section("Branches and tags", refList), propertiesSection(metadata.properties)),
+    maintenanceSection(place),
+    timelineSection(metadata.snapshots, refs),
+    eventsSection(place),
+  ];
+}
+
+/** @param {import("./place.js").Place} place */
+export async function viewPage(place) {
+  const { metadata } = await call(entryRoute(place));
+  const version = find(metadata.versions, "version-id", metadata["current-version-id"]);
+  const about = facts([
+    ["Version", String(version["version-id"])],
+    ["Updated", time(version["timestamp-ms"])],
+    ["Location", metadata.location],
+    ["UUID", metadata["view-uuid"]],
+  ]);
+  /** @type {{dialect?: string, sql?: string}[]} */
+  const forms = version.representations;
+
+  return [
+    heading(place, dropButton(place)),
+    sideBySide(
+      section("About", about),
+      schemaSection(flatten(find(metadata.schemas, "schema-id", version["schema-id"]))),
+    ),
+    ...forms.map(
+      ({ dialect, sql }) => sql && section(`SQL for ${dialect}`, el("pre", { tabIndex: 0 }, sql)),
+    ),
+    propertiesSection(metadata.properties),
+    eventsSection(place),
+  ];
+}

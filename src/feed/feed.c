@@ -1,0 +1,147 @@
+#include "bergd/feed/feed.h"
+
+#include <sys/param.h>
+
+#include "bergd/auth/grants.h"
+#include "bergd/base/log.h"
+#include "bergd/catalog/custody.h"
+#include "bergd/store/dump.h"
+#include "describe.h"
+
+#define BATCH_SIZE 1000
+#define STORE_TIMEOUT_MS (10 * SECOND_MS)
+
+/* A reader who may see few of many events gets a cursor after this long, and comes again. */
+#define SCAN_MS SECOND_MS
+
+/* Events are pruned by the hour's, and not one by one. */
+#define PRUNE_GRAIN_MS HOUR_MS
+
+struct scan {
+    const struct call *call;
+    const struct feed_query *query;
+    json_t *found;
+    int64_t cursor; /* the last event that was looked at */
+    bool is_at_end;
+};
+
+static bool is_full(const struct scan *scan)
+{
+    return (int64_t)json_array_size(scan->found) >= scan->query->limit;
+}
+
+static void take_batch(struct scan *scan, const struct events *batch)
+{
+    size_t i = 0;
+
+    for (; i < batch->count && !is_full(scan); i++) {
+        json_t *shown = event_describe(&batch->items[i], scan->call->warehouse->config->name,
+                                       scan->call->caller, scan->query->names);
+
+        if (shown)
+            json_array_append_new(scan->found, shown);
+        scan->cursor = batch->items[i].id;
+    }
+    scan->is_at_end = i == batch->count && batch->count < BATCH_SIZE;
+}
+
+static bool scan_on(struct scan *scan, bool backward, struct error *err)
+{
+    const struct warehouse *warehouse = scan->call->warehouse;
+    struct deadline enough = deadline_in(MIN(SCAN_MS, deadline_left_ms(scan->call->deadline) / 2));
+
+    do {
+        SCOPED_ARENA(scratch);
+        struct events batch;
+
+        if (!(backward ? store_events_before
+                       : store_events_after)(warehouse->catalog->store, &scratch,
+                                             warehouse->config->name, scan->cursor, BATCH_SIZE,
+                                             &batch, err))
+            return false;
+        take_batch(scan, &batch);
+    } while (!scan->is_at_end && !is_full(scan) && deadline_left_ms(enough) > 0);
+    return true;
+}
+
+bool feed_read_after(const struct call *call, const struct feed_query *query, int64_t cursor,
+                     struct deadline patience, const atomic_bool *interrupted, json_t **ret,
+                     struct error *err)
+{
+    struct store *store = call->warehouse->catalog->store;
+    json_auto_t *found = json_array();
+    struct scan scan = { call, query, found, cursor, false };
+
+    for (;;) {
+        uint64_t rings = store_bell_count(store);
+
+        if (!scan_on(&scan, false, err))
+            return false;
+        if (json_array_size(found) > 0 || !scan.is_at_end || *interrupted ||
+            deadline_left_ms(patience) <= 0 || !store_bell_await(store, rings, patience) ||
+            *interrupted)
+            break;
+    }
+    *ret = json_pack("{s:O, s:I}", "events", found, "next", (json_int_t)scan.cursor);
+    return true;
+}
+
+bool feed_read_before(const struct call *call, const struct feed_query *query, int64_t id,
+                      json_t **ret, struct error *err)
+{
+    json_auto_t *newest_first = json_array();
+    int64_t last;
+
+    if (!store_last_event(call->warehouse->catalog->store, call->warehouse->config->name, &last,
+                          err))
+        return false;
+    last = MIN(last, id - 1);
+    struct scan scan = { call, query, newest_first, last + 1, false };
+
+    if (!scan_on(&scan, true, err))
+        return false;
+    json_t *events = json_array();
+
+    for (size_t i = json_array_size(newest_first); i-- > 0;)
+        json_array_append(events, json_array_get(newest_first, i));
+    *ret = json_pack("{s:o, s:I, s:o?}", "events", events, "next", (json_int_t)last, "previous",
+                     scan.is_at_end ? NULL : json_integer(scan.cursor));
+    return true;
+}
+
+/* The record's last event stays, since that is how the database knows its record. */
+static bool prune(const struct warehouse *warehouse, bool *ret_pruned, struct error *err)
+{
+    const struct config *settings = warehouse->settings;
+    struct store *store = warehouse->catalog->store;
+    const char *name = warehouse->config->name;
+    struct deadline deadline = deadline_in(STORE_TIMEOUT_MS);
+    int64_t before_id = custody_recorded_event(warehouse->custody);
+    int64_t before_ms = clock_now_ms() - warehouse->config->event_retention_ms;
+
+    if (before_id <= 0)
+        return true;
+    for (size_t i = 0; i < settings->webhook_count; i++) {
+        const struct webhook_config *webhook = &settings->webhooks[i];
+        int64_t delivered;
+
+        if (!grants_reach(&webhook->reader, RIGHT_READ, name))
+            continue;
+        if (!store_open_cursor(store, deadline, webhook->name, name, &delivered, err))
+            return false;
+        before_id = MIN(before_id, delivered + 1);
+    }
+    return store_prune_events(store, deadline, name, before_ms - before_ms % PRUNE_GRAIN_MS,
+                              before_id, ret_pruned, err);
+}
+
+bool feed_prune(const struct warehouse *warehouse)
+{
+    struct error err;
+    bool pruned = false;
+
+    if (prune(warehouse, &pruned, &err))
+        return pruned;
+    log_error("cannot prune old events: %s", err.message);
+    return false;
+}

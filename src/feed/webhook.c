@@ -1,0 +1,191 @@
+/* The URL may hold a secret, and the reply is a stranger's, so neither is ever logged. */
+#include "bergd/feed/webhook.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "bergd/auth/grants.h"
+#include "bergd/base/log.h"
+#include "bergd/base/metrics.h"
+#include "bergd/net/client.h"
+#include "bergd/store/holds.h"
+#include "cloud_event.h"
+#include "describe.h"
+
+#define BATCH_SIZE 100
+#define TIMEOUT_MS (10 * SECOND_MS)
+#define MAX_REPLY_BYTES (1 << 20)
+#define FIRST_RETRY_MS 500
+#define MAX_RETRY_MS (5 * MINUTE_MS)
+
+/* Storing a cursor takes the lock that commits need. A crash repeats what was sent since. */
+#define SAVE_INTERVAL_MS SECOND_MS
+
+DEFINE_COUNTER(deliveries, "bergd_webhook_deliveries_total", "Events sent to webhooks.", "outcome");
+
+struct place {
+    int64_t sent;
+    int64_t saved;
+};
+
+struct courier {
+    struct store *store;
+    const struct config *settings;
+    const struct webhook_config *webhook;
+    struct net_client *client;
+    struct place *places; /* for each warehouse */
+    int64_t retry_ms;     /* 0 unless the last step failed */
+    struct deadline next_step;
+    struct deadline next_save;
+};
+
+static bool listens_to(const struct webhook_config *webhook, const char *warehouse)
+{
+    return grants_reach(&webhook->reader, RIGHT_READ, warehouse);
+}
+
+void webhooks_enlist(struct store *store, const struct config *settings)
+{
+    for (size_t i = 0; i < settings->webhook_count; i++) {
+        for (size_t j = 0; j < settings->warehouse_count; j++) {
+            const struct webhook_config *webhook = &settings->webhooks[i];
+            const char *warehouse = settings->warehouses[j].name;
+            struct error err;
+            int64_t cursor;
+
+            if (listens_to(webhook, warehouse) &&
+                !store_open_cursor(store, deadline_in(TIMEOUT_MS), webhook->name, warehouse,
+                                   &cursor, &err))
+                log_error("webhook %s: %s", webhook->name, err.message);
+        }
+    }
+}
+
+struct courier *courier_new(struct arena *arena, struct store *store, const struct config *settings,
+                            const struct webhook_config *webhook)
+{
+    struct courier *courier = ARENA_NEW(arena, struct courier, 1);
+
+    *courier = (struct courier){
+        .store = store,
+        .settings = settings,
+        .webhook = webhook,
+        .client = net_client_new(arena, webhook->ca_file),
+        .places = ARENA_NEW(arena, struct place, settings->warehouse_count),
+    };
+    return courier;
+}
+
+static bool post(const struct courier *courier, const char *warehouse, const json_t *event,
+                 struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    SCOPED_BUF(reply);
+    struct cloud_event message = cloud_event_new(&scratch, warehouse, event, courier->webhook->key,
+                                                 clock_now_ms());
+    struct net_request request = { .method = "POST",
+                                   .url = courier->webhook->url,
+                                   .headers = message.headers,
+                                   .body = ROPE_OF(message.body),
+                                   .max_reply_bytes = MAX_REPLY_BYTES,
+                                   .deadline = deadline_in(TIMEOUT_MS) };
+    long status;
+    bool delivered = net_send(courier->client, &request, &status, &reply, err) &&
+                     (status / 100 == 2 ||
+                      error_set(err, ERR_UNAVAILABLE, "it answered %ld", status));
+
+    counter_add(&deliveries, WORDS(delivered ? "done" : "failed"), 1);
+    return delivered;
+}
+
+/* Only a webhook that was out of the file for long, or a restore, can leave a gap. */
+static bool read_on(const struct courier *courier, struct arena *arena, const char *warehouse,
+                    struct place *place, struct events *ret, struct error *err)
+{
+    if (!store_open_cursor(courier->store, deadline_in(TIMEOUT_MS), courier->webhook->name,
+                           warehouse, &place->saved, err))
+        return false;
+    place->sent = MAX(place->sent, place->saved);
+    if (store_events_after(courier->store, arena, warehouse, place->sent, BATCH_SIZE, ret, err))
+        return true;
+    if (err->code != ERR_GONE)
+        return false;
+    log_warning("webhook %s: it may miss events of warehouse %s after %" PRId64
+                ", because of pruning or a restore",
+                courier->webhook->name, warehouse, place->sent);
+    return store_first_cursor(courier->store, warehouse, &place->sent, err) &&
+           store_events_after(courier->store, arena, warehouse, place->sent, BATCH_SIZE, ret, err);
+}
+
+/* A catalog on hold may be a copy, whose changes are not the live one's. */
+static bool send_batch(const struct courier *courier, size_t index, const atomic_bool *stop,
+                       bool *ret_more, struct error *err)
+{
+    SCOPED_ARENA(arena);
+    const char *warehouse = courier->settings->warehouses[index].name;
+    struct place *place = &courier->places[index];
+    struct events batch = { 0 };
+    struct deadline turn = deadline_in(SAVE_INTERVAL_MS);
+    const char *hold;
+
+    if (!store_find_hold(courier->store, &arena, warehouse, &hold, err) ||
+        (!hold && !read_on(courier, &arena, warehouse, place, &batch, err)))
+        return false;
+    for (size_t i = 0; i < batch.count && !*stop && deadline_left_ms(turn) > 0; i++) {
+        json_auto_t *event = event_describe(&batch.items[i], warehouse, &courier->webhook->reader,
+                                            "");
+
+        if (event && !post(courier, warehouse, event, err))
+            return error_prefix(err, "event %" PRId64, batch.items[i].id);
+        place->sent = batch.items[i].id;
+        *ret_more = true;
+    }
+    return true;
+}
+
+void courier_finish(struct courier *courier)
+{
+    for (size_t i = 0; i < courier->settings->warehouse_count; i++) {
+        struct place *place = &courier->places[i];
+        struct error err;
+
+        if (place->sent <= place->saved)
+            continue;
+        if (store_move_cursor(courier->store, deadline_in(TIMEOUT_MS), courier->webhook->name,
+                              courier->settings->warehouses[i].name, place->sent, &err))
+            place->saved = place->sent;
+        else
+            log_warning("webhook %s may get some events twice: %s", courier->webhook->name,
+                        err.message);
+    }
+    courier->next_save = deadline_in(SAVE_INTERVAL_MS);
+}
+
+static void back_off(struct courier *courier, const struct error *err)
+{
+    courier->retry_ms = MIN(MAX(2 * courier->retry_ms, FIRST_RETRY_MS), MAX_RETRY_MS);
+    courier->next_step = deadline_in(courier->retry_ms);
+    log_error("webhook %s will be tried again in %" PRId64 " ms: %s", courier->webhook->name,
+              courier->retry_ms, err->message);
+}
+
+bool courier_step(struct courier *courier, const atomic_bool *stop)
+{
+    bool more = false;
+    struct error err;
+
+    if (deadline_left_ms(courier->next_save) <= 0)
+        courier_finish(courier);
+    for (size_t i = 0; i < courier->settings->warehouse_count; i++) {
+        if (deadline_left_ms(courier->next_step) > 0 || !store_leads(courier->store))
+            return false;
+        if (listens_to(courier->webhook, courier->settings->warehouses[i].name) &&
+            !send_batch(courier, i, stop, &more, &err)) {
+            courier->retry_ms = more ? 0 : courier->retry_ms;
+            back_off(courier, &err);
+            return false;
+        }
+    }
+    courier->retry_ms = 0;
+    return more;
+}

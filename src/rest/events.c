@@ -1,0 +1,47 @@
+/* The change feed. */
+#include <sys/param.h>
+
+#include "bergd/feed/feed.h"
+#include "reply.h"
+
+/* Leaves *value alone if the parameter is absent. */
+static bool read_number(const struct request *request, const char *name, int64_t min,
+                        int64_t *value, struct error *err)
+{
+    const char *text = pairs_get(&request->query, name);
+
+    return !text || (text_to_int64(text, value) && *value >= min) ||
+           error_set(err, ERR_INVALID, "%s must be a whole number from %d up", name, (int)min);
+}
+
+/* The reply must be out before request_timeout. */
+static struct deadline patience_of(const struct request *request, int64_t seconds)
+{
+    int64_t left_ms = deadline_left_ms(request->call.deadline);
+
+    return deadline_in(seconds > left_ms / SECOND_MS ? left_ms : seconds * SECOND_MS);
+}
+
+bool handle_events(struct request *request, struct http_reply *reply, struct error *err)
+{
+    const char *path = pairs_get(&request->query, "path");
+    struct feed_query query = { path ? path : "", FEED_MAX_LIMIT };
+    int64_t after = -1;
+    int64_t before = INT64_MAX;
+    int64_t wait = 0;
+    json_t *page;
+
+    if (!read_number(request, "after", 0, &after, err) ||
+        !read_number(request, "before", 1, &before, err) ||
+        !read_number(request, "wait", 0, &wait, err) ||
+        !read_number(request, "limit", 1, &query.limit, err))
+        return false;
+    if (after >= 0 && before != INT64_MAX)
+        return error_set(err, ERR_INVALID, "Give after or before, and not both");
+    query.limit = MIN(query.limit, FEED_MAX_LIMIT);
+    pairs_add(request->call.arena, &reply->headers, "Cache-Control", "no-store");
+    return (after >= 0 ? feed_read_after(&request->call, &query, after, patience_of(request, wait),
+                                         &request->service->is_retired, &page, err)
+                       : feed_read_before(&request->call, &query, before, &page, err)) &&
+           reply_json(request->call.arena, reply, page);
+}
