@@ -48,6 +48,11 @@ suite_maintenance() {
     run_with_spark tests/engines/test_upkeep_*.py "$@"
 }
 
+suite_peers() {
+    build_java_peer
+    PEER_BUILD=$PEER_BUILD run_engines tests/engines/test_import_peers.py "$@"
+}
+
 suite_loader() {
     run_engines tests/engines/test_loader.py tests/engines/test_manual.py "$@"
 }

@@ -34,8 +34,18 @@ in_turn() {
     quietly flock --close "$@"
 }
 
+# as_root COMMAND...: in turn, since apt takes no two at once.
+as_root() {
+    local sudo=()
+    if ((EUID != 0)); then
+        command -v sudo >/dev/null || die "as root, run: $*"
+        sudo=(sudo)
+    fi
+    in_turn scripts "${sudo[@]}" "$@"
+}
+
 need_packages() {
-    local package missing=() as_root=()
+    local package missing=()
     if ! command -v apt-get >/dev/null; then
         say "This is not Debian or Ubuntu. Make sure that you have the equivalents of: $*"
         return
@@ -45,14 +55,23 @@ need_packages() {
             missing+=("$package")
     done
     ((${#missing[@]})) || return 0
-    if ((EUID != 0)); then
-        command -v sudo >/dev/null || die "as root, run: apt-get install ${missing[*]}"
-        as_root=(sudo)
-    fi
     say "Installing ${missing[*]}"
-    in_turn scripts "${as_root[@]}" apt-get update
-    in_turn scripts "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-        apt-get install -y --no-install-recommends "${missing[@]}"
+    as_root sh -c "apt-get update &&
+        DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends ${missing[*]}"
+}
+
+# Debian's package would also start a server, so it is only unpacked.
+need_promtool() {
+    local folder=$CACHE/promtool package=prometheus
+    command -v promtool >/dev/null && return
+    command -v apt-get >/dev/null || die "install promtool, which comes with Prometheus"
+    say "Unpacking promtool"
+    as_root apt-get update
+    apt-cache show promtool >/dev/null 2>&1 && package=promtool
+    mkdir -p "$folder" "$CACHE/programs"
+    (cd "$folder" && quietly apt-get download "$package" && dpkg-deb -x ./*.deb .)
+    mv "$folder/usr/bin/promtool" "$CACHE/programs/"
+    rm -r "$folder"
 }
 
 # need_venv NAME PIP_ARGUMENT...: makes .cache/NAME, again whenever the requirements change.

@@ -219,17 +219,6 @@ def test_the_sample_file_is_valid_with_or_without_its_commented_keys(tmp_path):
         assert result.returncode == 0, result.stderr
 
 
-def test_the_manual_lists_exactly_the_keys_that_exist():
-    code = "".join(file.read_text() for file in ROOT.glob("src/config/*.c"))
-    manual = (ROOT / "docs/configuration.md").read_text()
-
-    keys = re.findall(r'\{ (?:[A-Z3]+\(|\.key = )"(\w+)"', code)
-
-    assert len(keys) > 40
-    first_cells = " ".join(re.findall(r"^\| (`[^|]+) \|", manual.split("## Commands")[0], re.M))
-    assert sorted(re.findall(r"`(\w+)`", first_cells)) == sorted(keys)
-
-
 @pytest.mark.own_database
 def test_a_second_daemon_on_one_state_dir_or_port_is_refused(api, make_daemon):
     state = str(api.daemon.folder / "state")

@@ -12,14 +12,14 @@ CALLERS = ["nobody", "stranger", "neighbour", "reader", "writer", "admin", "owne
 def least_caller(route):
     """By what a route does, and not by the guard that its row has."""
     method, path = route.split()
-    if path in ("/healthz", "/readyz", "/v1/oauth/tokens"):
+    if path in ("/healthz", "/readyz", "/metrics", "/ui", "/ui/{file}", "/v1/oauth/tokens"):
         return "nobody"
     # Any grant shows the warehouse's settings, and the way down to it.
     if method == "GET" and path in ("/v1/config", "/v1/{prefix}/namespaces"):
         return "neighbour"
     if path == "/bergd/v1/warehouses":
         return "stranger"
-    if path.endswith("/maintenance"):
+    if path.endswith(("/maintenance", "/events", "/search", "/connect")):
         return "neighbour"
     if path.startswith("/bergd/"):
         return "admin" if "{warehouse}" in path else "owner"

@@ -39,9 +39,9 @@ def on_disk(serve, start_spark, duckdb_extensions):
         yield engines
 
 
-def maintain_after(engines, writes, readers=("duckdb", "pyiceberg")):
+def maintain_after(engines, writes):
     """`writes` is a generator that stops after each of its writes, and says which that was."""
-    compactions = 0
+    readers, compactions = ("duckdb", "pyiceberg"), 0
     for write in writes:
         before = engines.rows(engines=readers[:1])
         report = trio.maintain(engines.api)
@@ -86,8 +86,7 @@ def test_after_sparks_statements(engines, mode):
             spark.run(statement)
             yield statement
 
-    # After a REPLACE TABLE without rows, DuckDB reads the old snapshot until that has expired.
-    maintain_after(engines, writes(), readers=("pyiceberg", "duckdb"))
+    maintain_after(engines, writes())
     assert engines.ids() == list(range(600, 620))
 
 

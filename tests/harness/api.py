@@ -173,7 +173,7 @@ class Api:
             ] == []
         return response
 
-    def get(self, path, **params):
+    def get(self, path, /, **params):
         return self.request("GET", path, params=params)
 
     def post(self, path, body, **options):

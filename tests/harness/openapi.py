@@ -12,7 +12,6 @@ from .routes import route_table
 
 ERROR_SHAPE = {"$ref": "#/components/schemas/IcebergErrorResponse"}
 TOKEN_ROUTE = "POST /v1/oauth/tokens"
-HEALTH_ROUTES = {"GET /healthz", "HEAD /healthz", "GET /readyz", "HEAD /readyz"}
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ class Contract:
             if method != "parameters"
         }
         # The file says nothing of these, but their errors have its shape.
-        self.own_routes = HEALTH_ROUTES | {route for route in route_table() if " /bergd/" in route}
+        self.own_routes = {route for route in route_table() if " /v1/" not in route}
         self.patterns = {
             route: re.compile(re.sub(r"\{[^}]+\}", "[^/]+", route))
             for route in [*self.operations, *self.own_routes]
@@ -66,7 +65,7 @@ class Contract:
         route = self.route_of(reply)
         if reply.status < 300:
             self.reached.add(route)
-        if route in self.own_routes and reply.status == 200:
+        if route in self.own_routes and reply.status in (200, 302):
             return
         schema = self.schema_of(route, reply.status)
         if schema is None or reply.method == "HEAD":

@@ -59,11 +59,14 @@ def furnish(api, ns, make=True):
             "verify": {"path": [ns]},
             "maintain": {"path": [ns, "empty"]},
             "adopt": {"path": [ns, "empty"]},
+            "import": ident("new", ns) | {"metadata-location": table_file},
             "sign": {"method": "GET", "uri": file_url, "region": "us-east-1", "headers": {}},
         }
         namespace = ns + "%1Fempty" * template.endswith("{namespace}")
         names = {"prefix": "analytics", "namespace": namespace, "table": "t", "view": "v"}
-        names |= {"warehouse": "analytics", "job": job}
+        names |= {"warehouse": "analytics", "job": job, "file": "main.js"}
+        queries = {"search": "?q=t", "connect": "?uri=http://localhost", "ui": "/"}
+        template += queries.get(template.rsplit("/", 1)[1], "")
         body = bodies.get(template.rsplit("/", 1)[1], {}) if method == "POST" else None
         return {"method": method, "path": template.format(**names), "json": body}
 

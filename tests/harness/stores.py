@@ -83,10 +83,10 @@ def minio(folder, certs=None):
     )
 
 
-def seaweedfs(folder):
+def seaweedfs(folder, catalog_port=0):
     port = free_port()
     command = [ROOT / "scripts/lib/seaweedfs", folder / "data", str(port), ACCESS_KEY, SECRET_KEY]
-    return Server(command, f"http://127.0.0.1:{port}", folder / "log")
+    return Server([*command, str(catalog_port)], f"http://127.0.0.1:{port}", folder / "log")
 
 
 class Lake:

@@ -18,6 +18,7 @@ from harness import stores
 from harness.api import append, ident, ok
 from harness.daemon import bergd
 from harness.disk import DISK_FAULTS, FaultyDisk
+from harness.feed import Receiver
 from harness.recovery import check_the_record
 from harness.sweeps import AT_ONCE, await_event, await_sweep, make_due
 from harness.upkeep import maintain
@@ -81,6 +82,10 @@ def test_what_it_stores_now_is_among_the_files(make_daemon, lake, tmp_path):
         api.views = lambda _: []
     if version > 5:
         add_maintained_tables(api)
+    if version > 6:
+        with contextlib.closing(Receiver()) as receiver:
+            api.daemon.sections["webhook audit"] = {"url": receiver.url, "secret": "signing-key"}
+            api.daemon.reload()
     stored = {"contents": contents_of(api)}
     api.daemon.stop()
     stored["sql"] = sql_of(api.daemon.database.file)

@@ -1,0 +1,119 @@
+"""bergd import, from another bergd. The `peers` suite has other catalogs."""
+
+import pytest
+
+from harness import upkeep
+from harness.api import ok, set_properties
+from harness.daemon import CLIENT_ID, CLIENT_SECRET
+from harness.sweeps import await_sweep
+
+LOGIN = {"BERGD_FROM_CREDENTIAL": f"{CLIENT_ID}:{CLIENT_SECRET}"}
+OUTCOMES = ("imported", "updated", "unchanged", "ahead", "failed")
+
+
+@pytest.fixture
+def source(serve):
+    return serve()
+
+
+@pytest.fixture
+def home(make_daemon, make_lake, source):
+    warehouse = upkeep.EAGER | {"extra_locations": source.lake.location, "maintenance": "on"}
+    daemon = make_daemon(make_lake("local"), warehouse=warehouse, server=upkeep.WORKER)
+    return daemon.start().admin()
+
+
+def take(home, source, *flags, status=0):
+    """The outcomes that occurred, and the problems by name."""
+    report = home.daemon.report("import", "--from", source.uri, *flags, env=LOGIN, status=status)
+    problems = {item["path"].rsplit("/", 1)[1]: item["error"] for item in report["problems"]}
+    return {name: report[name] for name in OUTCOMES if report[name]}, problems
+
+
+def test_it_takes_everything_and_changes_nothing_in_the_source(source, home):
+    source.create_namespace(["db", "a/b é"], owner="me")
+    source.create("t+ %", ["db", "a/b é"])
+    source.create("t")
+    source.create_view("v")
+    before, empty = source.state(), home.state()
+
+    assert take(home, source, "--dry-run") == ({"imported": 3}, {})
+    assert home.state() == empty
+    assert take(home, source) == ({"imported": 3}, {})
+    assert take(home, source) == ({"unchanged": 3}, {})
+
+    assert home.contents() == source.contents()
+    assert source.state() == before
+
+
+def test_a_rerun_follows_the_source_and_loses_no_commit_made_here(source, home):
+    for name in ("there", "here", "both", "replaced"):
+        source.create(name)
+    take(home, source)
+    for api, name in ((source, "there"), (home, "here"), (source, "both"), (home, "both")):
+        api.commit(name, set_properties({"by": api.uri}))
+    source.drop("replaced")
+    source.create("replaced")
+
+    outcomes, problems = take(home, source, status=1)
+
+    assert outcomes == {"updated": 1, "ahead": 1, "failed": 2}
+    assert "neither version" in problems["both"]
+    assert "Another table" in problems["replaced"]
+    writers = [home.load(name)["properties"]["by"] for name in ("there", "here", "both")]
+    assert writers == [source.uri, home.uri, home.uri]
+
+
+def test_each_table_that_it_cannot_take_is_reported(serve, make_lake, make_daemon):
+    elsewhere = make_lake("local")
+    elsewhere.root.mkdir()
+    source = serve(warehouse={"extra_locations": elsewhere.location})
+    source.create("far", location=f"{elsewhere.location}/far")
+    source.create("lost")
+    source.create("sound")
+    source.lake.delete(ok(source.try_load("lost"))["metadata-location"])
+    warehouse = {"extra_locations": source.lake.location}
+    home = make_daemon(make_lake("local"), warehouse=warehouse).start().admin()
+
+    for flags in (["--dry-run"], []):
+        outcomes, problems = take(home, source, *flags, status=1)
+        assert outcomes == {"imported": 1, "failed": 2}
+        assert "extra_locations" in problems["far"]
+        assert "metadata.json" in problems["lost"]
+    assert home.tables() == ["sound"]
+    text = home.daemon.run("import", "--from", source.uri, env=LOGIN).stdout
+    assert "failed  table analytics/db/far: " in text
+
+
+def test_nothing_is_maintained_or_purged_until_it_is_adopted(source, home):
+    upkeep.make_table(source, appends=5)
+    upkeep.make_table(source, "dropped", appends=1)
+    take(home, source)
+    files = source.lake.files()
+
+    home.drop("dropped", purge=True)
+    assert "adopt" in upkeep.maintain(home)["table"]["note"]
+    await_sweep(home)
+
+    assert source.lake.files() == files
+    assert home.load("t") == source.load("t")
+    home.daemon.report("adopt", "analytics")
+    upkeep.maintain(home)
+    assert len(upkeep.data_files(upkeep.load(home))) == 1
+    assert upkeep.ids(upkeep.load(home)) == list(range(5))
+
+
+@pytest.mark.own_database
+def test_bad_sources_are_named(source, home):
+    def refusal(*flags, credential=""):
+        result = home.daemon.run("import", *flags, env={"BERGD_FROM_CREDENTIAL": credential})
+        assert "wrong-secret" not in result.stdout + result.stderr
+        assert result.returncode != 0
+        return result.stderr
+
+    assert "--from is missing" in refusal()
+    assert "$BERGD_FROM_CREDENTIAL" in refusal("--from", source.uri)
+    assert "$BERGD_FROM_CREDENTIAL" in refusal("--from", source.uri, credential="a:wrong-secret")
+    assert "no warehouse absent" in refusal("absent", "--from", source.uri)
+    source.daemon.stop()
+    assert f"cannot reach {source.uri}" in refusal("--from", source.uri)

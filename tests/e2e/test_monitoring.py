@@ -1,0 +1,114 @@
+"""/metrics, the log's formats, and request ids."""
+
+import json
+import re
+import subprocess
+
+import pytest
+
+from harness import upkeep
+from harness.api import append, expect_error
+from harness.proxy import s3_error
+from harness.support import ROOT, wait_for
+from harness.sweeps import await_record
+
+
+def scrape(api):
+    response = api.daemon.api(None).get("/metrics")
+    assert response.status_code == 200
+    return response.text
+
+
+def samples(api):
+    lines = (line.rsplit(" ", 1) for line in scrape(api).splitlines() if line[0] != "#")
+    return {name: float(value) for name, value in lines}
+
+
+def test_metrics_count_what_happened_and_pass_promtool(serve):
+    api = serve(warehouse=upkeep.EAGER, server=upkeep.WORKER)
+    upkeep.make_table(api, appends=5)
+    upkeep.maintain(api)
+    before = samples(api)
+    metadata = api.create("u")
+    api.commit("u", append(metadata))
+    expect_error(api.try_commit("u", append(metadata)), 409)
+    for _ in range(3):
+        api.load("u")
+    await_record(api)
+
+    after = samples(api)
+
+    grown = {name: value - before.get(name, 0) for name, value in after.items()}
+    table = 'route="/v1/{prefix}/namespaces/{namespace}/tables/{table}"'
+    assert grown[f'bergd_requests_total{{status="200",{table},method="GET"}}'] == 3
+    assert grown[f'bergd_requests_total{{status="409",{table},method="POST"}}'] == 1
+    assert grown[f'bergd_request_duration_seconds_bucket{{{table},method="POST",le="+Inf"}}'] == 2
+    assert grown[f'bergd_request_duration_seconds_sum{{{table},method="POST"}}'] > 0
+    assert grown['bergd_commits_total{outcome="done"}'] == 2
+    assert grown['bergd_commits_total{outcome="conflict"}'] == 1
+    assert grown['bergd_store_calls_total{operation="put",outcome="done"}'] >= 2
+    assert grown['bergd_cache_lookups_total{result="hit"}'] >= 3
+    assert after['bergd_maintenance_work_total{step="compact",item="files"}'] == 5
+    assert after["bergd_cache_bytes"] > 0
+    result = subprocess.run(
+        ["promtool", "check", "metrics"], input=scrape(api), capture_output=True, text=True
+    )
+    assert (result.returncode, result.stdout + result.stderr) == (0, "")
+    manual = (ROOT / "docs/operations.md").read_text()
+    assert set(re.findall(r"# TYPE (\w+)", scrape(api))) == set(re.findall(r"`(bergd_\w+)", manual))
+
+
+def test_no_request_adds_a_label_of_its_own(api):
+    def ask(word):
+        api.create(word)
+        api.try_load(f"{word}-absent")
+        api.get(f"/{word}")
+        api.get(f"/v1/{word}/namespaces")
+        api.request(word.upper(), "namespaces")
+        api.daemon.api(f"{word}-token").get("namespaces")
+        scrape(api)
+        return {name for name in samples(api) if name.startswith("bergd_request")}
+
+    assert ask("walrus") == ask("zebra")
+    assert not re.search("walrus|zebra|analytics|analyst", scrape(api), re.I)
+
+
+def test_the_recovery_lag_grows_while_the_store_is_down(serve_through_proxy):
+    api, proxy = serve_through_proxy()
+    await_record(api)
+    wait_for(lambda: samples(api)["bergd_recovery_lag_seconds"] == 0, "no lag")
+
+    proxy.record_hook = lambda *_: s3_error(503, "SlowDown")
+    assert api.post("namespaces/db/properties", {"updates": {"a": "b"}}).status_code == 200
+
+    wait_for(lambda: samples(api)["bergd_recovery_lag_seconds"] > 2, "a lag")
+    proxy.record_hook = None
+    wait_for(lambda: samples(api)["bergd_recovery_lag_seconds"] == 0, "its end")
+
+
+@pytest.mark.own_database
+def test_a_json_log_has_one_object_a_line(serve):
+    api = serve(server={"log_format": "json"})
+    refusal = api.request("GET", '/v1/analytics/namespaces/a%0A"b\\%FF')
+    api.daemon.reload()
+
+    lines = [json.loads(line) for line in api.daemon.log().splitlines()]
+
+    assert all({"time", "level", "message"} <= set(line) for line in lines)
+    (line,) = (line for line in lines if line.get("request") == refusal.headers["X-Request-Id"])
+    assert (line["status"], line["method"], line["principal"]) == (400, "GET", "analyst")
+    assert refusal.json()["error"]["message"] in line["message"]
+
+
+def test_a_failure_repeats_the_id_of_its_line_in_the_log(api):
+    api.create("t")
+    api.lake.write(api.contents()[("db",), "t"], b"damaged")
+    api.daemon.crash_and_restart()
+
+    failures = [api.try_load("t") for _ in range(2)]
+
+    for failure in failures:
+        request = failure.headers["X-Request-Id"]
+        expect_error(failure, 500, naming=f"(request {request})")
+        (line,) = (line for line in api.daemon.log().splitlines() if request in line)
+        assert "500 GET /v1/analytics/namespaces/db/tables/t by analyst" in line
