@@ -5,9 +5,12 @@ Start `scripts/run` or `scripts/run --s3`, and then, in another terminal:
     python3 -m venv .cache/journey
     .cache/journey/bin/pip install 'pyiceberg[pyarrow]==0.12.0' duckdb==1.5.5
     .cache/journey/bin/python docs/journey.py
+
+For a bergd that was set up otherwise, set $BERGD_CREDENTIAL to ID:SECRET.
 """
 
 import argparse
+import os
 from datetime import datetime
 
 import duckdb
@@ -17,6 +20,7 @@ from pyiceberg.catalog import Catalog, load_catalog
 # scripts/run uses this one pair both for the catalog and for its S3 server.
 KEY = "tutorialkey"
 SECRET = "tutorialsecret"
+CLIENT_ID, CLIENT_SECRET = os.environ.get("BERGD_CREDENTIAL", f"{KEY}:{SECRET}").split(":", 1)
 WAREHOUSE = "s3://analytics"
 
 ORDERS = pa.table(
@@ -34,7 +38,7 @@ def connect(uri: str) -> Catalog:
         "type": "rest",
         "uri": uri,
         "warehouse": WAREHOUSE,
-        "credential": f"{KEY}:{SECRET}",
+        "credential": f"{CLIENT_ID}:{CLIENT_SECRET}",
         "oauth2-server-uri": f"{uri}/v1/oauth/tokens",
         "s3.access-key-id": KEY,
         "s3.secret-access-key": SECRET,
@@ -59,7 +63,7 @@ def sum_by_region(db: duckdb.DuckDBPyConnection, uri: str, s3_endpoint: str | No
         """)
     # DuckDB takes a name like s3://... for a remote file, and needs READ_ONLY false to write there.
     db.sql(f"""
-        CREATE SECRET (TYPE iceberg, CLIENT_ID '{KEY}', CLIENT_SECRET '{SECRET}',
+        CREATE SECRET (TYPE iceberg, CLIENT_ID '{CLIENT_ID}', CLIENT_SECRET '{CLIENT_SECRET}',
             OAUTH2_SERVER_URI '{uri}/v1/oauth/tokens');
         ATTACH '{WAREHOUSE}' AS analytics (TYPE iceberg, ENDPOINT '{uri}')
     """)
