@@ -122,6 +122,8 @@ bool metadata_wants_gzip(const struct metadata *metadata)
     return codec ? text_equal_nocase(codec, "gzip") : metadata->kind == KIND_VIEW;
 }
 
+#define UUID_LEN strlen("01234567-0123-0123-0123-0123456789ab")
+
 long metadata_file_number(const char *location)
 {
     const char *name = basename(location);
@@ -132,10 +134,10 @@ long metadata_file_number(const char *location)
 
 bool metadata_file_is_provisional(const char *location)
 {
-    const char *uuid = strchr(basename(location), '-');
+    const char *name = basename(location);
+    size_t stem = strcspn(name, ".");
 
-    return uuid && strlen(uuid) > strlen("-01234567-0123-") &&
-           text_after(uuid + strlen("-01234567-0123"), "-8");
+    return stem >= UUID_LEN && text_after(name + stem - UUID_LEN + strlen("01234567-0123"), "-8");
 }
 
 char *metadata_folder(const struct metadata *metadata, struct arena *arena)
@@ -157,15 +159,29 @@ char *metadata_data_folder(const struct metadata *table, struct arena *arena)
     return arena_printf(arena, "%s/data", metadata_location(table));
 }
 
+/* SeaweedFS's table buckets take only vN.metadata.json and UUID.metadata.json. */
+static bool may_be_in_table_bucket(const char *location)
+{
+    const char *name = basename(location);
+    size_t stem = strcspn(name, ".");
+
+    return text_equal(name + stem, ".metadata.json") &&
+           (stem == UUID_LEN || (*name == 'v' && strspn(name + 1, "0123456789") == stem - 1));
+}
+
 char *metadata_new_file(const struct metadata *metadata, struct arena *arena, const char *previous,
                         bool provisional)
 {
     const char *uuid = random_uuid(arena);
+    bool gzip = metadata_wants_gzip(metadata);
+    bool as_uuid = previous && !gzip && may_be_in_table_bucket(previous);
 
-    return arena_printf(arena, "%s/%05ld-%s%s.metadata.json", metadata_folder(metadata, arena),
-                        previous ? metadata_file_number(previous) + 1 : 0,
-                        provisional ? digest_uuid(arena, slice_of(uuid)) : uuid,
-                        metadata_wants_gzip(metadata) ? ".gz" : "");
+    if (provisional)
+        uuid = digest_uuid(arena, slice_of(uuid));
+    /* The number takes the place of the UUID's first part, so that the name has both forms. */
+    return arena_printf(arena, "%s/%0*ld-%s%s.metadata.json", metadata_folder(metadata, arena),
+                        as_uuid ? 8 : 5, previous ? metadata_file_number(previous) + 1 : 0,
+                        as_uuid ? strchr(uuid, '-') + 1 : uuid, gzip ? ".gz" : "");
 }
 
 bool metadata_is_file_name(const char *location)

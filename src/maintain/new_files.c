@@ -19,14 +19,14 @@ bool new_files_name(struct new_files *files, const char *folder, const char *beg
     return true;
 }
 
-bool new_files_put(struct new_files *files, const char *beginning, struct slice bytes,
-                   const char **ret_path, struct error *err)
+bool new_files_put(struct new_files *files, const char *beginning, const char *ending,
+                   struct slice bytes, const char **ret_path, struct error *err)
 {
     const struct step *step = files->step;
     const char *uri;
 
     return pulse_beat(step->territory.pulse, err) &&
-           new_files_name(files, metadata_folder(step->table, files->arena), beginning, ".avro",
+           new_files_name(files, metadata_folder(step->table, files->arena), beginning, ending,
                           ret_path, &uri, err) &&
            objstore_put(step->warehouse->files, uri, PAYLOAD_OF(bytes),
                         territory_deadline(&step->territory), err);

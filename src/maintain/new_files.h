@@ -18,8 +18,8 @@ bool new_files_name(struct new_files *files, const char *folder, const char *beg
                     struct error *err);
 
 /* Writes an Avro file in the table's metadata folder. */
-bool new_files_put(struct new_files *files, const char *beginning, struct slice bytes,
-                   const char **ret_path, struct error *err);
+bool new_files_put(struct new_files *files, const char *beginning, const char *ending,
+                   struct slice bytes, const char **ret_path, struct error *err);
 
 /* Deletes all but `kept`, a set of paths that may be NULL. What stays behind is an orphan. */
 void new_files_discard(const struct new_files *files, const json_t *kept);

@@ -46,7 +46,8 @@ static bool clear_shelf(const struct merge *merge, struct shelf *shelf, struct e
         return true;
     struct slice bytes = manifest_writer_finish(TAKE(shelf->writer), &ref);
 
-    if (!new_files_put(replacement->files, "m-", bytes, &ref.path, err))
+    /* It and the list are named as Java's are, since SeaweedFS's table buckets check names. */
+    if (!new_files_put(replacement->files, "", "-m00.avro", bytes, &ref.path, err))
         return false;
     ARENA_PUSH(arena, replacement->manifests.items, replacement->manifests.count,
                manifest_ref_copy(arena, &ref));
@@ -289,8 +290,8 @@ bool replacement_finish(struct replacement *replacement, const struct metadata *
         if (manifest->partitioning && !member_exists(replacement->consumed, manifest->ref.path))
             ARENA_PUSH(&scratch, all.items, all.count, manifest->ref);
     }
-    if (!new_files_put(replacement->files, arena_printf(&scratch, "snap-%" PRId64 "-", next.id),
-                       manifest_list_write(&scratch, table, &next, all.items, all.count),
+    if (!new_files_put(replacement->files, arena_printf(&scratch, "snap-%" PRId64 "-1-", next.id),
+                       ".avro", manifest_list_write(&scratch, table, &next, all.items, all.count),
                        &replacement->list, err))
         return false;
     next.manifest_list = replacement->list;

@@ -235,7 +235,7 @@ def test_an_append_at_the_last_moment_does_not_either(serve_through_proxy):
     waiting = [lambda: add(table, 7)]
 
     def append_first(request, forward):
-        if "/metadata/m-" in request.path and waiting:
+        if "-m00.avro" in request.path and waiting:
             waiting.pop()()
         return forward()
 
@@ -510,7 +510,7 @@ def refuse(*_):
     return s3_error(403, "AccessDenied")
 
 
-@pytest.mark.parametrize("file", ["/metadata/m-", "/metadata/snap-", ".metadata.json"])
+@pytest.mark.parametrize("file", ["-m00.avro", "/metadata/snap-", ".metadata.json"])
 @pytest.mark.parametrize("fault", [refuse, lose_reply])
 def test_a_commit_that_fails_leaves_every_named_file(serve_through_proxy, file, fault):
     api, proxy = serve_through_proxy(server=WORKER)
@@ -532,7 +532,7 @@ def test_a_commit_that_hangs_while_writers_append_loses_nothing(serve_through_pr
     table = make_table(api, appends=5)
     arrived, release = proxy.hold("PUT", times=0)
     hold = proxy.hook
-    proxy.hook = lambda r, forward: hold(r, forward) if "/metadata/m-" in r.path else forward()
+    proxy.hook = lambda r, forward: hold(r, forward) if "-m00.avro" in r.path else forward()
     job = start_job(api)
     assert arrived.wait(30)
 

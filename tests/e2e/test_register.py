@@ -123,7 +123,8 @@ def test_an_old_hadoop_table_is_registered_and_then_written(serve, name):
     table = clients.pyiceberg(api.uri).load_table("db.t")
     table.append(pa.table({"id": [1], "data": ["a"]}, schema=table.schema().as_arrow()))
     assert table.scan().to_arrow()["id"].to_pylist() == [1]
-    assert table.metadata_location.startswith(f"{spelled}/metadata/00000-")
+    number = "00000" if "gz" in name else "00000000"
+    assert table.metadata_location.startswith(f"{spelled}/metadata/{number}-")
     assert api.load("t")["table-uuid"] == registered["metadata"]["table-uuid"]
 
 

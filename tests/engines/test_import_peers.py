@@ -35,7 +35,7 @@ def java(make_lake, minio, tmp_path):
 
 
 def connect(uri, store, **settings):
-    settings["s3.endpoint"] = store.endpoint
+    settings |= {"s3.endpoint": store.endpoint, "s3.region": "us-east-1"}
     return clients.pyiceberg(uri, credential=None, warehouse=None, **settings)
 
 
@@ -60,6 +60,11 @@ def check_import(source, lake, daemon, flags, views=0):
     upkeep.add(upkeep.load(home), 4)
     assert upkeep.ids(upkeep.load(home)) == [1, 2, 3, 4]
     assert upkeep.ids(table) == [1, 2, 3]
+    daemon.report("adopt", "analytics")
+    for number in (5, 6):
+        upkeep.add(upkeep.load(home), number)
+    assert upkeep.maintain(home)["compact"]["files"] == 5
+    assert upkeep.ids(upkeep.load(home)) == [1, 2, 3, 4, 5, 6]
     assert daemon.report("verify")["ok"]
     return home
 
@@ -71,7 +76,8 @@ def test_from_the_java_servlet(java, minio, make_daemon, make_lake):
     source.create_namespace(("db", "inner"))
     view = {"name": "v", "schema": SCHEMA, "view-version": view_version()}
     requests.post(f"{uri}/v1/namespaces/db.inner/views", json=view, timeout=60).raise_for_status()
-    daemon = make_daemon(make_lake("minio"), warehouse={"extra_locations": lake.location})
+    warehouse = {"extra_locations": lake.location}
+    daemon = make_daemon(make_lake("minio"), warehouse=warehouse, server=upkeep.WORKER)
 
     home = check_import(source, lake, daemon, ["--from", uri], views=1)
 
@@ -93,7 +99,7 @@ def test_from_seaweedfs(tmp_path, make_daemon):
         source = connect(uri, server, prefix="old")
         source.create_namespace("db")
         lake = stores.Bucket(server, "old")
-        warehouse = {"extra_locations": lake.location}
-        daemon = make_daemon(stores.Bucket(server, "shared", "new/"), warehouse=warehouse)
+        settings = {"warehouse": {"extra_locations": lake.location}, "server": upkeep.WORKER}
+        daemon = make_daemon(stores.Bucket(server, "shared", "new/"), **settings)
 
         check_import(source, lake, daemon, ["--from", uri, "--from-prefix", "old"])

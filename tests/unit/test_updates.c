@@ -368,6 +368,14 @@ DEFINE_TEST(a_file_is_numbered_after_the_one_before)
         strstr(metadata_new_file(subject.table, test_arena, "s3://b/7-x/00041-y.metadata.json", false), "/00042-"));
     assert_non_null(
         strstr(metadata_new_file(subject.table, test_arena, "s3://b/99999-y.metadata.json", false), "/100000-"));
+    const char *file = "s3://b/v3.metadata.json";
+
+    for (int number = 0; number < 4; number++) {
+        file = metadata_new_file(subject.table, test_arena, file, number % 2);
+        assert_true(text_fits(file, "s3://b/t/metadata/0000000x-xxxx-xxxx-xxxx-xxxxxxxxxxxx.metadata.json"));
+        assert_int_equal(metadata_file_number(file), number);
+        assert_int_equal(metadata_file_is_provisional(file), number % 2);
+    }
     change(
         SET_PROPERTY("write.metadata.path", "s3://b/m/") "," SET_PROPERTY("write.metadata.compression-codec", "Gzip"));
     assert_true(text_fits(metadata_new_file(subject.table, test_arena, "s3://b/v3.metadata.json", false),
