@@ -66,7 +66,7 @@ def make_lake(request, tmp_path):
 
 def pytest_addoption(parser):
     parser.addoption("--database", choices=["sqlite", "postgres"], default="sqlite")
-    parser.addoption("--long", action="store_true", help="run a proof at its full size")
+    parser.addoption("--long", action="store_true", help="run a suite at its full size")
     parser.addoption("--seed", type=int, default=1, help="for a proof's random choices")
 
 
@@ -74,6 +74,8 @@ def pytest_collection_modifyitems(config, items):
     """A test that names its databases runs once, with the tests on SQLite."""
     if config.option.database != "sqlite":
         items[:] = [item for item in items if not item.get_closest_marker("own_database")]
+    if not config.option.long:
+        items[:] = [item for item in items if not item.get_closest_marker("long")]
 
 
 @pytest.fixture

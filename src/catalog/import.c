@@ -54,11 +54,34 @@ static bool compare(const struct call *call, const struct entry *entry, const ch
     else if (entry->spared && descends_from(call->arena, source, entry->metadata_location))
         *ret_outcome = "updated";
     else
-        return error_set(err, ERR_EXISTS,
-                         "It is here already, and %s; to take the source's version, drop it here "
-                         "without purge and import again",
-                         entry->spared ? "neither version is known to follow the other"
-                                       : "has been adopted, but the source has changed");
+        return error_set(
+            err, ERR_EXISTS,
+            "It is here already, and %s; to take the source's version, register %s with overwrite",
+            entry->spared ? "neither version is known to follow the other"
+                          : "has been adopted, but the source has changed",
+            file);
+    return true;
+}
+
+/* It has been renamed or dropped here, and a rerun must not undo that. */
+static bool find_elsewhere(const struct call *call, const struct metadata *source, const char *file,
+                           const char **ret_outcome, struct error *err)
+{
+    struct entries known;
+
+    if (!store_find_entries_by_uuid(call_store(call), call->arena, metadata_uuid(source), &known,
+                                    err))
+        return false;
+    for (size_t i = 0; i < known.count; i++) {
+        const struct entry *entry = &known.items[i];
+
+        if (!text_equal(entry->warehouse, call->warehouse->config->name))
+            continue;
+        if (entry->state == ENTRY_DROPPED)
+            *ret_outcome = "dropped";
+        else if (is_same_file(call->arena, entry->metadata_location, file))
+            *ret_outcome = "renamed";
+    }
     return true;
 }
 
@@ -88,9 +111,11 @@ bool catalog_import(const struct call *call, json_t *request, const char **ret_o
     if (exists && is_same_file(call->arena, entry.metadata_location, part.foreign_file))
         return true;
     if (!read_source(call, part.kind, part.foreign_file, &source, err) ||
-        (exists && !compare(call, &entry, part.foreign_file, source, ret_outcome, err)))
+        !(exists ? compare(call, &entry, part.foreign_file, source, ret_outcome, err)
+                 : find_elsewhere(call, source, part.foreign_file, ret_outcome, err)))
         return false;
-    if (member_bool(request, "dry-run") || text_equal(*ret_outcome, "ahead"))
+    if (member_bool(request, "dry-run") ||
+        words_find(WORDS("imported", "updated"), *ret_outcome) < 0)
         return true;
     return exists ? catalog_repoint(call, &entry, part.foreign_file, err)
                   : commit(call, &part, 1, err);

@@ -15,9 +15,13 @@ struct import {
     json_t *report;
 };
 
-static const char *const outcomes[] = {
-    "imported", "updated", "unchanged", "ahead", "failed", NULL
-};
+static const char *const outcomes[] = { "imported", "updated", "unchanged", "ahead",
+                                        "renamed",  "dropped", "failed",    NULL };
+
+static const char *path_in_home(const struct import *import, const char *names)
+{
+    return path_spell(import->arena, names_join(import->arena, import->warehouse, names));
+}
 
 /* Returns false if bergd itself is out of reach, since then nothing else would work either. */
 static bool note_failure(const struct import *import, const char *kind, const char *names,
@@ -28,9 +32,7 @@ static bool note_failure(const struct import *import, const char *kind, const ch
     member_add_int(import->report, "failed", 1);
     json_array_append_new(json_object_get(import->report, "problems"),
                           json_pack("{s:s, s:s, s:s}", "kind", kind, "path",
-                                    path_spell(import->arena,
-                                               names_join(import->arena, import->warehouse, names)),
-                                    "error", err->message));
+                                    path_in_home(import, names), "error", err->message));
     return true;
 }
 
@@ -59,25 +61,24 @@ static bool import_entry(const struct import *import, enum kind kind, const stru
     if (!remote_call(import->home.remote, warehouse_route(&scratch, import->warehouse, "import"),
                      body, &reply, err))
         return note_failure(import, kind_noun(kind), names, true, err);
-    if (words_find(outcomes, member_text(reply, "outcome")) >= 0)
-        member_add_int(import->report, member_text(reply, "outcome"), 1);
+    const char *outcome = member_text(reply, "outcome");
+
+    if (words_find(outcomes, outcome) < 0)
+        return error_set(err, ERR_CORRUPT, "the daemon gave an unknown outcome");
+    member_add_int(import->report, outcome, 1);
+    if (!text_equal(outcome, "unchanged"))
+        json_array_append_new(json_object_get(import->report, "results"),
+                              json_pack("{s:s, s:s, s:s}", "kind", kind_noun(kind), "path",
+                                        path_in_home(import, names), "outcome", outcome));
     return true;
 }
 
-static bool create_namespace(const struct import *import, const json_t *body, struct error *err)
-{
-    SCOPED_ARENA(scratch);
-    json_auto_t *reply = NULL;
-
-    return remote_call(import->home.remote, browser_namespaces_route(&import->home, &scratch), body,
-                       &reply, err) ||
-           err->code == ERR_EXISTS;
-}
-
-/* One that is here already keeps its properties. Its location is only where new tables go. */
+/* One that is here already keeps its properties. New tables must not go where the source's do. */
 static bool copy_namespace(const struct import *import, const char *ns, struct error *err)
 {
+    SCOPED_ARENA(scratch);
     json_auto_t *loaded = NULL;
+    json_auto_t *reply = NULL;
 
     member_add_int(import->report, "namespaces", 1);
     if (!browser_load_namespace(&import->source, ns, &loaded, err))
@@ -86,10 +87,20 @@ static bool copy_namespace(const struct import *import, const char *ns, struct e
     json_auto_t *body = json_pack("{s:o, s:O*}", "namespace", names_to_json(ns), "properties",
                                   properties);
 
-    if (import->dry_run || create_namespace(import, body, err))
-        return true;
-    return err->code == ERR_INVALID && json_object_del(properties, "location") == 0 &&
-           create_namespace(import, body, err);
+    json_object_del(properties, "location");
+    return import->dry_run ||
+           remote_call(import->home.remote, browser_namespaces_route(&import->home, &scratch), body,
+                       &reply, err) ||
+           err->code == ERR_EXISTS;
+}
+
+/* A failure costs only their properties, since creating a namespace creates its parents. */
+static void copy_parents(const struct import *import, const char *ns)
+{
+    struct error ignored;
+
+    for (const char *end = ns; (end = strchr(end, NAME_SEPARATOR)); end++)
+        copy_namespace(import, arena_strndup(import->arena, ns, (size_t)(end - ns)), &ignored);
 }
 
 static bool import_entries(const struct import *import, const char *ns, struct error *err)
@@ -129,20 +140,26 @@ static bool import_below(const struct import *import, const char *ns, struct err
     return true;
 }
 
-static void print_report(const struct import *import)
+static void print_report(const struct import *import, const char *ns)
 {
     struct arena *arena = import->arena;
     const json_t *report = import->report;
     struct strings counts = { 0 };
     size_t i;
-    const json_t *problem;
+    const json_t *item;
 
-    json_array_foreach (json_object_get(report, "problems"), i, problem)
-        print_line(stdout, "failed  %s %s: %s", member_text(problem, "kind"),
-                   member_text(problem, "path"), member_text(problem, "error"));
-    for (const char *const *outcome = outcomes; *outcome; outcome++)
-        strings_add(arena, &counts,
-                    arena_printf(arena, "%" PRId64 " %s", member_int(report, *outcome), *outcome));
+    json_array_foreach (json_object_get(report, "results"), i, item)
+        print_line(stdout, "%-8s  %s %s", member_text(item, "outcome"), member_text(item, "kind"),
+                   member_text(item, "path"));
+    json_array_foreach (json_object_get(report, "problems"), i, item)
+        print_line(stdout, "failed    %s %s: %s", member_text(item, "kind"),
+                   member_text(item, "path"), member_text(item, "error"));
+    for (const char *const *outcome = outcomes; *outcome; outcome++) {
+        if (outcome == outcomes || member_int(report, *outcome) > 0)
+            strings_add(arena, &counts,
+                        arena_printf(arena, "%" PRId64 " %s", member_int(report, *outcome),
+                                     *outcome));
+    }
     strings_add(arena, &counts, NULL);
     printf("%s and %s in %s: %s.\n", count_of(arena, member_int(report, "tables"), "table"),
            count_of(arena, member_int(report, "views"), "view"),
@@ -151,9 +168,10 @@ static void print_report(const struct import *import)
     if (import->dry_run)
         puts("This was a dry run, and changed nothing.");
     else if (member_int(report, "imported") + member_int(report, "updated") > 0)
-        printf(
-            "Write through one catalog only. Once the old one is out of use, run: bergd adopt %s\n",
-            import->warehouse);
+        print_line(stdout,
+                   "Write through one catalog only. Once the old one is out of use, see: bergd "
+                   "adopt %s --dry-run",
+                   path_in_home(import, ns));
 }
 
 static bool open_both(const struct invocation *invocation, struct target *target,
@@ -197,9 +215,9 @@ static enum exit_status run_import(const struct invocation *invocation, struct e
 
     if (!open_both(invocation, &target, &home, &source, err))
         return EXIT_BAD_INPUT;
-    import.report = json_keep(arena,
-                              json_pack("{s:b, s:i, s:i, s:i, s:[]}", "ok", false, "namespaces", 0,
-                                        "tables", 0, "views", 0, "problems"));
+    import.report = json_keep(arena, json_pack("{s:b, s:i, s:i, s:i, s:[], s:[]}", "ok", false,
+                                               "namespaces", 0, "tables", 0, "views", 0, "results",
+                                               "problems"));
     for (const char *const *outcome = outcomes; *outcome; outcome++)
         member_set_int(import.report, *outcome, 0);
     if (!choose_warehouse(home, &target, &import.warehouse, err) ||
@@ -210,6 +228,7 @@ static enum exit_status run_import(const struct invocation *invocation, struct e
         import.source.prefix = percent_encode(arena, pairs_get(&invocation->flags, "from-prefix"),
                                               "%/:");
     import.home = browser_of(arena, home, import.warehouse);
+    copy_parents(&import, target.names);
     bool finished = import_below(&import, target.names, err);
 
     print_progress("");
@@ -219,7 +238,7 @@ static enum exit_status run_import(const struct invocation *invocation, struct e
     json_object_set_new(import.report, "ok",
                         json_boolean(member_int(import.report, "failed") == 0));
     if (!print_json(invocation, import.report))
-        print_report(&import);
+        print_report(&import, target.names);
     return member_bool(import.report, "ok") ? EXIT_DONE : EXIT_FAILED;
 }
 

@@ -25,8 +25,9 @@ static bool ask(const struct reading *reading, size_t index, const char *query, 
 {
     SCOPED_ARENA(scratch);
     const char *warehouse = reading->warehouses.items[index];
-    const char *route = arena_printf(&scratch, "events?path=%s&%s",
-                                     percent_encode(&scratch, reading->names, ""), query);
+    const char *route =
+        arena_printf(&scratch, "events?path=%s&%s",
+                     percent_encode(&scratch, path_spell(&scratch, reading->names), ""), query);
     size_t i;
     json_t *event;
 
@@ -167,6 +168,8 @@ static enum exit_status print_log(const struct invocation *invocation, struct er
             return EXIT_FAILED;
     }
     print_events(invocation, events, (size_t)count);
+    if (json_array_size(events) == 0)
+        fputs("There are no events yet, or none that you may see.\n", stderr);
     return !pairs_get(&invocation->flags, "follow") || follow(&reading, err) ? EXIT_DONE
                                                                              : EXIT_FAILED;
 }

@@ -28,7 +28,7 @@ bool read_webhook(const struct section *section, struct config *config, struct e
     if (!webhook.secret)
         return section_error(section, "secret", err,
                              "the webhook needs a secret to sign its events with; make one with "
-                             "openssl rand -hex 24");
+                             "echo whsec_$(openssl rand -base64 24)");
     /* Libraries for Standard Webhooks write a key in this form. */
     const char *encoded = text_after(webhook.secret, "whsec_");
 

@@ -1,6 +1,6 @@
 // The latest events at or below a place.
 
-import { call, joinLevels, ownRoute } from "./api.js";
+import { call, ownRoute } from "./api.js";
 import { grid, laterSection, time } from "./dom.js";
 import { describeReport } from "./maintenance.js";
 
@@ -10,16 +10,15 @@ const SHOWN = 20;
 function describe(event) {
   if (event["old-name"]) return `was ${[...event["old-namespace"], event["old-name"]].join(".")}`;
   if (event.type === "table.maintain") return describeReport(event.detail ?? {}).join("\n");
-  return event.detail ? JSON.stringify(event.detail) : "";
+  return event.detail?.purge ? "with purge" : "";
 }
 
 /** @param {import("./place.js").Place} place */
 export function eventsSection({ warehouse, names }) {
+  const path = encodeURIComponent(names.map(encodeURIComponent).join("/"));
   return laterSection("Recent events", async () => {
     /** @type {{events: any[]}} */
-    const { events } = await call(
-      ownRoute(warehouse, `events?limit=${SHOWN}&path=${joinLevels(names)}`),
-    );
+    const { events } = await call(ownRoute(warehouse, `events?limit=${SHOWN}&path=${path}`));
     return grid(["Time", "Who", "Event", "Name", "Detail"], events.reverse(), (event) => [
       time(event.time),
       event.principal ?? "(bergd)",

@@ -4,8 +4,10 @@
 #include "bergd/base/fields.h"
 #include "bergd/base/json.h"
 
-/* Those parts of a stored detail that are for bergd alone, or are shown in another form. */
-#define INNER_DETAILS WORDS("discarded", "nonce", "old-ns", "old-name")
+/* By what follows the dot. The rest is bergd's bookkeeping of who owns which files. */
+#define PUBLIC_VERBS                                                                               \
+    WORDS("create", "register", "commit", "update", "rename", "drop", "unregister", "undrop",      \
+          "purge", "maintain", "adopt", "restore", "resume")
 
 static const char *names_of(struct arena *arena, const struct ident *ident)
 {
@@ -32,34 +34,36 @@ json_t *event_describe(const struct event *event, const char *warehouse,
                        const struct principal *reader, const char *names)
 {
     SCOPED_ARENA(scratch);
+    const char *dot = strchrnul(event->type, '.');
+
+    if (!*dot || words_find(PUBLIC_VERBS, dot + 1) < 0)
+        return NULL;
     json_auto_t *detail = event->detail ? json_loads(event->detail, 0, NULL) : NULL;
-    struct ident old = { arena_strdup(&scratch, member_text(detail, "old-ns")),
-                         arena_strdup(&scratch, member_text(detail, "old-name")) };
+    struct ident old = { member_text(detail, "old-ns"), member_text(detail, "old-name") };
     bool sees_new = is_visible(&scratch, &event->ident, warehouse, reader);
     bool sees_old = old.ns && is_visible(&scratch, &old, warehouse, reader);
 
     if (!(sees_new && is_asked_for(&scratch, &event->ident, names)) &&
         !(sees_old && is_asked_for(&scratch, &old, names)))
         return NULL;
-    /* Whoever can read only the old name learns that the table has left, and not where to. */
+    /* To whoever can read only the old name, the table is gone. */
     const struct ident *ident = sees_new ? &event->ident : &old;
+    const char *type = sees_new ? event->type
+                                : arena_printf(&scratch, "%.*s.drop", (int)(dot - event->type),
+                                               event->type);
     json_t *shown = json_pack("{s:I, s:s, s:s?, s:s, s:o, s:s?, s:s?, s:s?, s:s?}", "id",
                               (json_int_t)event->id, "time", clock_format(event->time_ms).text,
-                              "principal", event->principal, "type", event->type, "namespace",
+                              "principal", event->principal, "type", type, "namespace",
                               *ident->ns ? names_to_json(ident->ns) : json_array(), "name",
                               ident->name, "uuid", event->uuid, "old-metadata-location",
                               sees_new ? event->old_location : NULL, "new-metadata-location",
                               sees_new ? event->new_location : NULL);
 
-    if (sees_old) {
+    if (sees_new && sees_old) {
         json_object_set_new(shown, "old-namespace", names_to_json(old.ns));
         member_set_text(shown, "old-name", old.name);
     }
-    for (const char *const *name = INNER_DETAILS; *name; name++)
-        json_object_del(detail, *name);
-    if (json_object_size(detail) > 0 &&
-        grants_cover(reader, RIGHT_READ,
-                     names_join(&scratch, warehouse, names_of(&scratch, ident))))
+    if (detail && (text_equal(dot, ".maintain") || text_equal(dot, ".drop")))
         json_object_set(shown, "detail", detail);
     return shown;
 }

@@ -8,6 +8,7 @@ struct takeover {
     struct resumption *item;
     struct record_file head;
     int64_t last_event;
+    bool diverged; /* another copy went on, and no restore has ended its cursors */
 };
 
 static bool find_lacking(struct arena *arena, struct resumption *item, struct error *err)
@@ -63,6 +64,7 @@ static bool plan(const struct call *call, struct takeover *takeover, bool force,
         return false;
     bool restored = text_equal(item->reason, HOLD_RESTORED) && takeover->last_event != 0;
 
+    takeover->diverged = objection && !restored;
     item->reason = item->reason ? item->reason : objection;
     item->disowned = item->reason && (objection || serials.count == 0);
     return !objection || weigh_loss(call->arena, takeover, force || restored, objection, err);
@@ -86,7 +88,7 @@ static bool take_over(const struct call *call, const struct takeover *takeover, 
     if (!item->reason || (takeover->last_event == 0 && takeover->head.serial == 0))
         return true;
     return store_hold(store, &author, item->reason, err) &&
-           store_resume(store, &author, item->disowned, err) &&
+           store_resume(store, &author, item->disowned, takeover->diverged, err) &&
            record_write(item->warehouse, call->arena, &checkpoint, err);
 }
 

@@ -1,6 +1,7 @@
 /* The change feed. */
 #include <sys/param.h>
 
+#include "bergd/base/names.h"
 #include "bergd/feed/feed.h"
 #include "reply.h"
 
@@ -25,13 +26,14 @@ static struct deadline patience_of(const struct request *request, int64_t second
 bool handle_events(struct request *request, struct http_reply *reply, struct error *err)
 {
     const char *path = pairs_get(&request->query, "path");
-    struct feed_query query = { path ? path : "", FEED_MAX_LIMIT };
+    struct feed_query query = { "", FEED_MAX_LIMIT };
     int64_t after = -1;
     int64_t before = INT64_MAX;
     int64_t wait = 0;
     json_t *page;
 
-    if (!read_number(request, "after", 0, &after, err) ||
+    if ((path && *path && !path_parse(request->call.arena, path, &query.names, err)) ||
+        !read_number(request, "after", 0, &after, err) ||
         !read_number(request, "before", 1, &before, err) ||
         !read_number(request, "wait", 0, &wait, err) ||
         !read_number(request, "limit", 1, &query.limit, err))

@@ -150,9 +150,10 @@ bool routes_match(struct arena *arena, const char *method, const char *path, str
         buf_puts(&allowed, route->method);
     }
     if (allowed.len == 0)
-        return error_set(err, ERR_NO_ROUTE,
-                         "bergd has no route %s %s; /v1/config lists those that it has", method,
-                         path);
+        return error_set(
+            err, ERR_NO_ROUTE,
+            "bergd has no route %s %s; /v1/config lists those that it has, and /ui/ is its console",
+            method, path);
     *ret_allowed = buf_finish(&allowed, arena);
     return error_set(err, ERR_NO_METHOD, "%s takes %s, not %s", path, *ret_allowed, method);
 }

@@ -44,9 +44,6 @@ enum commit_outcome {
     COMMIT_IN_DOUBT,
 };
 
-/* A restore skips this many ids of events, which readers of the lost database may have seen. */
-#define RESTORE_GAP "1000000000"
-
 /* Step N takes version N to N + 1. A released step is never edited: add another. */
 struct schema {
     const char *const *steps;
@@ -54,8 +51,9 @@ struct schema {
     /* 0 for an empty database. Refuses another program's. */
     bool (*read_version)(struct connection *, int64_t *ret, struct error *);
     void (*write_stamp)(struct buf *script, int64_t version);
-    const char *check;     /* a query that gives "ok" or what is damaged; NULL if there is none */
-    const char *raise_ids; /* makes sure that no id that an event names is given out again */
+    const char *check;       /* a query that gives "ok" or what is damaged; NULL if there is none */
+    const char *raise_ids;   /* makes sure that no id that an event names is given out again */
+    const char *skip_events; /* makes the next id of an event greater than ?1 */
 };
 
 struct driver {

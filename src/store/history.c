@@ -1,6 +1,7 @@
 #include "bergd/store/history.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "rows.h"
 
@@ -14,6 +15,9 @@
 
 /* So that a commit never waits long. */
 #define PRUNE_BATCH 1000
+
+#define IDS_PER_MS 1000
+#define MIN_LEAP 1000000
 
 static struct events select_events(struct txn *txn, struct arena *arena, const char *sql,
                                    const struct sql_arg *args)
@@ -92,6 +96,15 @@ static void move_cursor(struct txn *txn, const char *reader, const char *warehou
                " ON CONFLICT (reader, warehouse) DO UPDATE SET event_id = ?3"
                " WHERE cursors.event_id < ?3",
                ARGS(TEXT(reader), TEXT(warehouse), INT(cursor)));
+}
+
+/* By the clock, since two restores of one backup must differ. The ids still fit in a double. */
+void history_leap(struct txn *txn, const struct store *store)
+{
+    int64_t last_id = txn_number(txn, "SELECT max(id) FROM events", NULL);
+
+    txn_number(txn, store->pool.driver->schema->skip_events,
+               ARGS(INT(MAX(last_id + MIN_LEAP, clock_now_ms() * IDS_PER_MS))));
 }
 
 void history_break(struct txn *txn, const char *warehouse)

@@ -87,16 +87,20 @@ void warehouse_disown(struct txn *txn, const char *warehouse)
 }
 
 bool store_resume(struct store *store, const struct store_author *author, bool disown,
-                  struct error *err)
+                  bool diverged, struct error *err)
 {
     SCOPED_ARENA(scratch);
     struct txn txn = txn_begin_write(store, author, err);
 
     if (disown)
         warehouse_disown(&txn, author->warehouse);
+    if (diverged)
+        history_leap(&txn, store);
     event_on_warehouse(&txn, "resume", author->warehouse,
                        json_pack("{s:b, s:s}", "disowned", disown, "nonce",
                                  random_hex(&scratch, 16)));
+    if (diverged)
+        history_break(&txn, author->warehouse);
     return txn_end(&txn);
 }
 

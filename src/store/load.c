@@ -213,6 +213,7 @@ bool store_load(struct store *store, const struct dump_file *files, size_t count
             txn.failed = !error_prefix(err, "%s", files[i].name);
     }
     txn_script(&txn, store->pool.driver->schema->raise_ids);
+    history_leap(&txn, store);
     struct strings warehouses =
         txn_strings(&txn, &scratch,
                     "SELECT warehouse FROM events UNION SELECT warehouse FROM entries", NULL);

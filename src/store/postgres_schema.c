@@ -172,8 +172,8 @@ const struct schema postgres_schema = {
     .version = ARRAY_LEN(steps),
     .read_version = read_version,
     .write_stamp = write_stamp,
-    .raise_ids = "SELECT setval(pg_get_serial_sequence('events', 'id'),"
-                 "  coalesce(max(id), 0) + " RESTORE_GAP "),"
+    .raise_ids = "SELECT setval(pg_get_serial_sequence('events', 'id'), greatest(max(id), 1)),"
                  " setval(pg_get_serial_sequence('entries', 'id'),"
                  "  greatest(max(entry_id), (SELECT max(id) FROM entries), 1)) FROM events",
+    .skip_events = "SELECT setval(pg_get_serial_sequence('events', 'id'), ?1)",
 };

@@ -55,6 +55,9 @@ void holds_add(struct txn *txn, const char *warehouse, const char *reason);
 /* Spares every row of the warehouse, and ends the purges that have begun. */
 void warehouse_disown(struct txn *txn, const char *warehouse);
 
+/* The next event gets an id that no other copy of this database has given out so far. */
+void history_leap(struct txn *txn, const struct store *store);
+
 /* Every cursor from before the event that was just added is gone. */
 void history_break(struct txn *txn, const char *warehouse);
 

@@ -172,8 +172,8 @@ const struct schema sqlite_schema = {
     .write_stamp = write_stamp,
     .check = "PRAGMA quick_check(1)",
     .raise_ids = "DELETE FROM sqlite_sequence WHERE name IN ('entries', 'events');"
-                 "INSERT INTO sqlite_sequence SELECT 'events', coalesce(max(id), 0) + " RESTORE_GAP
-                 " FROM events;"
+                 "INSERT INTO sqlite_sequence SELECT 'events', coalesce(max(id), 0) FROM events;"
                  "INSERT INTO sqlite_sequence SELECT 'entries', coalesce(max(id), 0) FROM"
                  " (SELECT id FROM entries UNION ALL SELECT entry_id FROM events)",
+    .skip_events = "UPDATE sqlite_sequence SET seq = ?1 WHERE name = 'events'",
 };

@@ -1,5 +1,6 @@
 """The change feed."""
 
+import shutil
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +11,7 @@ import pytest
 from harness import feed
 from harness.api import append, expect_error, ident, ok
 from harness.support import wait_for
-from harness.sweeps import await_record
+from harness.sweeps import AT_ONCE, await_record, await_sweep
 
 
 def ids(events):
@@ -166,7 +167,7 @@ def test_a_reader_sees_only_what_its_grants_cover(serve):
     assert feed.summary(page["events"]) == [
         ("table.create", "db", "open"),
         ("namespace.update", "db", None),
-        ("table.rename", "db", "open"),
+        ("table.drop", "db", "open"),
     ]
     assert "hidden" not in str(page)
     assert page["next"] == feed.read(api)["next"]
@@ -195,19 +196,54 @@ def test_a_cursor_older_than_the_retention_is_an_error(api):
     assert api.hold() is None
 
 
-def test_no_cursor_outlasts_a_restore(api, recover):
-    api.create("t")
+def check_cursor_is_gone(api, cursor):
+    for number in range(5):
+        api.create(f"later{number}")
+    expect_error(api.get(api.own("events"), after=cursor), 410, "CursorExpired", "restore")
+    fresh = feed.read(api)["next"]
+    api.create("u")
+    assert feed.summary(feed.read_all(api, fresh)) == [("table.create", "db", "u")]
+    assert fresh < 2**53
+
+
+def test_no_cursor_outlasts_a_restore_or_a_second_one(api, recover, tmp_path):
+    api.daemon.report("backup", tmp_path / "backup")
+
+    for _ in range(2):
+        api.create("lost")
+        cursor = feed.read(api)["next"]
+        api.daemon.stop()
+        _, api = recover(api, tmp_path / "backup")
+        check_cursor_is_gone(api, cursor)
+
+
+@pytest.mark.own_database
+def test_no_cursor_outlasts_a_return_to_an_older_database(api, tmp_path):
+    state = api.daemon.folder / "state"
+    api.daemon.stop()
+    shutil.copytree(state, tmp_path / "older")
+    api.daemon.start()
+    api.create("lost")
     await_record(api)
     cursor = feed.read(api)["next"]
     api.daemon.stop()
+    shutil.rmtree(state)
+    shutil.copytree(tmp_path / "older", state)
+    api.daemon.start().report("resume", "--force")
 
-    _, twin = recover(api)
+    check_cursor_is_gone(api, cursor)
 
-    for old in (0, cursor, cursor + 50):
-        expect_error(twin.get(twin.own("events"), after=old), 410, "CursorExpired", "restore")
-    fresh = feed.read(twin)["next"]
-    twin.create("u")
-    assert feed.summary(feed.read_all(twin, fresh)) == [("table.create", "db", "u")]
+
+def test_it_leaves_out_bookkeeping_and_properties(serve):
+    api = serve(warehouse=AT_ONCE)
+    api.create_namespace("private", password="swordfish")
+    await_sweep(api)
+
+    events = feed.read_all(api, path="db/marker")
+
+    assert [event["type"] for event in events] == ["table.create", "table.drop", "table.purge"]
+    assert events[1]["detail"] == {"purge": True}
+    assert "swordfish" not in str(feed.read_all(api))
 
 
 def test_bad_parameters_are_named(api):

@@ -3,12 +3,12 @@
 import pytest
 
 from harness import upkeep
-from harness.api import ok, set_properties
+from harness.api import ident, ok, set_properties
 from harness.daemon import CLIENT_ID, CLIENT_SECRET
 from harness.sweeps import await_sweep
 
 LOGIN = {"BERGD_FROM_CREDENTIAL": f"{CLIENT_ID}:{CLIENT_SECRET}"}
-OUTCOMES = ("imported", "updated", "unchanged", "ahead", "failed")
+OUTCOMES = ("imported", "updated", "unchanged", "ahead", "renamed", "dropped", "failed")
 
 
 @pytest.fixture
@@ -42,7 +42,11 @@ def test_it_takes_everything_and_changes_nothing_in_the_source(source, home):
     assert take(home, source) == ({"imported": 3}, {})
     assert take(home, source) == ({"unchanged": 3}, {})
 
-    assert home.contents() == source.contents()
+    def but_for_locations(api):
+        return repr(api.contents()).replace(f"'location': '{api.lake.location}", "")
+
+    assert but_for_locations(home) == but_for_locations(source)
+    assert home.create("new")["location"].startswith(home.lake.location)
     assert source.state() == before
 
 
@@ -64,6 +68,31 @@ def test_a_rerun_follows_the_source_and_loses_no_commit_made_here(source, home):
     assert writers == [source.uri, home.uri, home.uri]
 
 
+def test_a_rerun_undoes_no_drop_or_rename_made_here(source, home):
+    for name in ("dropped", "renamed"):
+        source.create(name)
+    take(home, source)
+    home.drop("dropped")
+    ok(home.try_rename(ident("renamed"), ident("other")), 204)
+
+    assert take(home, source) == ({"dropped": 1, "renamed": 1}, {})
+    assert home.tables() == ["other"]
+
+
+def test_a_path_takes_one_namespace_and_its_parents_properties(source, home):
+    source.create_namespace("sales", owner="me")
+    source.create_namespace(["sales", "eu"])
+    source.create("t", ["sales", "eu"])
+    source.create("left")
+
+    text = home.daemon.run("import", "analytics/sales/eu", "--from", source.uri, env=LOGIN).stdout
+
+    assert text.startswith("imported  table analytics/sales/eu/t\n")
+    assert "bergd adopt analytics/sales/eu --dry-run" in text
+    assert home.namespaces() == [["sales"]]
+    assert home.contents()["sales",]["owner"] == "me"
+
+
 def test_each_table_that_it_cannot_take_is_reported(serve, make_lake, make_daemon):
     elsewhere = make_lake("local")
     elsewhere.root.mkdir()
@@ -82,7 +111,7 @@ def test_each_table_that_it_cannot_take_is_reported(serve, make_lake, make_daemo
         assert "metadata.json" in problems["lost"]
     assert home.tables() == ["sound"]
     text = home.daemon.run("import", "--from", source.uri, env=LOGIN).stdout
-    assert "failed  table analytics/db/far: " in text
+    assert "failed    table analytics/db/far: " in text
 
 
 def test_nothing_is_maintained_or_purged_until_it_is_adopted(source, home):

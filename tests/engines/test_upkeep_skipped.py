@@ -86,6 +86,7 @@ def manifest_count(api, name):
     return len(upkeep.read_avro(api.lake, trio.head(api.load(name))["manifest-list"])[0])
 
 
+@pytest.mark.long
 def test_spark_compacts_what_the_worker_skips(serve, start_spark, duckdb_extensions, submit):
     warehouse = upkeep.EAGER | {"compact_max_size": "32KiB"}
     api = serve("minio", server=upkeep.WORKER, warehouse=warehouse, sections=READER)

@@ -355,6 +355,7 @@ TRANSFORMS = [
     [(1, 1, None), (1, 2, "partition"), (2, 2, "file")],
     ids=["version 1", "upgraded", "version 2"],
 )
+@pytest.mark.long
 def test_sparks_partitions_and_deletes(engines, first, last, granularity):
     spark = engines.spark
     spark.run(f"""
@@ -418,6 +419,7 @@ def test_duckdbs_deletes_from_files_of_an_earlier_spec(engines):
 
 
 @pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.long
 def test_pyicebergs_partitions(engines, version):
     """It needs the package pyiceberg-core to write by any transform but identity."""
     rows = engines.duck.sql(f"SELECT id, {sources('duckdb')} FROM range(60) r(id)").to_arrow_table()

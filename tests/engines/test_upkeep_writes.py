@@ -58,6 +58,7 @@ def maintain_after(engines, writes):
 
 
 @pytest.mark.parametrize("mode", ["copy-on-write", "merge-on-read"])
+@pytest.mark.long
 def test_after_sparks_statements(engines, mode):
     spark = engines.spark
     definition = f"USING iceberg PARTITIONED BY (part) TBLPROPERTIES ({modes(mode)}, {SCATTER})"
@@ -90,6 +91,7 @@ def test_after_sparks_statements(engines, mode):
     assert engines.ids() == list(range(600, 620))
 
 
+@pytest.mark.long
 def test_after_sparks_procedures(engines):
     spark, api = engines.spark, engines.api
 
@@ -203,6 +205,7 @@ def test_added_files_are_compacted_only_inside_the_tables_location(on_disk, tmp_
 
 
 @pytest.mark.parametrize("partitioning", ["", "PARTITIONED BY (part)"], ids=["plain", "parts"])
+@pytest.mark.long
 def test_after_duckdbs_statements(api, duck, partitioning):
     engines = trio.Trio(api, None, duck)
 
@@ -241,6 +244,7 @@ def test_after_duckdbs_statements(api, duck, partitioning):
 
 
 @pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.long
 def test_after_pyicebergs_writes(api, duck, version):
     engines = trio.Trio(api, None, duck)
     table = upkeep.make_table(api, partitioned=True, properties={"format-version": str(version)})
@@ -279,6 +283,7 @@ def test_after_pyicebergs_writes(api, duck, version):
     assert upkeep.ids(table) == []
 
 
+@pytest.mark.long
 def test_after_the_engines_delete_each_others_files(engines):
     """Each counts on the totals of the one before."""
     spark, duck = engines.spark, engines.duck

@@ -24,10 +24,11 @@ bool store_hold(struct store *store, const struct store_author *author, const ch
 
 /*
  * Leaves an event that no other catalog has. With `disown`, it also spares every table of the
- * author's warehouse and cancels all deletions there. The hold stays.
+ * author's warehouse and cancels all deletions there. With `diverged`, it ends the feed's cursors.
+ * The hold stays.
  */
 bool store_resume(struct store *store, const struct store_author *author, bool disown,
-                  struct error *err);
+                  bool diverged, struct error *err);
 
 /* Ends every hold. */
 bool store_lift_holds(struct store *store, struct deadline deadline, struct error *err);
