@@ -184,6 +184,7 @@ static bool make_current(struct inventory *inventory, const struct manifest_ref 
         struct live_manifest *added = ARENA_NEW(arena, struct live_manifest, 1);
 
         added->ref = manifest_ref_copy(arena, ref);
+        added->place = inventory->manifest_count;
         member_set_int(inventory->manifests_by_path, ref->path, (int64_t)inventory->manifest_count);
         ARENA_PUSH(arena, inventory->manifests, inventory->manifest_count, added);
     }

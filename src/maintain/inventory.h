@@ -12,7 +12,8 @@ struct live_files {
 struct live_manifest {
     struct manifest_ref ref;
     const struct partitioning *partitioning; /* NULL if it has no live file */
-    bool is_current;                         /* the latest snapshot that was looked at has it */
+    size_t place;    /* in the order first seen; a list begins with the newest */
+    bool is_current; /* the latest snapshot that was looked at has it */
 };
 
 struct partition {

@@ -111,6 +111,9 @@ static int compare_age(const void *a, const void *b)
 
     if (left->sequence != right->sequence)
         return left->sequence < right->sequence ? -1 : 1;
+    /* Version 1 has no sequence numbers. */
+    if (left->manifest != right->manifest)
+        return left->manifest->place > right->manifest->place ? -1 : 1;
     return strcmp(left->path, right->path);
 }
 
