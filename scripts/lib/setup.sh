@@ -117,11 +117,13 @@ need_program() {
 
 # Sets POSTGRES_BIN. Debian's package would also start a server, so it is used but not installed.
 need_postgres() {
-    local found=(/usr/lib/postgresql/{1[5-9],[2-9]?}/bin/initdb)
-    for POSTGRES_BIN in "${found[@]%/*}" "$CACHE/conda-postgres/bin"; do
+    local found=(/usr/lib/postgresql/{1[5-9],[2-9]?}/bin/initdb) cache=$CACHE
+    # Root has to run it as another user, who may not reach the checkout.
+    ((EUID != 0)) || cache=/var/cache/bergd-tests
+    for POSTGRES_BIN in "${found[@]%/*}" "$cache/conda-postgres/bin"; do
         [[ -x $POSTGRES_BIN/initdb ]] && break
     done
-    [[ $POSTGRES_BIN == /usr/* ]] || need_conda postgres 'postgresql=17'
+    [[ $POSTGRES_BIN == /usr/* ]] || CACHE=$cache need_conda postgres 'postgresql=17'
     export POSTGRES_BIN
 }
 

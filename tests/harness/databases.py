@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psycopg
 
-from .support import ROOT, free_port, wait_for
+from .support import free_port, wait_for
 
 PASSWORD = "database-password"
 
@@ -63,17 +63,12 @@ class Postgres:
         self.port, self.numbers = free_port(), itertools.count()
         self.spare = []  # erased databases, since a new one copies megabytes
         self.options = {"cwd": self.folder}
-        self.programs = Path(os.environ["POSTGRES_BIN"])
         if os.geteuid() == 0:
             shutil.chown(self.folder, "nobody")
             self.options["user"] = "nobody"
-            # That user may not reach the checkout.
-            if self.programs.is_relative_to(ROOT):
-                shutil.copytree(self.programs.parent, self.folder / "copy", symlinks=True)
-                self.programs = self.folder / "copy/bin"
 
     def _command(self, program, *args):
-        return [self.programs / program, "-D", "data", *args]
+        return [f"{os.environ['POSTGRES_BIN']}/{program}", "-D", "data", *args]
 
     def _as_superuser(self, sql):
         address = {"host": str(self.folder), "port": self.port, "user": "postgres"}
