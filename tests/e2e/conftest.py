@@ -9,6 +9,15 @@ from requests.adapters import HTTPAdapter
 from harness.openapi import Contract, Reply
 
 FOLDER = Path(__file__).parent
+# These parts have little to do with the database, so on PostgreSQL they run only with --long.
+OTHER_SUBJECTS = """compaction compression confinement guards http keyless_clients metadata oidc
+    orphans own_keys proxies signing sigv4 static_keys store_leaks stores tls vending"""
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.option.database != "sqlite" and not config.option.long:
+        files = {f"test_{name}.py" for name in OTHER_SUBJECTS.split()}
+        items[:] = [item for item in items if item.path.name not in files]
 
 
 def ran_every_test(session):
