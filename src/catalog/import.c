@@ -64,7 +64,7 @@ static bool compare(const struct call *call, const struct entry *entry, const ch
 }
 
 /* It has been renamed or dropped here, and a rerun must not undo that. */
-static bool find_elsewhere(const struct call *call, const struct metadata *source, const char *file,
+static bool find_elsewhere(const struct call *call, const struct metadata *source,
                            const char **ret_outcome, struct error *err)
 {
     struct entries known;
@@ -74,12 +74,18 @@ static bool find_elsewhere(const struct call *call, const struct metadata *sourc
         return false;
     for (size_t i = 0; i < known.count; i++) {
         const struct entry *entry = &known.items[i];
+        struct entry_info ours;
 
         if (!text_equal(entry->warehouse, call->warehouse->config->name))
             continue;
-        if (entry->state == ENTRY_DROPPED)
+        if (entry->state == ENTRY_DROPPED) {
             *ret_outcome = "dropped";
-        else if (is_same_file(call->arena, entry->metadata_location, file))
+            continue;
+        }
+        if (!current_metadata(call, entry, &ours, err))
+            return false;
+        /* A copy that lies elsewhere has the UUID too. */
+        if (is_same_file(call->arena, metadata_location(ours.metadata), metadata_location(source)))
             *ret_outcome = "renamed";
     }
     return true;
@@ -112,7 +118,7 @@ bool catalog_import(const struct call *call, json_t *request, const char **ret_o
         return true;
     if (!read_source(call, part.kind, part.foreign_file, &source, err) ||
         !(exists ? compare(call, &entry, part.foreign_file, source, ret_outcome, err)
-                 : find_elsewhere(call, source, part.foreign_file, ret_outcome, err)))
+                 : find_elsewhere(call, source, ret_outcome, err)))
         return false;
     if (member_bool(request, "dry-run") ||
         words_find(WORDS("imported", "updated"), *ret_outcome) < 0)

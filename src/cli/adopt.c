@@ -48,8 +48,9 @@ static void print_report(struct arena *arena, const json_t *total, bool dry_run)
 
 static enum exit_status adopt(const struct invocation *invocation, struct error *err)
 {
-    json_auto_t *body = json_pack("{s:b}", "dry-run",
-                                  pairs_get(&invocation->flags, "dry-run") != NULL);
+    json_auto_t *body = json_pack("{s:b, s:b}", "dry-run",
+                                  pairs_get(&invocation->flags, "dry-run") != NULL, "force",
+                                  pairs_get(&invocation->flags, "force") != NULL);
     struct job_request request = { "adopt",           body,        "results", WORDS("failed"),
                                    describe_progress, print_report };
 
@@ -60,6 +61,8 @@ const struct command adopt_command = {
     .name = "adopt",
     .operand = "PATH",
     .summary = "Let bergd own the files of spared tables in WAREHOUSE[/NAMESPACE[/TABLE]]",
-    .flags = FLAGS({ "dry-run", NULL, "only show what bergd would come to own" }, REMOTE_FLAGS),
+    .flags = FLAGS({ "dry-run", NULL, "only show what bergd would come to own" },
+                   { "force", NULL, "even if later versions of a table would then be deleted" },
+                   REMOTE_FLAGS),
     .run = adopt,
 };

@@ -169,8 +169,8 @@ static void print_report(const struct import *import, const char *ns)
         puts("This was a dry run, and changed nothing.");
     else if (member_int(report, "imported") + member_int(report, "updated") > 0)
         print_line(stdout,
-                   "Write through one catalog only. Once the old one is out of use, see: bergd "
-                   "adopt %s --dry-run",
+                   "Write through one catalog only. Once the old one is out of use, import once "
+                   "more, and see: bergd adopt %s --dry-run",
                    path_in_home(import, ns));
 }
 

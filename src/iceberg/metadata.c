@@ -93,6 +93,11 @@ bool metadata_number(const struct metadata *metadata, const char *key, int64_t m
                      min, text);
 }
 
+int64_t metadata_updated_ms(const struct metadata *table)
+{
+    return member_int(table->head, "last-updated-ms");
+}
+
 int64_t metadata_format_version(const struct metadata *table)
 {
     return member_int(table->head, "format-version");

@@ -3,6 +3,7 @@
 #include "bergd/base/json.h"
 #include "bergd/maintain/jobs.h"
 #include "bergd/store/adoption.h"
+#include "rivals.h"
 
 #define EMPTY_REPORT "{\"tables\":0,\"adopted\":0,\"failed\":0,\"unlisted\":0,\"results\":[]}"
 #define STORE_TIMEOUT_MS (20 * SECOND_MS)
@@ -11,11 +12,14 @@
 bool adopt_enqueue(const struct call *call, const char *names, json_t *request, struct job *ret,
                    struct error *err)
 {
-    if (!fields_check(request, FIELDS(OPTIONAL("dry-run", BOOL)), err))
+    if (!fields_check(request, FIELDS(OPTIONAL("dry-run", BOOL), OPTIONAL("force", BOOL)), err))
         return false;
+    json_auto_t *options = json_pack("{s:b, s:b}", "dry-run", member_bool(request, "dry-run"),
+                                     "force", member_bool(request, "force"));
+
     *ret = (struct job){ .kind = ADOPT_JOB,
                          .path = names,
-                         .options = member_bool(request, "dry-run") ? "{\"dry-run\":true}" : "{}",
+                         .options = json_to_text(call->arena, options),
                          .report = EMPTY_REPORT };
     return job_enqueue(call, ret, err);
 }
@@ -69,27 +73,44 @@ static bool try_adopt(const struct job_run *run, struct arena *arena, const stru
     return true;
 }
 
-static bool adopt_entry(struct job_run *run, const struct entry *listed, void *context,
+/* Once, and not for each attempt, or a busy table would always have moved on meanwhile. */
+static bool check_no_rival(struct job_run *run, const struct entry *entry, struct error *err)
+{
+    return !entry->spared || member_bool(run->options, "force") ||
+           rivals_check_none(run->warehouse, entry, job_pulse(run), err);
+}
+
+static bool adopt_table(struct job_run *run, const struct entry *listed, json_t *result,
                         struct error *err)
 {
     SCOPED_ARENA(arena);
-    json_auto_t *result = json_object();
     struct entry entry = *listed;
 
-    (void)context;
-    if (entry.kind != KIND_TABLE)
-        return true;
+    if (!check_no_rival(run, listed, err))
+        return false;
     for (int attempt = 1; !try_adopt(run, &arena, &entry, result, err); attempt++) {
-        if (err->code == ERR_FORBIDDEN) {
-            member_set_text(result, "error", err->message);
-            break;
-        }
         if (err->code != ERR_STALE || attempt == MAX_ATTEMPTS ||
             !store_find_entry_by_id(run->warehouse->catalog->store, &arena, entry.id, &entry, err))
-            return err->code == ERR_NO_TABLE;
+            return false;
         /* The word was given for the table as it was. */
         if (entry.registered && !text_equal(entry.metadata_location, listed->metadata_location))
             return error_set(err, ERR_CONFLICT, "it was registered anew meanwhile");
+    }
+    return true;
+}
+
+static bool adopt_entry(struct job_run *run, const struct entry *listed, void *context,
+                        struct error *err)
+{
+    json_auto_t *result = json_object();
+
+    (void)context;
+    if (listed->kind != KIND_TABLE)
+        return true;
+    if (!adopt_table(run, listed, result, err)) {
+        if (err->code != ERR_FORBIDDEN)
+            return err->code == ERR_NO_TABLE;
+        member_set_text(result, "error", err->message);
     }
     member_add_int(run->report, "tables", 1);
     member_add_int(run->report, "adopted", member_exists(result, "prefixes"));

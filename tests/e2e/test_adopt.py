@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness.api import expect_error, ok
+from harness.api import expect_error, ok, set_properties
 from harness.sweeps import AT_ONCE, await_event, await_record
 from harness.upkeep import (
     EAGER,
@@ -72,6 +72,23 @@ def test_a_table_among_other_files_takes_them_over_only_by_name(api):
     assert api.daemon.report("adopt", "analytics/db/t")["adopted"] == 1
 
     assert maintain(api, "--orphan-age", "0")["orphans"]["files"] == 1
+
+
+def test_a_commit_of_its_own_meanwhile_is_no_rival(serve_through_proxy):
+    api, proxy = serve_through_proxy()
+    api.create("t")
+    reregister(api)
+
+    def commit_before_the_listing(request, forward):
+        if "metadata%2F" in request.path:
+            proxy.hook = None
+            api.commit("t", set_properties({"busy": "yes"}))
+        return forward()
+
+    proxy.hook = commit_before_the_listing
+
+    assert api.daemon.report("adopt", "analytics")["adopted"] == 1
+    assert api.load("t")["properties"]["busy"] == "yes"
 
 
 def test_a_shared_path_is_never_owned(api):

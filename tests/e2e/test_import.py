@@ -76,6 +76,8 @@ def test_a_rerun_undoes_no_drop_or_rename_made_here(source, home):
     ok(home.try_rename(ident("renamed"), ident("other")), 204)
 
     assert take(home, source) == ({"dropped": 1, "renamed": 1}, {})
+    home.commit("other", set_properties({"since": "renamed"}))
+    assert take(home, source) == ({"dropped": 1, "renamed": 1}, {})
     assert home.tables() == ["other"]
 
 
@@ -130,6 +132,29 @@ def test_nothing_is_maintained_or_purged_until_it_is_adopted(source, home):
     upkeep.maintain(home)
     assert len(upkeep.data_files(upkeep.load(home))) == 1
     assert upkeep.ids(upkeep.load(home)) == list(range(5))
+
+
+@pytest.mark.parametrize("logged_versions", ["100", "1"])
+def test_adopt_gives_up_no_later_commit_of_the_source_unasked(source, home, logged_versions):
+    properties = {"write.metadata.previous-versions-max": logged_versions}
+    tables = [upkeep.make_table(source, name, appends=3, properties=properties) for name in "tuv"]
+    take(home, source)
+    for table in tables[:2]:
+        upkeep.add(table, 3)
+    files = source.lake.files(tables[0].location())
+
+    for flags in (["--dry-run"], []):
+        report = home.daemon.report("adopt", "analytics", *flags, status=1)
+        assert (report["adopted"], report["failed"]) == (1, 2)
+        assert f"{tables[0].metadata_location} is a later version" in report["results"][0]["error"]
+    assert "adopt" in upkeep.maintain(home, "--orphan-age", "0")["table"]["note"]
+    assert source.lake.files(tables[0].location()) == files
+
+    assert home.daemon.report("adopt", "analytics/db/u", "--force")["adopted"] == 1
+    assert take(home, source, status=1)[0]["updated"] == 1
+    assert home.daemon.report("adopt", "analytics")["adopted"] == 1
+    upkeep.maintain(home, "--orphan-age", "0")
+    assert upkeep.ids(upkeep.load(home)) == [0, 1, 2, 3]
 
 
 @pytest.mark.own_database

@@ -55,6 +55,7 @@ def check_import(source, lake, daemon, flags, views=0):
     assert take() == (1 + views, 0, 0)
     assert upkeep.ids(upkeep.load(home)) == [1, 2]
     upkeep.add(table, 3)
+    assert daemon.report("adopt", "analytics", status=1)["failed"] == 1
     assert take() == (0, 1, views)
 
     upkeep.add(upkeep.load(home), 4)
