@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from harness import clients, storage, stores
+from harness import clients, feed, storage, stores
 from harness.certificates import Authority
 from harness.daemon import Daemon
 from harness.databases import Postgres
@@ -171,6 +171,14 @@ def make_proxy():
     yield make
     for proxy in proxies:
         proxy.close()
+
+
+@pytest.fixture
+def receiver():
+    """For a webhook."""
+    receiver = feed.Receiver()
+    yield receiver
+    receiver.close()
 
 
 @pytest.fixture

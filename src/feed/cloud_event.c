@@ -8,10 +8,12 @@
 #include "bergd/base/json.h"
 #include "bergd/base/names.h"
 
-struct cloud_event cloud_event_new(struct arena *arena, const char *warehouse, const json_t *event,
-                                   struct slice key, int64_t now_ms)
+struct cloud_event cloud_event_new(struct arena *arena, const char *catalog_id,
+                                   const char *warehouse, const json_t *event, struct slice key,
+                                   int64_t now_ms)
 {
-    const char *id = arena_printf(arena, "%" PRId64, member_int(event, "id"));
+    /* A receiver drops an id that it has seen, and may hear from several catalogs. */
+    const char *id = arena_printf(arena, "%s-%" PRId64, catalog_id, member_int(event, "id"));
     const char *seconds = arena_printf(arena, "%" PRId64, now_ms / SECOND_MS);
     const char *names = names_join(arena,
                                    names_from_json(arena, json_object_get(event, "namespace")),

@@ -12,5 +12,6 @@ struct cloud_event {
 };
 
 /* From what event_describe() gave. It lives in `arena`. */
-struct cloud_event cloud_event_new(struct arena *arena, const char *warehouse, const json_t *event,
-                                   struct slice key, int64_t now_ms);
+struct cloud_event cloud_event_new(struct arena *arena, const char *catalog_id,
+                                   const char *warehouse, const json_t *event, struct slice key,
+                                   int64_t now_ms);

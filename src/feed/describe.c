@@ -30,6 +30,14 @@ static bool is_asked_for(struct arena *arena, const struct ident *ident, const c
     return !*ident->ns || names_within(names_of(arena, ident), names);
 }
 
+/* Null tells a reader that the table is gone, so an event that leaves it as it was repeats the old
+ * one. */
+static const char *location_after(const struct event *event, const char *verb)
+{
+    return words_find(WORDS("maintain", "adopt"), verb) >= 0 ? event->old_location
+                                                             : event->new_location;
+}
+
 json_t *event_describe(const struct event *event, const char *warehouse,
                        const struct principal *reader, const char *names)
 {
@@ -57,7 +65,7 @@ json_t *event_describe(const struct event *event, const char *warehouse,
                               *ident->ns ? names_to_json(ident->ns) : json_array(), "name",
                               ident->name, "uuid", event->uuid, "old-metadata-location",
                               sees_new ? event->old_location : NULL, "new-metadata-location",
-                              sees_new ? event->new_location : NULL);
+                              sees_new ? location_after(event, dot + 1) : NULL);
 
     if (sees_new && sees_old) {
         json_object_set_new(shown, "old-namespace", names_to_json(old.ns));

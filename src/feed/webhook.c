@@ -1,4 +1,4 @@
-/* The URL may hold a secret, and the reply is a stranger's, so neither is ever logged. */
+/* The URL may hold a secret, so no more than its host is logged, and nothing of a reply's body. */
 #include "bergd/feed/webhook.h"
 
 #include <inttypes.h>
@@ -8,6 +8,7 @@
 #include "bergd/base/log.h"
 #include "bergd/base/metrics.h"
 #include "bergd/net/client.h"
+#include "bergd/store/dump.h"
 #include "bergd/store/holds.h"
 #include "cloud_event.h"
 #include "describe.h"
@@ -81,8 +82,12 @@ static bool post(const struct courier *courier, const char *warehouse, const jso
 {
     SCOPED_ARENA(scratch);
     SCOPED_BUF(reply);
-    struct cloud_event message = cloud_event_new(&scratch, warehouse, event, courier->webhook->key,
-                                                 clock_now_ms());
+    const char *catalog_id;
+
+    if (!store_catalog_id(courier->store, &scratch, &catalog_id, err))
+        return false;
+    struct cloud_event message = cloud_event_new(&scratch, catalog_id, warehouse, event,
+                                                 courier->webhook->key, clock_now_ms());
     struct net_request request = { .method = "POST",
                                    .url = courier->webhook->url,
                                    .headers = message.headers,

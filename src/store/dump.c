@@ -49,6 +49,14 @@ static const char *catalog_id(struct txn *txn, struct arena *arena)
     return ids.count > 0 ? ids.items[0] : "";
 }
 
+bool store_catalog_id(struct store *store, struct arena *arena, const char **ret, struct error *err)
+{
+    struct txn txn = txn_begin_read(store, err);
+
+    *ret = catalog_id(&txn, arena);
+    return txn_end(&txn);
+}
+
 bool store_kinship(struct store *store, const struct dump_header *header, enum dump_kinship *ret,
                    struct error *err)
 {

@@ -175,5 +175,8 @@ const struct schema sqlite_schema = {
                  "INSERT INTO sqlite_sequence SELECT 'events', coalesce(max(id), 0) FROM events;"
                  "INSERT INTO sqlite_sequence SELECT 'entries', coalesce(max(id), 0) FROM"
                  " (SELECT id FROM entries UNION ALL SELECT entry_id FROM events)",
-    .skip_events = "UPDATE sqlite_sequence SET seq = ?1 WHERE name = 'events'",
+    /* The row is missing until there has been an event. */
+    .skip_events =
+        "REPLACE INTO sqlite_sequence (rowid, name, seq)"
+        " VALUES ((SELECT rowid FROM sqlite_sequence WHERE name = 'events'), 'events', ?1)",
 };

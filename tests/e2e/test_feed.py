@@ -8,7 +8,7 @@ from datetime import datetime
 
 import pytest
 
-from harness import feed
+from harness import feed, upkeep
 from harness.api import append, expect_error, ident, ok
 from harness.support import wait_for
 from harness.sweeps import AT_ONCE, await_record, await_sweep
@@ -232,6 +232,29 @@ def test_no_cursor_outlasts_a_return_to_an_older_database(api, tmp_path):
     api.daemon.start().report("resume", "--force")
 
     check_cursor_is_gone(api, cursor)
+
+
+def test_no_cursor_outlasts_a_new_database(api, make_daemon):
+    cursor = feed.read(api)["next"]
+    await_record(api)
+    api.daemon.stop()
+    fresh = make_daemon(api.lake).start().admin()
+    fresh.daemon.report("resume", "--force")
+    fresh.create_namespace("db")
+
+    check_cursor_is_gone(fresh, cursor)
+
+
+def test_adopting_and_maintaining_leave_a_readers_pointer_right(serve):
+    api = serve(warehouse=upkeep.EAGER)
+    upkeep.make_table(api, appends=2)
+    ok(api.try_register("t", ok(api.try_unregister("t"))["metadata-location"]))
+
+    for command in ("adopt", "maintain"):
+        api.daemon.report(command, "analytics")
+        last = feed.read_all(api)[-1]
+        assert last["type"] == f"table.{command}"
+        assert last["new-metadata-location"] == api.contents()[("db",), "t"]
 
 
 def test_it_leaves_out_bookkeeping_and_properties(serve):

@@ -1,6 +1,7 @@
 """Events, pushed as signed CloudEvents."""
 
 import base64
+import json
 import time
 
 import pytest
@@ -13,13 +14,6 @@ from harness.sweeps import await_record
 
 KEY = b"the key that signs the events"
 SECRET = "whsec_" + base64.b64encode(KEY).decode()
-
-
-@pytest.fixture
-def receiver():
-    receiver = feed.Receiver()
-    yield receiver
-    receiver.close()
 
 
 @pytest.fixture
@@ -75,6 +69,56 @@ def test_each_arrives_in_order_through_failures_and_restarts(serve_hooked, recei
     api.create("last")
     await_all(api, receiver)
     assert len(receiver.accepted) == 1
+
+
+def test_two_catalogs_share_no_id(serve_hooked, receiver):
+    for _ in range(2):
+        serve_hooked()
+    wait_for(lambda: len(receiver.accepted) == 2, "an event of each")
+
+    assert receiver.ids() == [1, 1]
+    assert len({headers["webhook-id"] for headers, _ in receiver.accepted}) == 2
+    assert len({json.loads(body)["id"] for _, body in receiver.accepted}) == 2
+
+
+def test_a_restored_catalog_sends_nothing_until_it_is_resumed(serve_hooked, receiver, recover):
+    api = serve_hooked()
+    await_all(api, receiver)
+    await_record(api)
+    api.daemon.stop()
+    receiver.accepted.clear()
+    _, twin = recover(api, sections={"webhook audit": api.daemon.sections["webhook audit"]})
+    twin.create("held")
+    time.sleep(1.5)
+    assert receiver.accepted == []
+
+    twin.daemon.report("resume")
+    await_all(twin, receiver)
+
+    types = [json.loads(body)["data"]["type"] for _, body in receiver.accepted]
+    assert types == ["warehouse.restore", "table.create", "warehouse.resume"]
+
+
+@pytest.mark.own_database
+def test_another_node_goes_on_where_the_leader_died(
+    make_daemon, make_lake, make_database, receiver
+):
+    lake, database = make_lake("minio"), make_database("postgres")
+    sections = {"webhook audit": {"url": receiver.url, "secret": SECRET}}
+    leader = make_daemon(lake, database=database, sections=sections).start().admin()
+    leader.create_namespace("db")
+    await_all(leader, receiver)
+    other = make_daemon(lake, database=database, sections=sections).start().admin()
+    receiver.status, tries = 503, receiver.tries
+    other.create("t")
+    wait_for(lambda: receiver.tries > tries, "a try")
+
+    leader.daemon.kill()
+    receiver.status = 204
+    other.create("u")
+    await_all(other, receiver)
+
+    assert list(dict.fromkeys(receiver.ids())) == [event["id"] for event in feed.read_all(other)]
 
 
 def test_a_receiver_that_hangs_delays_no_commit(serve_hooked, receiver):

@@ -49,7 +49,7 @@ class Receiver:
         threading.Thread(target=self.server.serve_forever, args=[0.02]).start()
 
     def ids(self):
-        return [int(headers["webhook-id"]) for headers, _ in self.accepted]
+        return [int(headers["webhook-id"].rsplit("-", 1)[1]) for headers, _ in self.accepted]
 
     def close(self):
         self.awake.set()

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from harness import storage, upkeep
+from harness import feed, storage, upkeep
 from harness.api import ok, table_path
 from harness.ledger import TABLES, Ledger, writing
 from harness.sweeps import await_sweep
@@ -14,11 +14,14 @@ SCHEDULED = {"maintenance": "on", "compact_quiet": "0"}
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgres"])
-def test_requests_background_work_and_reloads(serve, make_database, long, dice, report, kind):
+def test_requests_background_work_and_reloads(
+    serve, make_database, receiver, long, dice, report, kind
+):
     api = serve(
         "minio",
         server={"cache_size": "256KiB"} | upkeep.WORKER,
         warehouse=storage.sts("minio") | {"purge_delay": "0", "checkpoint_after": "2"} | SCHEDULED,
+        sections={"webhook all": {"url": receiver.url, "secret": "the key that signs them"}},
         database=make_database(kind),
     )
     ledger, end = Ledger(api, "n"), time.monotonic() + (120 if long else 10)
@@ -32,6 +35,8 @@ def test_requests_background_work_and_reloads(serve, make_database, long, dice, 
                 ok(api.request("GET", table_path(name, "n"), headers))
             ok(api.post(api.own("verify"), {"path": ["n", dice.choice(TABLES)]}))
             assert api.get("/bergd/v1/backup").ok
+            feed.read(api, after=feed.read(api, limit=1)["next"], wait=1)
+            assert api.get("/metrics").ok
             upkeep.start_job(api)
             if dice.random() < 0.1:
                 api.daemon.reload()
@@ -40,4 +45,5 @@ def test_requests_background_work_and_reloads(serve, make_database, long, dice, 
     upkeep.maintain(api)
     assert (len(upkeep.data_files(table)), upkeep.ids(table)) == (1, [*range(5)])
     await_sweep(api)
+    assert receiver.accepted
     report(**ledger.counts)

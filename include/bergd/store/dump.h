@@ -40,6 +40,10 @@ bool dump_check(struct slice dump, struct error *err);
 /* 0 if the warehouse has had none. */
 bool store_last_event(struct store *store, const char *warehouse, int64_t *ret, struct error *err);
 
+/* Random, made with the database, and kept by a restore. */
+bool store_catalog_id(struct store *store, struct arena *arena, const char **ret,
+                      struct error *err);
+
 enum dump_kinship {
     DUMP_OF_OURS,     /* this database was once as the dump has it */
     DUMP_AHEAD,       /* it is of this catalog, but has an event that this database lacks */
