@@ -144,18 +144,15 @@ static bool is_behind(const struct recorder *recorder, int64_t last_event)
 }
 
 /* Sets *ret_objection if the warehouse must be held. */
-static bool catch_up(struct recorder *recorder, struct arena *arena, const char **ret_objection,
-                     struct error *err)
+static bool catch_up(struct recorder *recorder, struct arena *arena, int64_t last_event,
+                     const char **ret_objection, struct error *err)
 {
     const struct warehouse *warehouse = recorder->warehouse;
     struct serials serials;
-    int64_t last_event;
 
     if (custody_was_used(warehouse->custody) &&
         deadline_left_ms(recorder->next_survey) > DELETING_SURVEY_MS)
         recorder->next_survey = deadline_in(DELETING_SURVEY_MS);
-    if (!store_last_event(warehouse->catalog->store, warehouse->config->name, &last_event, err))
-        return false;
     bool may_write = is_due(recorder->next_write);
 
     /* Fewer events than the head has are a database that was put back. */
@@ -173,21 +170,22 @@ static bool keep_record(struct recorder *recorder, struct error *err)
     const struct warehouse *warehouse = recorder->warehouse;
     struct store *store = warehouse->catalog->store;
     struct store_author author = { .warehouse = warehouse->config->name };
-    const char *reason;
+    const char *reason, *objection = NULL;
+    int64_t last_event;
 
-    if (!store_find_hold(store, &arena, author.warehouse, &reason, err))
+    /* In this order: a resume whose hold is not seen here comes after `last_event`. */
+    if (!store_last_event(store, author.warehouse, &last_event, err) ||
+        !store_find_hold(store, &arena, author.warehouse, &reason, err) ||
+        (!reason && !catch_up(recorder, &arena, last_event, &objection, err)))
         return false;
-    if (!reason) {
-        if (!catch_up(recorder, &arena, &reason, err))
-            return false;
-        author.deadline = deadline_in(10 * SECOND_MS);
-        if (reason && !store_hold(store, &author, reason, err))
-            return false;
-    }
+    author.deadline = deadline_in(10 * SECOND_MS);
+    if (objection && !(store_hold(store, &author, objection, last_event, err) &&
+                       store_find_hold(store, &arena, author.warehouse, &reason, err)))
+        return false;
     if (reason && !recorder->held)
         log_warning(HOLD_NOTICE, author.warehouse, reason);
     recorder->held = reason != NULL;
-    if (recorder->held)
+    if (reason || objection)
         stand_down(recorder);
     else
         custody_confirm(warehouse->custody,

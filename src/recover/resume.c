@@ -87,8 +87,7 @@ static bool take_over(const struct call *call, const struct takeover *takeover, 
 
     if (!item->reason || (takeover->last_event == 0 && takeover->head.serial == 0))
         return true;
-    return store_hold(store, &author, item->reason, err) &&
-           store_resume(store, &author, item->disowned, takeover->diverged, err) &&
+    return store_resume(store, &author, item->reason, item->disowned, takeover->diverged, err) &&
            record_write(item->warehouse, call->arena, &checkpoint, err);
 }
 

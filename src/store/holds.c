@@ -58,11 +58,15 @@ bool store_find_hold(struct store *store, struct arena *arena, const char *wareh
 }
 
 bool store_hold(struct store *store, const struct store_author *author, const char *reason,
-                struct error *err)
+                int64_t last_event, struct error *err)
 {
     struct txn txn = txn_begin_write(store, author, err);
 
-    holds_add(&txn, author->warehouse, reason);
+    if (!txn_exists(&txn,
+                    "SELECT 1 FROM events WHERE warehouse = ? AND id > ?"
+                    " AND type = 'warehouse.resume'",
+                    ARGS(TEXT(author->warehouse), INT(last_event))))
+        holds_add(&txn, author->warehouse, reason);
     return txn_end(&txn);
 }
 
@@ -86,12 +90,13 @@ void warehouse_disown(struct txn *txn, const char *warehouse)
         ARGS(TEXT(warehouse)));
 }
 
-bool store_resume(struct store *store, const struct store_author *author, bool disown,
-                  bool diverged, struct error *err)
+bool store_resume(struct store *store, const struct store_author *author, const char *reason,
+                  bool disown, bool diverged, struct error *err)
 {
     SCOPED_ARENA(scratch);
     struct txn txn = txn_begin_write(store, author, err);
 
+    holds_add(&txn, author->warehouse, reason);
     if (disown)
         warehouse_disown(&txn, author->warehouse);
     if (diverged)

@@ -2,6 +2,7 @@
 
 import gzip
 import re
+import threading
 import time
 import uuid
 from datetime import UTC, datetime
@@ -231,6 +232,31 @@ def test_a_new_catalog_can_take_a_bucket_over_and_keeps_the_old_record(api, make
     assert wait_for(api.hold, "the hold") == "its record is another catalog's"
     assert set(record) < set(api.lake.record())
     assert picture(recover(api)[1]) == picture(new)
+
+
+def test_what_was_seen_before_a_resume_does_not_hold_it_again(serve_through_proxy, make_daemon):
+    old, proxy = serve_through_proxy()
+    change(old)
+    old.daemon.stop()
+    listed, resumed = threading.Event(), threading.Event()
+
+    def delay_the_first(_, forward):
+        answer = forward()
+        if not listed.is_set():
+            listed.set()
+            resumed.wait(30)
+        return answer
+
+    proxy.record_hook = delay_the_first
+    new = make_daemon(old.lake, warehouse={"endpoint": proxy.url}).start().admin()
+    assert listed.wait(30)
+    new.daemon.report("resume", "--force")
+    resumed.set()
+
+    new.create_namespace("db")
+    change(new, 2)
+    assert new.hold() is None
+    assert "on hold" not in new.daemon.log()
 
 
 def test_a_restore_cancels_purges_and_ownership(serve, recover):

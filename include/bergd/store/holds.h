@@ -18,17 +18,17 @@
 bool store_find_hold(struct store *store, struct arena *arena, const char *warehouse,
                      const char **ret_reason, struct error *err);
 
-/* Holds the author's warehouse. Leaves no event. */
+/* Holds the author's warehouse, unless it has been resumed since `last_event`. Leaves no event. */
 bool store_hold(struct store *store, const struct store_author *author, const char *reason,
-                struct error *err);
+                int64_t last_event, struct error *err);
 
 /*
  * Leaves an event that no other catalog has. With `disown`, it also spares every table of the
  * author's warehouse and cancels all deletions there. With `diverged`, it ends the feed's cursors.
- * The hold stays.
+ * It is left on hold, for `reason`.
  */
-bool store_resume(struct store *store, const struct store_author *author, bool disown,
-                  bool diverged, struct error *err);
+bool store_resume(struct store *store, const struct store_author *author, const char *reason,
+                  bool disown, bool diverged, struct error *err);
 
 /* Ends every hold. */
 bool store_lift_holds(struct store *store, struct deadline deadline, struct error *err);
