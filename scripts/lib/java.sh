@@ -33,7 +33,8 @@ run_java() {
     build_for_tests
     compile_java
     scratch=$(realpath "$(mktemp -d)")
-    BERGD=$TEST_BUILD/bergd java -Djava.io.tmpdir="$scratch" \
+    # The optimising compiler costs these short runs more than it saves.
+    BERGD=$TEST_BUILD/bergd java -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Djava.io.tmpdir="$scratch" \
         -cp "$JAVA_BUILD/classes:$JAVA_BUILD/jars/*" "$@" ||
         die "$1 failed; bergd's log and files are in $scratch"
     rm -rf "$scratch"

@@ -9,15 +9,24 @@ from requests.adapters import HTTPAdapter
 from harness.openapi import Contract, Reply
 
 FOLDER = Path(__file__).parent
-# These parts have little to do with the database, so on PostgreSQL they run only with --long.
-OTHER_SUBJECTS = """compaction compression confinement guards http keyless_clients metadata oidc
-    orphans own_keys proxies signing sigv4 static_keys store_leaks stores tls vending"""
+# These parts have little to do with the database, so on PostgreSQL they run only with --long. So do
+# the repeats of a test on each S3 server.
+OTHER_SUBJECTS = """compaction compression confinement contract guards http keyless_clients manual
+    metadata oidc orphans own_keys proxies rights signing sigv4 static_keys store_leaks stores tls
+    vending verify"""
+
+
+def repeats_on_s3(item):
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    return parameters.get("store_kind", "local") != "local"
 
 
 def pytest_collection_modifyitems(config, items):
     if config.option.database != "sqlite" and not config.option.long:
         files = {f"test_{name}.py" for name in OTHER_SUBJECTS.split()}
-        items[:] = [item for item in items if item.path.name not in files]
+        items[:] = [
+            item for item in items if item.path.name not in files and not repeats_on_s3(item)
+        ]
 
 
 def ran_every_test(session):

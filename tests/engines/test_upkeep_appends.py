@@ -5,17 +5,17 @@ import pyarrow as pa
 from engines import trio
 from harness import upkeep
 
-APPENDS = 500
 TAGS = {"early": 3, "later": 40, "latest": 130}
 
 
-def test_500_appends(serve, start_spark, duckdb_extensions):
+def test_small_appends(serve, start_spark, duckdb_extensions, long):
+    appends = 500 if long else 150
     api = serve("local", **trio.SETTINGS)
     table = upkeep.make_table(api)
-    expected = [{"id": n, "part": f"load {n // 2}"} for n in range(2 * APPENDS)]
+    expected = [{"id": n, "part": f"load {n // 2}"} for n in range(2 * appends)]
 
     with trio.gather(api, start_spark, duckdb_extensions) as engines:
-        for count in range(1, APPENDS + 1):
+        for count in range(1, appends + 1):
             rows = pa.Table.from_pylist(expected[2 * count - 2 : 2 * count], upkeep.ROWS)
             if count % 50 == 1:
                 table.refresh().append(rows)
@@ -31,8 +31,8 @@ def test_500_appends(serve, start_spark, duckdb_extensions):
 
         report = trio.maintain(api)
 
-        assert (report["compact"]["files"], report["compact"]["new-files"]) == (APPENDS, 1)
-        assert report["expire"] == {"snapshots": APPENDS - len(TAGS), "refs": 1}
+        assert (report["compact"]["files"], report["compact"]["new-files"]) == (appends, 1)
+        assert report["expire"] == {"snapshots": appends - len(TAGS), "refs": 1}
         assert set(api.load("t")["refs"]) == {"main", *TAGS}
         assert len(upkeep.data_files(table)) == 1
         assert len(api.lake.files(f"{table.location()}/data")) == 1 + max(TAGS.values())
@@ -42,4 +42,4 @@ def test_500_appends(serve, start_spark, duckdb_extensions):
         assert engines.rows() == expected
         for tag, count in TAGS.items():
             assert engines.rows(tag=tag) == expected[: 2 * count]
-        engines.check_filters(["id = 0", f"id = {2 * APPENDS - 1}", "part = 'load 99'"])
+        engines.check_filters(["id = 0", f"id = {2 * appends - 1}", "part = 'load 99'"])
