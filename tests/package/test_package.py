@@ -5,15 +5,8 @@ import re
 import subprocess
 
 from harness.clients import JOURNEY_TOTALS
+from harness.debian import INSTALL, SMALL_LOADS
 from harness.support import ROOT, free_port
-
-INSTALL = "apt-get install -y --no-install-recommends"
-SMALL_LOADS = """
-table = catalog.load_table("sales.orders")
-rows = table.scan().to_arrow()
-for _ in range(4):
-    table.append(rows)
-"""
 
 
 def configure(tree, port, lake=None):
