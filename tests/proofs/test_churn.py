@@ -43,6 +43,7 @@ class Book:
             self.in_flight -= chosen
             self.live ^= chosen if done else set()
             self.counts[kind if done else "refused"] += bool(chosen)
+        return done
 
     def new_ids(self):
         return {next(self.numbers) for _ in range(4)}
@@ -105,6 +106,17 @@ def writers(book, uri, api, extensions, dice):
     ]
 
 
+def keep_writing(stop, turn, pause, write):
+    """A slow writer can lose every race, so after three losses the other writers wait for it."""
+    losses = 0
+    while not stop.wait(random.uniform(0, pause)):
+        with contextlib.ExitStack() as held:
+            held.enter_context(turn)
+            if losses < 3:
+                held.close()
+            losses = 0 if write() else losses + 1
+
+
 def kill_a_worker(daemon):
     threads = Path(f"/proc/{daemon.process.pid}/task")
     for _ in range(100):
@@ -137,20 +149,17 @@ def test_no_row_is_lost_doubled_or_brought_back(
     wanted = ["compact files", "compact delete-files", "expire snapshots", "cleanup files"]
     earliest_end = time.monotonic() + (600 if long else 30)
 
-    def has_seen_enough():
+    def not_yet_seen():
         seen = work_done(api) + book.counts.copy() + kills
-        return all(map(seen.get, [*wanted, "appends", "overwrites", "deletes", "workers"]))
-
-    def keep_writing(pause, write):
-        while not stop.wait(random.uniform(0, pause)):
-            write()
+        return {*wanted, "appends", "overwrites", "deletes", "workers"} - set(seen)
 
     with ThreadPoolExecutor() as pool:
         work = writers(book, proxy.url, api, duckdb_extensions, random.Random(dice.random()))
-        running = [pool.submit(keep_writing, *writer) for writer in work]
+        turn = threading.Lock()
+        running = [pool.submit(keep_writing, stop, turn, *writer) for writer in work]
         try:
-            while time.monotonic() < earliest_end or not has_seen_enough():
-                assert time.monotonic() < earliest_end + 240, work_done(api)
+            while time.monotonic() < earliest_end or not_yet_seen():
+                assert time.monotonic() < earliest_end + 240, not_yet_seen()
                 assert [writer.result() for writer in running if writer.done()] == []
                 time.sleep(dice.uniform(0, 4))
                 if dice.random() < 0.3 or not kills["workers"]:
