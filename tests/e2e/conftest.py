@@ -21,8 +21,12 @@ def repeats_on_s3(item):
     return parameters.get("store_kind", "local") != "local"
 
 
+def runs_a_selection(config):
+    return config.option.database != "sqlite" and not config.option.long
+
+
 def pytest_collection_modifyitems(config, items):
-    if config.option.database != "sqlite" and not config.option.long:
+    if runs_a_selection(config):
         files = {f"test_{name}.py" for name in OTHER_SUBJECTS.split()}
         items[:] = [
             item for item in items if item.path.name not in files and not repeats_on_s3(item)
@@ -34,7 +38,7 @@ def ran_every_test(session):
     whole_folder = [Path(argument).resolve() for argument in config.args] == [FOLDER]
     option = config.option
     narrowed = option.keyword or option.deselect or option.ignore or option.ignore_glob
-    return whole_folder and not narrowed and not session.testsfailed
+    return whole_folder and not (narrowed or runs_a_selection(config) or session.testsfailed)
 
 
 @pytest.fixture(scope="session")
