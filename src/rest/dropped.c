@@ -27,7 +27,8 @@ static bool add_dropped(void *context, const struct entry *entry, struct error *
     (void)err;
     member_set_int(item, "dropped-ms", entry->dropped_ms);
     member_set_int(item, "kept-until-ms", catalog_kept_until_ms(list->warehouse, entry));
-    json_object_set_new(item, "purge", json_boolean(entry->purge == PURGE_PENDING));
+    json_object_set_new(item, "purge",
+                        json_boolean(entry->purge == PURGE_PENDING && !entry->spared));
     json_array_append_new(list->items, item);
     return true;
 }

@@ -23,6 +23,17 @@ bool store_has_lender(struct store *store, int64_t entry_id, bool *ret, struct e
     return txn_end(&txn);
 }
 
+bool store_registered_ms(struct store *store, int64_t entry_id, int64_t *ret, struct error *err)
+{
+    struct txn txn = txn_begin_read(store, err);
+
+    *ret =
+        txn_number(&txn,
+                   "SELECT max(time_ms) FROM events WHERE entry_id = ? AND type = 'table.register'",
+                   ARGS(INT(entry_id)));
+    return txn_end(&txn);
+}
+
 void loans_pass_on(struct txn *txn, int64_t lender_id, int64_t heir_id)
 {
     SCOPED_ARENA(scratch);

@@ -1,5 +1,7 @@
 """bergd import, from another bergd. The `peers` suite has other catalogs."""
 
+import uuid
+
 import pytest
 
 from harness import upkeep
@@ -91,6 +93,7 @@ def test_a_path_takes_one_namespace_and_its_parents_properties(source, home):
 
     assert text.startswith("imported  table analytics/sales/eu/t\n")
     assert "bergd adopt analytics/sales/eu --dry-run" in text
+    assert "old one's maintenance" in text
     assert home.namespaces() == [["sales"]]
     assert home.contents()["sales",]["owner"] == "me"
 
@@ -123,6 +126,7 @@ def test_nothing_is_maintained_or_purged_until_it_is_adopted(source, home):
     files = source.lake.files()
 
     home.drop("dropped", purge=True)
+    assert [item["purge"] for item in home.dropped()] == [False]
     assert "adopt" in upkeep.maintain(home)["table"]["note"]
     await_sweep(home)
 
@@ -155,6 +159,27 @@ def test_adopt_gives_up_no_later_commit_of_the_source_unasked(source, home, logg
     assert home.daemon.report("adopt", "analytics")["adopted"] == 1
     upkeep.maintain(home, "--orphan-age", "0")
     assert upkeep.ids(upkeep.load(home)) == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("logged_versions", ["100", "1"])
+def test_nor_one_that_a_commit_here_has_overtaken(source, home, logged_versions):
+    properties = {"write.metadata.previous-versions-max": logged_versions}
+    for name in ("both", "here"):
+        source.create(name, properties=properties)
+        file = ok(source.try_load(name))["metadata-location"]
+        lost_race = file.replace("/00000-", "/00001-")
+        source.lake.write(lost_race, source.lake.read(file))
+        source.commit(name, set_properties({"before": "the import"}))
+    take(home, source)
+    source.commit("both", set_properties({"by": "source"}))
+    for name in ("both", "here") * 3:
+        home.commit(name, set_properties({"by": uuid.uuid4().hex}))
+
+    report = home.daemon.report("adopt", "analytics", status=1)
+
+    [refused] = [item for item in report["results"] if "error" in item]
+    assert ok(source.try_load("both"))["metadata-location"] in refused["error"]
+    assert report["adopted"] == 1
 
 
 @pytest.mark.own_database
