@@ -37,7 +37,9 @@ function readColumns(text) {
     const [, name, type, required] =
       line.match(/^(.+?)\s+(\w+(?:\(.*\)|\[.*\])?)(\s+required)?$/i) ?? [];
     if (!name || /^required$/i.test(type ?? ""))
-      throw new Error(`“${line}” is not a name and a type.`);
+      throw new Error(
+        `“${line}” is not a name and a type. Lists, maps and structs need an engine.`,
+      );
     return { id: i + 1, name, type, required: Boolean(required) };
   });
 }
@@ -84,8 +86,15 @@ export function createTableButton({ warehouse, names }) {
   });
 }
 
-/** @param {Place} place */
-export function dropButton(place) {
+/** The protocol drops by name, and a page can be old. @param {Place} place @param {string} uuid */
+async function checkStillThere(place, uuid) {
+  const { metadata } = await call(entryRoute(place));
+  if (metadata[`${place.kind}-uuid`] !== uuid)
+    throw new Error(`Another ${place.kind} has this name now. Reload the page to see it.`);
+}
+
+/** @param {Place} place @param {string} [uuid] of the table or view that the page shows */
+export function dropButton(place, uuid) {
   const { kind, warehouse, names } = place;
   const confirm = () => {
     const content = [
@@ -99,6 +108,7 @@ export function dropButton(place) {
     ];
     ask(`Drop ${kind} ${names.join(".")}`, "Drop", content, async (entered) => {
       const route = kind === "namespace" ? namespaceRoute(warehouse, names) : entryRoute(place);
+      if (uuid) await checkStillThere(place, uuid);
       await call(route + (entered("purge") ? "?purgeRequested=true" : ""), undefined, "DELETE");
       go(above(place));
     });

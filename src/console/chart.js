@@ -33,6 +33,8 @@ export function chart(name, points) {
     shape("path", { class: "area", d: `M0 100${steps}V100` }),
     shape("path", { class: "line", d: `M0 100${steps}` }),
   );
-  const captions = [time(first.ms), time(last.ms)].map((text) => el("span", {}, text));
+  const captions = [time(first.ms), "by snapshot", time(last.ms)].map((text) =>
+    el("span", {}, text),
+  );
   return el("figure", {}, faint(range), picture, el("figcaption", {}, ...captions));
 }

@@ -159,7 +159,7 @@ export async function tablePage(place) {
   ]);
 
   return [
-    heading(place, maintainButton(place), dropButton(place)),
+    heading(place, maintainButton(place), dropButton(place, metadata["table-uuid"])),
     sideBySide(section("About", about), schemaSection(columns)),
     sideBySide(
       chartSection("Rows", line, "total-records"),
@@ -186,7 +186,7 @@ export async function viewPage(place) {
   const forms = version.representations;
 
   return [
-    heading(place, dropButton(place)),
+    heading(place, dropButton(place, metadata["view-uuid"])),
     sideBySide(
       section("About", about),
       schemaSection(flatten(find(metadata.schemas, "schema-id", version["schema-id"]))),

@@ -4,6 +4,7 @@ import time
 from datetime import datetime, timedelta
 
 import pyarrow as pa
+import pytest
 from selenium.webdriver import Keys
 
 from harness import clients, upkeep
@@ -124,6 +125,21 @@ def test_create_search_drop_and_undrop_by_keyboard_alone(api, console):
     console.press(Keys.ENTER)
     console.await_page("orders")
     assert api.load("orders", "sales") == metadata
+
+
+@pytest.mark.parametrize("kind", ["table", "view"])
+def test_an_old_page_does_not_drop_what_has_taken_its_name(api, console, kind):
+    create, drop = (api.create, api.drop) if kind == "table" else (api.create_view, api.drop_view)
+    create("t")
+    console.open(api, kind, "analytics", "db", "t")
+    console.click("Drop")
+    drop("t")
+    create("t")
+
+    console.click("Drop")
+
+    console.await_text(f"Another {kind}", "dialog [role=alert]")
+    assert len(api.dropped()) == 1
 
 
 def test_the_settings_for_an_engine_work(api, console):
