@@ -77,7 +77,11 @@ def test_the_installed_unit_is_valid_and_hardened(tmp_path):
         f"--root={tmp_path}",
         tmp_path / "lib/sysusers.d/bergd.conf",
     )
-    assert (tmp_path / "share/doc/bergd/bergd.ini").is_file()
+    manual = tmp_path / "share/doc/bergd"
+    assert (manual / "conf/bergd.ini").is_file()
+    for page in manual.rglob("*.md"):
+        for path in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text()):
+            assert (page.parent / path).exists(), (page, path)
 
 
 def test_a_store_can_be_installed_without_conda(tmp_path):
