@@ -78,7 +78,7 @@ static void print_event(const struct invocation *invocation, const json_t *event
         buf_printf(&more, "  was %s",
                    path_spell(&scratch, names_join(&scratch, ns, member_text(event, "old-name"))));
     }
-    if (member_exists(event, "detail"))
+    if (json_object_size(json_object_get(event, "detail")) > 0)
         buf_printf(&more, "  %s", json_to_text(&scratch, json_object_get(event, "detail")));
     print_line(stdout, "%.19sZ  %-12s  %-16s  %s%s", member_text(event, "time"),
                member_text(event, "principal") ? member_text(event, "principal") : "(bergd)",

@@ -54,7 +54,7 @@ static bool load(const struct invocation *invocation, struct restore *restore, s
         return error_set(err, ERR_NOT_EMPTY,
                          "the database is not empty, and restore never overwrites; %s",
                          store_is_remote(store) ? "point database at a new one"
-                                                : "move state_dir aside");
+                                                : "move the files in state_dir aside");
     if (file && !file_read(file, MAX_BACKUP_BYTES, &bytes))
         return error_errno(err, ERR_UNAVAILABLE, "cannot read %s", file);
     if (restore_load(restore, file ? &(struct dump_file){ file, buf_slice(&bytes) } : NULL, err))

@@ -33,7 +33,8 @@ static bool fail(const struct sqlite *sqlite, struct error *err)
     return error_set(err,
                      is_unreadable || code == SQLITE_CONSTRAINT ? ERR_CORRUPT : ERR_UNAVAILABLE,
                      "the catalog's database failed: %s%s", sqlite3_errmsg(sqlite->db),
-                     is_unreadable ? "; move state_dir aside, and run bergd restore" : "");
+                     is_unreadable ? "; move the files in state_dir aside, and run bergd restore"
+                                   : "");
 }
 
 static bool run_script(struct connection *connection, const char *sql, struct error *err)
