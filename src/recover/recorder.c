@@ -170,7 +170,8 @@ static bool keep_record(struct recorder *recorder, struct error *err)
     const struct warehouse *warehouse = recorder->warehouse;
     struct store *store = warehouse->catalog->store;
     struct store_author author = { .warehouse = warehouse->config->name };
-    const char *reason, *objection = NULL;
+    const char *objection = NULL;
+    const char *reason;
     int64_t last_event;
 
     /* In this order: a resume whose hold is not seen here comes after `last_event`. */
