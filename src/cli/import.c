@@ -140,6 +140,14 @@ static bool import_below(const struct import *import, const char *ns, struct err
     return true;
 }
 
+static void print_next_steps(const struct import *import, const char *ns)
+{
+    puts("Write through one catalog only, and turn off the old one's maintenance, which would "
+         "delete files that bergd uses.");
+    print_line(stdout, "Once it is out of use, import once more, and see: bergd adopt %s --dry-run",
+               path_in_home(import, ns));
+}
+
 static void print_report(const struct import *import, const char *ns)
 {
     struct arena *arena = import->arena;
@@ -167,13 +175,8 @@ static void print_report(const struct import *import, const char *ns)
            words_join(arena, counts.items));
     if (import->dry_run)
         puts("This was a dry run, and changed nothing.");
-    if (import->dry_run || member_int(report, "imported") + member_int(report, "updated") == 0)
-        return;
-    puts("Write through one catalog only, and turn off the old one's maintenance, which would "
-         "delete "
-         "files that bergd uses.");
-    print_line(stdout, "Once it is out of use, import once more, and see: bergd adopt %s --dry-run",
-               path_in_home(import, ns));
+    else if (member_int(report, "imported") + member_int(report, "updated") > 0)
+        print_next_steps(import, ns);
 }
 
 static bool open_both(const struct invocation *invocation, struct target *target,
