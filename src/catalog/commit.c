@@ -25,7 +25,6 @@
 #include <assert.h>
 
 #include "bergd/base/crypto.h"
-#include "bergd/base/encoding.h"
 #include "bergd/base/json.h"
 #include "bergd/base/log.h"
 #include "bergd/base/metrics.h"
@@ -38,14 +37,12 @@
 #include "group_commit.h"
 #include "metadata_cache.h"
 #include "register.h"
+#include "replay.h"
 
 DEFINE_COUNTER(commits, "bergd_commits_total", "Creates, registers, commits and transactions.",
                "outcome");
 DEFINE_COUNTER(rebases, "bergd_rebased_commits_total", "Appends that landed by being rebased.",
                "shared");
-
-/* It only has to differ from those of one table's other commits. */
-#define DIGEST_BYTES 12
 
 /* 2^64 divided by it. Its multiples are spread as evenly as any can be. */
 #define GOLDEN_RATIO UINT64_C(0x9E3779B97F4A7C15)
@@ -141,16 +138,6 @@ static bool read_base(struct attempt *attempt, struct step *step, struct error *
     return call_find_namespace(call, part->ident.ns, &step->namespace_row, err);
 }
 
-/* An append that later commits have built on needs no event to be known, as after a restore. */
-static bool is_in_effect(const struct commit_part *part, const struct metadata *table)
-{
-    const struct rebase *rebase = &part->rebase;
-
-    return change_rest_is_in_effect(part->change, table) ||
-           (rebase->is_append && !rebase->appends.has_other_updates &&
-            appends_are_on_branch(&rebase->appends, table));
-}
-
 /* The same request counts even if later commits have undone it. Its events have its digest. */
 static bool is_replay(const struct attempt *attempt, bool *ret, struct error *err)
 {
@@ -169,7 +156,7 @@ static bool is_replay(const struct attempt *attempt, bool *ret, struct error *er
     }
     *ret = true;
     for (const struct step *step = attempt->steps; *ret && step < end; step++)
-        *ret = is_in_effect(step->part, step->base.metadata);
+        *ret = replay_is_in_effect(step->part, step->base.metadata);
     return *ret || db_has_commit(call_db(attempt->call), entry_id, attempt->digest, ret, err);
 }
 
@@ -612,26 +599,6 @@ static const char *name_failure(enum error_code code)
     return code == ERR_UNAVAILABLE || code == ERR_CORRUPT ? "failed" : "refused";
 }
 
-static const char *digest_updates(struct arena *arena, const struct commit_part *parts,
-                                  size_t count)
-{
-    SCOPED_BUF(text);
-    bool adds_snapshots = false;
-
-    for (size_t i = 0; i < count; i++)
-        adds_snapshots |= parts[i].change && change_adds_snapshots(parts[i].change);
-    if (!adds_snapshots)
-        return NULL;
-    for (size_t i = 0; i < count; i++) {
-        buf_printf(&text, "\n%s\n%s\n", parts[i].ident.ns, parts[i].ident.name);
-        if (change_updates(parts[i].change))
-            json_write(&text, change_updates(parts[i].change));
-    }
-    struct sha256 digest = sha256_of(ROPE_OF(buf_slice(&text)));
-
-    return hex_encode(arena, digest.bytes, DIGEST_BYTES);
-}
-
 /* A writer may keep its offset in another table of the same transaction. */
 static void find_appends(struct arena *arena, struct commit_part *parts, size_t count)
 {
@@ -690,7 +657,7 @@ static void note_success(const struct call *call, const struct commit_part *part
 bool commit(const struct call *call, struct commit_part *parts, size_t count, struct error *err)
 {
     struct strings paths = { ARENA_NEW(call->arena, const char *, count), count };
-    const char *digest = digest_updates(call->arena, parts, count);
+    const char *digest = replay_digest(call->arena, parts, count);
     struct follower follower = { call, parts, .note = { digest, true } };
     SCOPED_TABLE_LOCK(lock);
     struct attempt attempt = {

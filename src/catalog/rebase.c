@@ -12,9 +12,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "bergd/base/crypto.h"
 #include "bergd/base/json.h"
-#include "bergd/base/location.h"
 #include "bergd/base/log.h"
 #include "bergd/base/parallel.h"
 #include "bergd/catalog/files.h"
@@ -75,11 +73,10 @@ static bool add_file(const struct placing *placing, const char *beginning, const
     struct rebase_file file = { .bytes = { arena_strndup(arena, bytes.data, bytes.len),
                                            bytes.len } };
 
-    *ret_path = file.path = arena_printf(arena, "%s/%s%s%s", metadata_folder(placing->table, arena),
-                                         beginning, random_uuid(arena), ending);
-    if (!location_file(arena, file.path, &file.uri, err) ||
-        !tableio_admit(&placing->files->io, arena, file.path, &file.uri, err))
+    if (!tableio_name_file(&placing->files->io, arena, metadata_folder(placing->table, arena),
+                           beginning, ending, &file.path, &file.uri, err))
         return error_wrap(err, ERR_CONFLICT, "The append cannot be rebased");
+    *ret_path = file.path;
     ARENA_PUSH(arena, placing->files->items, placing->files->count, file);
     return true;
 }

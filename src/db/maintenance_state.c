@@ -192,6 +192,8 @@ bool db_visit_notes(struct db *db, const char *warehouse, maintenance_state_visi
     }
 }
 
+#define COMMITS_WITH_GAPS 5
+
 bool db_recent_commits(struct db *db, int64_t entry_id, int64_t since_ms, bool counts_appends,
                        struct recent_commits *ret, struct error *err)
 {
@@ -203,12 +205,12 @@ bool db_recent_commits(struct db *db, int64_t entry_id, int64_t since_ms, bool c
               "  SELECT id, time_ms, principal, new_location, detail FROM events"
               "  WHERE entry_id = ?1 ORDER BY id DESC LIMIT 2000"
               ") AS latest WHERE time_ms > ?2 AND new_location NOTNULL AND principal NOTNULL"
-              " AND (?3 = 1 OR detail LIKE '%\"append\":false%') ORDER BY id DESC LIMIT 5",
-              ARGS(INT(entry_id), INT(since_ms), INT(counts_appends)));
+              " AND (?3 = 1 OR detail LIKE '%\"append\":false%') ORDER BY id DESC LIMIT ?4",
+              ARGS(INT(entry_id), INT(since_ms), INT(counts_appends), INT(MAX_RECENT_COMMITS)));
     for (int64_t later_ms = 0; txn_next(&txn); later_ms = txn_int(&txn, 0)) {
-        if (later_ms == 0)
+        if (ret->count++ == 0)
             ret->latest_ms = txn_int(&txn, 0);
-        else
+        else if (ret->count <= COMMITS_WITH_GAPS)
             ret->longest_gap_ms = MAX(ret->longest_gap_ms, MAX(1, later_ms - txn_int(&txn, 0)));
     }
     return txn_end(&txn);

@@ -117,19 +117,25 @@ struct snapshot snapshots_begin_next(const struct metadata *table, const struct 
     };
 }
 
+int64_t manifests_live_files(const struct manifest_ref *manifests, size_t count, enum total total)
+{
+    int64_t sum = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        int64_t files = manifest_ref_live_files(&manifests[i]);
+
+        if (manifests[i].holds_deletes == (total == TOTAL_DELETE_FILES))
+            sum = number_add(sum, files == NOT_STATED ? INT64_MAX : files);
+    }
+    return sum;
+}
+
 void snapshot_recount_files(struct snapshot *snapshot, const struct manifest_ref *manifests,
                             size_t count)
 {
-    int64_t live[] = { [TOTAL_DATA_FILES] = 0, [TOTAL_DELETE_FILES] = 0 };
-
-    for (size_t i = 0; i < count; i++) {
-        int64_t *sum = &live[manifests[i].holds_deletes ? TOTAL_DELETE_FILES : TOTAL_DATA_FILES];
-        int64_t files = manifest_ref_live_files(&manifests[i]);
-
-        *sum = number_add(*sum, files == NOT_STATED ? INT64_MAX : files);
-    }
-    for (size_t total = 0; total < ARRAY_LEN(live); total++)
-        snapshot->totals[total] = MIN(snapshot->totals[total], live[total]);
+    for (enum total total = TOTAL_DATA_FILES; total <= TOTAL_DELETE_FILES; total++)
+        snapshot->totals[total] = MIN(snapshot->totals[total],
+                                      manifests_live_files(manifests, count, total));
 }
 
 void turnover_count(struct turnover *turnover, const struct manifest_entry *entry)

@@ -20,6 +20,9 @@
     "its %zu small files lie in %zu partitions, and no partition has the %d that are worth "       \
     "merging"
 
+/* The time between two new files from which a table is compacted more often. */
+#define PRESSING_MS SECOND_MS
+
 /* What the rounds so far have left to do. */
 struct remainder {
     bool has_more; /* of the same kind */
@@ -146,6 +149,18 @@ static bool run_round(struct step *step, enum round_kind kind, struct remainder 
     return true;
 }
 
+/* Every query pays for each file that waits, and for equality deletes many times over. */
+static void note_pace(struct step *step)
+{
+    int64_t files = member_int(step->counts, "files") + member_int(step->counts, "delete-files");
+    int64_t now_ms = clock_now_ms();
+
+    if (files == 0 || step->order->dry_run)
+        return;
+    step->is_pressing = (now_ms - member_int(step->state, "compacted-ms")) / files <= PRESSING_MS;
+    member_set_int(step->state, "compacted-ms", now_ms);
+}
+
 static bool run_rounds(struct step *step, struct error *err)
 {
     struct remainder remainder = { 0 };
@@ -170,6 +185,7 @@ static bool run_rounds(struct step *step, struct error *err)
     if ((is_spoiled || remainder.has_spoiled) && !member_exists(step->state, "note"))
         compaction_note_undone(step, SPOILED, false);
     quiet_reset(step);
+    note_pace(step);
     return true;
 }
 

@@ -1,22 +1,17 @@
 /* Names and writes a compaction's files, and takes back those that no commit names. */
 #include "new_files.h"
 
-#include "bergd/base/crypto.h"
 #include "bergd/base/fields.h"
-#include "bergd/base/location.h"
 #include "bergd/gc/gc.h"
 
 bool new_files_name(struct new_files *files, const char *folder, const char *beginning,
                     const char *ending, const char **ret_path, const char **ret_uri,
                     struct error *err)
 {
-    struct arena *arena = files->arena;
-
-    *ret_path = arena_printf(arena, "%s/%s%s%s", folder, beginning, random_uuid(arena), ending);
-    if (!location_file(arena, *ret_path, ret_uri, err) ||
-        !tableio_admit(&files->step->io, arena, *ret_path, ret_uri, err))
-        return error_wrap(err, ERR_FORBIDDEN, "cannot write in %s", folder);
-    strings_add(arena, &files->paths, *ret_path);
+    if (!tableio_name_file(&files->step->io, files->arena, folder, beginning, ending, ret_path,
+                           ret_uri, err))
+        return false;
+    strings_add(files->arena, &files->paths, *ret_path);
     return true;
 }
 

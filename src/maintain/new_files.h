@@ -9,10 +9,7 @@ struct new_files {
     struct strings paths;
 };
 
-/*
- * A unique path in `folder`, as in FOLDER/BEGINNINGuuid.avro, and its canonical form. ERR_FORBIDDEN
- * if that is outside the table's claims.
- */
+/* As tableio_name_file(), and remembers it. */
 bool new_files_name(struct new_files *files, const char *folder, const char *beginning,
                     const char *ending, const char **ret_path, const char **ret_uri,
                     struct error *err);

@@ -46,9 +46,10 @@ bool quiet_assess(const struct step *step, const struct metadata *table, const s
         ret->next_write_ms = MAX(0,
                                  recent.latest_ms + 2 * recent.longest_gap_ms + JITTER_MS - now_ms);
     ret->is_overdue = put_off_for_ms(step) >= PATIENCE_PERIODS * period_ms;
-    ret->is_worth_preparing = ret->is_overdue ||
-                              (ret->next_write_ms > 0 &&
-                               put_off_for_ms(step) >= MIN(BURST_MS, period_ms / 2));
+    bool is_stream = recent.count == MAX_RECENT_COMMITS ||
+                     put_off_for_ms(step) >= MIN(BURST_MS, period_ms / 2);
+
+    ret->is_worth_preparing = ret->is_overdue || (ret->next_write_ms > 0 && is_stream);
     return true;
 }
 

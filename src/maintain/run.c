@@ -21,6 +21,7 @@
 /* A table that keeps changing gets at most a fifth of one thread. */
 #define REST_PER_WORK 4
 #define USUAL_REST_MS (30 * SECOND_MS)
+#define BRIEF_REST_MS (5 * SECOND_MS)
 
 DEFINE_COUNTER(steps_taken, "bergd_maintenance_steps_total", "Steps of maintenance that were run.",
                "step", "outcome");
@@ -49,6 +50,7 @@ struct run {
     bool ignores_backoff;
     int64_t quiet_ms;
     int64_t work_ms;
+    bool is_pressing;
     struct deadline lead_grace;
 };
 
@@ -205,6 +207,7 @@ static void take_step(struct run *run, const struct step_kind *kind, struct erro
             count_step(run, &step);
     }
     run->work_ms -= deadline_left_ms(step.began);
+    run->is_pressing |= step.is_pressing;
     if (member_exists(step.state, "retry-ms"))
         step.next_ms = member_int(step.state, "retry-ms");
     run->stored.next_ms = MIN(run->stored.next_ms, step.next_ms);
@@ -291,10 +294,10 @@ static bool save(struct run *run, const json_t *old_notes, struct error *err)
 }
 
 /* How long a change to the table does not bring it back to the scheduler. */
-static int64_t rest_ms(int64_t quiet_ms, int64_t work_ms)
+static int64_t rest_ms(const struct run *run)
 {
-    int64_t usual_ms = MIN(quiet_ms, USUAL_REST_MS);
-    int64_t earned_ms = MIN(work_ms * REST_PER_WORK, HOUR_MS);
+    int64_t usual_ms = MIN(run->quiet_ms, run->is_pressing ? BRIEF_REST_MS : USUAL_REST_MS);
+    int64_t earned_ms = MIN(run->work_ms * REST_PER_WORK, HOUR_MS);
 
     return MAX(SECOND_MS, MAX(usual_ms, earned_ms));
 }
@@ -320,7 +323,7 @@ bool run_table(const struct run_order *order, struct arena *arena, const struct 
     const json_t *old_notes = json_keep(arena, step_state_notes(run.state));
 
     take_steps(&run, &failure);
-    run.stored.earliest_ms = clock_now_ms() + rest_ms(run.quiet_ms, run.work_ms);
+    run.stored.earliest_ms = clock_now_ms() + rest_ms(&run);
     if (!ret->interrupted)
         return save(&run, old_notes, err);
     run.stored.next_ms = 0;

@@ -22,7 +22,8 @@ struct step {
     json_t *state;                  /* kept until its next run. Its "note" is shown to people, and
                                       "undone" says that it left work that was needed */
     struct deadline began;          /* moved on by the time that it only waited for a writer */
-    int64_t next_ms; /* when it wants to run again even if the table does not change */
+    int64_t next_ms;  /* when it wants to run again even if the table does not change */
+    bool is_pressing; /* its work piles up fast, so the table is to rest only briefly */
 };
 
 /* A failure is reported, and the step then waits for longer each time. */

@@ -3,6 +3,7 @@
 
 #include <sys/param.h>
 
+#include "bergd/base/crypto.h"
 #include "bergd/base/location.h"
 
 #define BUSY_PAUSE_MS 200
@@ -48,6 +49,16 @@ static bool find_names(const struct tableio *io, struct arena *arena, const char
     if (!text_equal(verbatim, uri) && tableio_prefixes_of(io, verbatim) > 0)
         strings_add(arena, ret, verbatim);
     return true;
+}
+
+bool tableio_name_file(const struct tableio *io, struct arena *arena, const char *folder,
+                       const char *beginning, const char *ending, const char **ret_path,
+                       const char **ret_uri, struct error *err)
+{
+    *ret_path = arena_printf(arena, "%s/%s%s%s", folder, beginning, random_uuid(arena), ending);
+    return (location_file(arena, *ret_path, ret_uri, err) &&
+            tableio_admit(io, arena, *ret_path, ret_uri, err)) ||
+           error_wrap(err, ERR_FORBIDDEN, "cannot write in %s", folder);
 }
 
 bool tableio_await_memory(struct deadline deadline, const struct error *err)

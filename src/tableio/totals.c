@@ -25,12 +25,12 @@ static struct counts count_files(const struct snapshot *snapshot, const struct m
 {
     struct counts counts = { 0 };
 
+    for (enum total total = 0; total < ARRAY_LEN(nouns); total++)
+        counts.live[total] = manifests_live_files(refs->items, refs->count, total);
     for (size_t i = 0; i < refs->count; i++) {
         const struct manifest_ref *ref = &refs->items[i];
-        int64_t live = manifest_ref_live_files(ref);
         enum total total = ref->holds_deletes ? TOTAL_DELETE_FILES : TOTAL_DATA_FILES;
 
-        counts.live[total] = number_add(counts.live[total], live == NOT_STATED ? INT64_MAX : live);
         if (ref->snapshot_id == snapshot->id)
             counts.added[total] = number_add(counts.added[total], ref->files[FILE_ADDED]);
     }

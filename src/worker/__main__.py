@@ -11,19 +11,6 @@ OLDEST_PYARROW = 24
 CODE_FD = 3  # where the daemon passes this program
 
 
-def isolate() -> None:
-    """Keeps the AWS SDK from looking anywhere for keys, a region or an endpoint."""
-    for name in [name for name in os.environ if name.startswith("AWS_")]:
-        del os.environ[name]
-    os.environ.update(
-        AWS_EC2_METADATA_DISABLED="true",
-        AWS_CONFIG_FILE=os.devnull,
-        AWS_SHARED_CREDENTIALS_FILE=os.devnull,
-        # Not every store knows the header with which the SDK would ask for a checksum.
-        AWS_RESPONSE_CHECKSUM_VALIDATION="when_required",
-    )
-
-
 def give_way() -> None:
     """The daemon comes first, for the processor and when memory runs out."""
     os.nice(10)
@@ -36,7 +23,6 @@ def main() -> int:
     os.closerange(CODE_FD + 1, os.sysconf("SC_OPEN_MAX"))
     channel = Channel()
     give_way()
-    isolate()
     # Arrow's own allocator keeps some 50 MiB more of what has been freed.
     os.environ["ARROW_DEFAULT_MEMORY_POOL"] = "system"
     need = f"Compaction needs PyArrow {OLDEST_PYARROW} or newer"

@@ -1,7 +1,5 @@
 """The counts and bounds that the manifest gives for the output's columns."""
 
-from collections.abc import Iterator, Sequence
-
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -9,7 +7,7 @@ from bounds import extremes, in_order, shorten_lower, shorten_upper
 from channel import Json
 from metrics_modes import bound_lengths
 from single_values import Value, serialize
-from table_schema import Field, leaves
+from table_schema import Field, leaves, one_value_a_row
 from task import Task
 from writer_options import has_statistics
 
@@ -60,7 +58,7 @@ class Metrics:
         self._tallies: dict[int, Tally] = {}
 
     def add(self, group: pa.Table) -> None:
-        for field, values in _one_value_a_row(self._fields, group.columns):
+        for field, values in one_value_a_row(self._fields, group.columns):
             # Java takes all metrics but those of floats from the file's statistics.
             is_known = field.kind in ("float", "double") or has_statistics(self._properties, field)
             if is_known and field.id in self._bound_lengths:
@@ -75,14 +73,3 @@ class Metrics:
                 tally = self._tallies.get(field.id)
                 columns.append({"id": field.id, "bytes": size} | (tally.report() if tally else {}))
         return columns
-
-
-def _one_value_a_row(
-    fields: Sequence[Field], columns: list[pa.ChunkedArray]
-) -> Iterator[tuple[Field, pa.ChunkedArray]]:
-    """The primitive fields outside lists and maps. A member is null where its struct is."""
-    for field, values in zip(fields, columns, strict=True):
-        if field.kind == "struct":
-            yield from _one_value_a_row(field.children, values.flatten())
-        elif not field.children:
-            yield field, values

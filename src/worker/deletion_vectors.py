@@ -24,10 +24,9 @@ def _frame(body: bytes) -> bytes:
 
 def read_vector(warehouse: Warehouse, file: PositionDeletes) -> BitMap64:
     offset, length = file.vector or (0, 0)
-    with warehouse.open(file.uri) as source:
-        if not 0 <= offset <= source.size() - length:
-            raise Failure("its deletion vector is not within it")
-        blob = source.read_at(length, offset)
+    if not 0 <= offset < offset + length <= file.size:
+        raise Failure("its deletion vector is not within it")
+    blob = warehouse.read(file, offset, length)
     body = blob[4:-4]
     if blob != _frame(body) or not body.startswith(VECTOR_MAGIC):
         raise Failure("its deletion vector is damaged")

@@ -21,6 +21,8 @@ def connect(memory: Memory) -> duckdb.DuckDBPyConnection:
         config={
             "memory_limit": f"{memory.engine_bytes}B",
             "threads": 1,
+            # It cannot tell how long a stream is, and would make a hash table of the wrong side.
+            "disabled_optimizers": "join_order,build_side_probe_side",
             "allocator_flush_threshold": "8MiB",
             "allocator_bulk_deallocation_flush_threshold": "8MiB",
             "temp_directory": memory.spill_folder,

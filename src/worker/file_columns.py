@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 from channel import Json
 from problems import Skip
-from table_schema import FIELD_ID
+from table_schema import FIELD_ID, VARIANT_IDS
 
 
 @dataclass(frozen=True)
@@ -43,10 +43,29 @@ def _parts(parent: pa.DataType) -> list[tuple[str, pa.Field]]:
     return [(member.name, member) for member in parent] if pa.types.is_struct(parent) else []
 
 
+def _has_id(field: pa.Field) -> bool:
+    return FIELD_ID in (field.metadata or {})
+
+
+def _is_variant(field: pa.Field) -> bool:
+    """PyArrow does not pass on Parquet's annotation."""
+    members = {name for name, part in _parts(field.type) if not _has_id(part)}
+    return _has_id(field) and "metadata" in members and members <= VARIANT_IDS.keys()
+
+
+def _variant_members(variant: pa.DataType) -> dict[int, Column]:
+    return {
+        VARIANT_IDS[member.name]: Column(position, member.type, False, {})
+        for position, member in enumerate(variant)
+        if member.name in VARIANT_IDS
+    }
+
+
 def _have_ids(parent: pa.DataType) -> Iterator[bool]:
     for _, part in _parts(parent):
-        yield FIELD_ID in (part.metadata or {})
-        yield from _have_ids(part.type)
+        yield _has_id(part)
+        if not _is_variant(part):
+            yield from _have_ids(part.type)
 
 
 def _children(parent: pa.DataType, mapping: list[Json] | None) -> dict[int, Column]:
@@ -61,7 +80,6 @@ def _children(parent: pa.DataType, mapping: list[Json] | None) -> dict[int, Colu
             continue
         if field_id in columns:
             raise Skip(f"two of its columns have the field id {field_id}")
-        columns[field_id] = Column(
-            position, part.type, mapping is not None, _children(part.type, inner)
-        )
+        members = _variant_members(part.type) if _is_variant(part) else _children(part.type, inner)
+        columns[field_id] = Column(position, part.type, mapping is not None, members)
     return columns

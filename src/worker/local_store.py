@@ -5,7 +5,6 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-import pyarrow as pa
 from problems import Failure
 
 FOLDER = os.O_RDONLY | os.O_DIRECTORY
@@ -16,14 +15,17 @@ class LocalStore:
     def __init__(self, root: str) -> None:
         self._root = root
 
-    def open(self, uri: str) -> pa.NativeFile:
+    def read(self, uri: str, offset: int, length: int) -> tuple[bytes, int]:
+        """Up to `length` bytes, and the size of the whole file."""
         with self.folder_of(uri) as (folder, name):
             # Opening a FIFO would otherwise wait for a writer.
             descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
-        if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+        try:
+            if not stat.S_ISREG((status := os.fstat(descriptor)).st_mode):
+                raise Failure("it is not a regular file")
+            return os.pread(descriptor, length, offset), status.st_size
+        finally:
             os.close(descriptor)
-            raise Failure("it is not a regular file")
-        return pa.PythonFile(os.fdopen(descriptor, "rb"), "r")
 
     def create(self, uri: str) -> "NewLocalFile":
         return NewLocalFile(self, uri)

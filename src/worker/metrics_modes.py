@@ -41,13 +41,17 @@ def _inferred_columns(properties: dict[str, str]) -> int:
     return INFERRED_COLUMNS if limit < 0 else limit
 
 
+def _is_nested(field: Field) -> bool:
+    return bool(field.children) and not field.is_variant
+
+
 def _width(fields: Sequence[Field], parent: str = "struct") -> int:
     """Java's count of columns: structs count, and a map's key only beside a primitive value."""
     if parent == "struct":
         own = sum(field.kind not in ("list", "map") for field in fields)
     else:
-        own = 0 if fields[-1].children else len(fields)
-    return own + sum(_width(field.children, field.kind) for field in fields if field.children)
+        own = 0 if _is_nested(fields[-1]) else len(fields)
+    return own + sum(_width(field.children, field.kind) for field in fields if _is_nested(field))
 
 
 def _parse(mode: str | None, fallback: int | None) -> int | None:
@@ -59,7 +63,7 @@ def _parse(mode: str | None, fallback: int | None) -> int | None:
 
 def _outermost_first(fields: Sequence[Field]) -> Iterator[Field]:
     """The order in which Java's library hands out the default mode."""
-    yield from (field for field in fields if not field.children)
+    yield from (field for field in fields if not _is_nested(field))
     for field in fields:
-        if field.children:
+        if _is_nested(field):
             yield from _outermost_first(field.children)

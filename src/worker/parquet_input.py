@@ -10,12 +10,10 @@ from memory import Memory
 from problems import Failure
 from table_schema import FIELD_ID
 from task import StoredFile
-from warehouse import Warehouse
+from warehouse import SMALL_FILE_BYTES, Warehouse
 
 MIB = 1 << 20
-# Their product is the budget for files that wait in memory.
-FILES_AHEAD = 8
-SMALL_FILE_BYTES = 4 * MIB
+FILES_AHEAD = 8  # the small ones among them wait in memory
 READ_BUFFERS_BYTES = 32 * MIB
 BATCH_BYTES = 4 * MIB
 ARROW_SCHEMA = b"ARROW:schema"
@@ -24,18 +22,11 @@ Opening = Future[pa.NativeFile]
 
 
 def open_ahead(warehouse: Warehouse, files: Sequence[StoredFile]) -> Iterator[Opening]:
-    def open_one(file: StoredFile) -> pa.NativeFile:
-        source = warehouse.open(file.uri)
-        if source.size() > SMALL_FILE_BYTES:
-            return source
-        with source:
-            return pa.BufferReader(source.read(source.size()))
-
     pool = ThreadPoolExecutor(FILES_AHEAD)
     waiting: deque[Opening] = deque()
     try:
         for file in files:
-            waiting.append(pool.submit(open_one, file))
+            waiting.append(pool.submit(warehouse.open, file))
             if len(waiting) == FILES_AHEAD:
                 yield waiting.popleft()
         while waiting:
@@ -45,8 +36,6 @@ def open_ahead(warehouse: Warehouse, files: Sequence[StoredFile]) -> Iterator[Op
 
 
 def read_footer(source: pa.NativeFile, file: StoredFile) -> pq.FileMetaData:
-    if source.size() != file.size:
-        raise Failure(f"its size is not the expected {file.size} bytes")
     footer = pq.read_metadata(source)
     in_groups = sum(footer.row_group(n).num_rows for n in range(footer.num_row_groups))
     for rows in (footer.num_rows, in_groups):

@@ -10,6 +10,7 @@ from column_metrics import Metrics
 from parquet_input import read_footer
 from table_schema import arrow_schema
 from task import StoredFile, Task
+from variant_annotation import annotate, find_variants
 from warehouse import NewFile, Warehouse
 from writer_options import row_group_bytes, writer_options
 
@@ -26,9 +27,13 @@ class Sink:
         self.file, self._progress = file, progress
         self.size = 0
         self.is_cut_off = False
+        self.held_back: bytearray | None = None
 
     def write(self, data: bytes) -> None:
         if self.is_cut_off:
+            return
+        if self.held_back is not None:
+            self.held_back += data
             return
         # After a write that failed, the writer itself may still try to add a footer.
         self.is_cut_off = True
@@ -70,12 +75,12 @@ class Output:
         self._encoding.wait()
         if self._writer is None or self._sink is None:
             return {"rows": 0, "bytes": 0, "split-offsets": [], "columns": []}
-        self._writer.close()
+        self._close(self._writer, self._sink)
         if self._sink.is_cut_off:
             raise OSError("a write failed")
         self._sink.file.finish()
         written = StoredFile(self._task.output, self._sink.size, self._rows)
-        with self._warehouse.open(written.uri) as source:
+        with self._warehouse.open(written) as source:
             footer = read_footer(source, written)
         groups = [footer.row_group(number) for number in range(footer.num_row_groups)]
         return {
@@ -97,17 +102,26 @@ class Output:
             with suppress(Exception):
                 self._writer.close()
 
+    def _close(self, writer: pq.ParquetWriter, sink: Sink) -> None:
+        if not (variants := list(find_variants(self._task.fields))):
+            writer.close()
+            return
+        sink.held_back = tail = bytearray()
+        writer.close()
+        sink.held_back = None
+        sink.write(annotate(bytes(tail), variants))
+
     def _write_group(self) -> None:
         batches = self._merged + self._loose
         self._merged, self._loose, self._buffered_bytes = [], [], 0
         if batches:
             group = pa.Table.from_batches(batches)
             self._metrics.add(group)
-            writer = self._writer = self._writer or self._start_file(len(group))
+            writer = self._writer = self._writer or self._start_file(group)
             self._encoding.start(lambda: writer.write_table(group, row_group_size=len(group)))
 
-    def _start_file(self, group_rows: int) -> pq.ParquetWriter:
-        options = writer_options(self._task.fields, self._task.properties, group_rows)
+    def _start_file(self, group: pa.Table) -> pq.ParquetWriter:
+        options = writer_options(self._task.fields, self._task.properties, group)
         self._sink = Sink(self._warehouse.create(self._task.output), self._progress)
         stream = pa.PythonFile(self._sink, "w")
         return pq.ParquetWriter(stream, arrow_schema(self._task.fields), **options)

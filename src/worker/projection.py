@@ -8,7 +8,7 @@ from conversion import convert, placeholder
 from file_columns import Column, columns_by_id
 from problems import Skip
 from single_values import deserialize, from_json
-from table_schema import Field, arrow_schema, leaves
+from table_schema import VARIANT_IDS, Field, arrow_schema, leaves
 
 
 class Projection:
@@ -102,6 +102,10 @@ class Projection:
     def _struct(
         self, field: Field, columns: dict[int, Column], values: pa.Array, present: pa.Array | None
     ) -> pa.Array:
+        if field.is_variant != (VARIANT_IDS["metadata"] in columns):
+            raise Skip(f"column {field.name} is a variant in only one of the table and the file")
+        if VARIANT_IDS["typed_value"] in columns:
+            raise Skip(f"the variant column {field.name} is shredded")
         if values.null_count:
             present = values.is_valid() if present is None else pc.and_(present, values.is_valid())
         members = self._members(field.children, columns, values, present)

@@ -8,8 +8,9 @@ import itertools
 import random
 import socket
 import ssl
+import threading
 import time
-from contextlib import closing, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from urllib.parse import SplitResult, quote, urlencode, urlsplit
 from xml.etree import ElementTree
@@ -20,7 +21,7 @@ from problems import Failure
 
 CONNECT_SECONDS = 10
 STALL_SECONDS = 30
-CHUNK_BYTES = 64 << 10
+CHUNK_BYTES = 256 << 10
 MAX_REPLY_BYTES = 1 << 20
 
 MIN_ATTEMPTS = 4
@@ -33,7 +34,9 @@ BUSY_CODES = ("SlowDown", "ThrottlingException", "KMS.ThrottlingException")
 @dataclass(frozen=True)
 class Reply:
     etag: str  # no MD5 if the store encrypts, so it is only handed back
-    fields: dict[str, str]  # the elements right below the root of its XML
+    fields: dict[str, str]  # the elements right below the root of its XML, unless it is a GET's
+    content_range: str
+    body: bytes
 
 
 class Refusal(Failure):
@@ -55,6 +58,7 @@ class Refusal(Failure):
 class S3Client:
     def __init__(self, settings: Json) -> None:
         self._settings = settings
+        self._idle = threading.local()  # each thread's connections, by host
 
     def send(
         self,
@@ -63,6 +67,7 @@ class S3Client:
         query: dict[str, str],
         headers: dict[str, str] | None = None,
         body: bytes | bytearray = b"",
+        max_reply_bytes: int = 0,
     ) -> Reply:
         """Raises Refusal for an answer that is no success, and Failure if there is none."""
         url = self._url(uri, query)
@@ -72,7 +77,7 @@ class S3Client:
         while True:
             is_early = next(attempts) < MIN_ATTEMPTS
             try:
-                return self._exchange(method, url, signed, body)
+                return self._exchange(method, url, signed, body, max_reply_bytes)
             except Refusal as refusal:
                 waits = refusal.is_busy and time.monotonic() - started < BUSY_PATIENCE_SECONDS
                 if not (waits or (refusal.is_passing and is_early)):
@@ -85,13 +90,13 @@ class S3Client:
 
     def _url(self, uri: str, query: dict[str, str]) -> SplitResult:
         bucket, key = uri.removeprefix("s3://").split("/", 1)
-        url = urlsplit(self._settings["endpoint"])._replace(
+        url = urlsplit(self._settings["endpoint"].removesuffix("/"))._replace(
             query=urlencode(sorted(query.items()), quote_via=quote)
         )
         # No wildcard certificate covers a bucket with a dot in its name.
         if self._settings["path-style"] or (url.scheme == "https" and "." in bucket):
-            return url._replace(path=quote(f"/{bucket}/{key}"))
-        return url._replace(netloc=f"{bucket}.{url.netloc}", path=quote(f"/{key}"))
+            return url._replace(path=url.path + quote(f"/{bucket}/{key}"))
+        return url._replace(netloc=f"{bucket}.{url.netloc}", path=url.path + quote(f"/{key}"))
 
     def _sign(
         self, method: str, url: SplitResult, headers: dict[str, str], body: bytes | bytearray
@@ -100,12 +105,15 @@ class S3Client:
         headers = headers | {
             "host": url.netloc,
             "x-amz-date": time.strftime("%Y%m%dT%H%M%SZ", time.gmtime()),
-            "x-amz-content-sha256": hashlib.sha256(body).hexdigest(),
         }
         if method == "PUT":
-            # Every store takes this sum, and a bucket with Object Lock demands one.
+            # Every store takes this sum, and a bucket with Object Lock demands one. It is signed,
+            # so a second sum of a large body would add only work.
             md5 = hashlib.md5(body, usedforsecurity=False).digest()
             headers["content-md5"] = base64.b64encode(md5).decode()
+        headers["x-amz-content-sha256"] = (
+            "UNSIGNED-PAYLOAD" if method == "PUT" else hashlib.sha256(body).hexdigest()
+        )
         if token := settings.get("session-token"):
             headers["x-amz-security-token"] = token
         request = sigv4.Request(method, url.path, url.query, headers)
@@ -115,21 +123,35 @@ class S3Client:
         return headers | {"authorization": signature, "content-length": str(len(body))}
 
     def _exchange(
-        self, method: str, url: SplitResult, headers: dict[str, str], body: bytes | bytearray
+        self,
+        method: str,
+        url: SplitResult,
+        headers: dict[str, str],
+        body: bytes | bytearray,
+        max_reply_bytes: int,
     ) -> Reply:
         view = memoryview(body)
         # A socket's timeout is for a whole send, so only a short one measures a stall.
         chunks = (view[start : start + CHUNK_BYTES] for start in range(0, len(body), CHUNK_BYTES))
         target = f"{url.path}?{url.query}" if url.query else url.path
-        with closing(self._connect(url)) as connection:
+        idle: dict[str, http.client.HTTPConnection] = vars(self._idle)
+        connection = idle.pop(url.netloc, None) or self._connect(url)
+        with ExitStack() as on_failure:
+            on_failure.callback(connection.close)
             # A store may refuse and hang up before it has the whole body.
             with suppress(ConnectionError, ssl.SSLEOFError):
                 connection.request(method, target, chunks, headers)
-            with connection.getresponse() as response:
-                root, fields = _parse(response.read(MAX_REPLY_BYTES))
-        if response.status // 100 != 2 or root == "Error":
-            raise Refusal(response.status, fields)
-        return Reply(response.getheader("ETag", ""), fields)
+            response = connection.getresponse()
+            data = _read_body(response, max(max_reply_bytes, MAX_REPLY_BYTES))
+            is_content = method == "GET" and response.status // 100 == 2
+            root, fields = ("", {}) if is_content else _parse(data)
+            if response.status // 100 != 2 or root == "Error":
+                raise Refusal(response.status, fields)
+            if response.isclosed() and not response.will_close:
+                on_failure.pop_all()
+                idle[url.netloc] = connection
+        header = response.getheader
+        return Reply(header("ETag", ""), fields, header("Content-Range", ""), data)
 
     def _connect(self, url: SplitResult) -> http.client.HTTPConnection:
         host, is_secure = url.hostname or "", url.scheme == "https"
@@ -151,6 +173,12 @@ class S3Client:
         # From Python 3.13 this would refuse private authorities that the daemon accepts.
         context.verify_flags &= ~ssl.VERIFY_X509_STRICT
         return context
+
+
+def _read_body(response: http.client.HTTPResponse, limit: int) -> bytes:
+    """Only a read with no limit notices that a body ends early."""
+    is_within = response.length is not None and response.length <= limit
+    return response.read() if is_within else response.read(limit)
 
 
 def _parse(document: bytes) -> tuple[str, dict[str, str]]:

@@ -7,8 +7,10 @@ from itertools import chain
 import mmh3
 import pyarrow as pa
 import pyarrow.compute as pc
+from background import read_ahead
 from channel import Json, Progress
 from engine import query
+from parquet_input import BATCH_BYTES
 from problems import Skip
 from projection import Projection, leaf_values
 from single_values import serialize, to_value
@@ -100,7 +102,7 @@ def sort_rows(
         ]
         return pa.record_batch(arrays + [key.of(batch) for key in keys], names=names)
 
-    keyed = map(with_keys, batches)
+    keyed = read_ahead(map(with_keys, batches), BATCH_BYTES)
     if (first := next(keyed, None)) is None:
         return
     order = ", ".join(f"k{n} {key.sql}" for n, key in enumerate(keys))

@@ -13,6 +13,9 @@ from problems import Skip
 
 FIELD_ID = b"PARQUET:field_id"
 
+# A variant is stored as a struct whose members have no field ids. These stand in for them.
+VARIANT_IDS = {"metadata": -1, "value": -2, "typed_value": -3}
+
 PRIMITIVES = {
     "boolean": pa.bool_(),
     "int": pa.int32(),
@@ -60,6 +63,11 @@ class Field:
     children: tuple["Field", ...]
 
     @property
+    def is_variant(self) -> bool:
+        """Its kind is "struct"."""
+        return bool(self.children) and self.children[0].id == VARIANT_IDS["metadata"]
+
+    @property
     def plain_type(self) -> pa.DataType:
         """Arrow computes with the bytes of a UUID, but not with a UUID."""
         return getattr(self.arrow.type, "storage_type", self.arrow.type)
@@ -97,6 +105,17 @@ def leaves(fields: Sequence[Field], prefix: str = "") -> Iterator[tuple[str, Fie
             yield path, field
 
 
+def one_value_a_row(
+    fields: Sequence[Field], columns: list[pa.ChunkedArray]
+) -> Iterator[tuple[Field, pa.ChunkedArray]]:
+    """The primitive fields outside lists and maps. A member is null where its struct is."""
+    for field, values in zip(fields, columns, strict=True):
+        if field.kind == "struct" and not field.is_variant:
+            yield from one_value_a_row(field.children, values.flatten())
+        elif not field.children:
+            yield field, values
+
+
 def find_path(fields: Sequence[Field], field_id: int) -> list[Field]:
     """The structs that lead to a field, and then the field. Empty if none do."""
     for field in fields:
@@ -131,7 +150,10 @@ def _column_name(name: str) -> str:
 
 def _field(member: Json, name: str, column: str) -> Field:
     declared, required = member["type"], member["required"]
-    if isinstance(declared, str):
+    if declared == "variant":
+        kind, children = "struct", _variant_members(name)
+        arrow_type = pa.struct([child.arrow for child in children])
+    elif isinstance(declared, str):
         kind, children = re.split(r"[(\[]", declared)[0], tuple[Field, ...]()
         arrow_type = _primitive(declared, name)
     else:
@@ -139,6 +161,14 @@ def _field(member: Json, name: str, column: str) -> Field:
         children, arrow_type = _nested(declared, name)
     arrow = pa.field(column, arrow_type, not required, {FIELD_ID: str(member["id"])})
     return Field(member["id"], name, kind, required, member.get("initial-default"), arrow, children)
+
+
+def _variant_members(name: str) -> tuple[Field, ...]:
+    members = [pa.field(part, pa.binary(), False) for part in ("metadata", "value")]
+    return tuple(
+        Field(VARIANT_IDS[member.name], name, "binary", True, None, member, ())
+        for member in members
+    )
 
 
 def _primitive(declared: str, name: str) -> pa.DataType:

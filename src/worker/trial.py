@@ -19,6 +19,5 @@ def try_uploads(message: Json) -> Json:
             finally:
                 with suppress(Failure):
                     file.abandon()
-            with store.open(uri) as source:
-                source.read()
+            store.read(uri, 0, 1)
     return {}

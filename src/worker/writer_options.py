@@ -4,15 +4,19 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
+import pyarrow as pa
+import pyarrow.compute as pc
 from channel import Json
 from problems import Skip
-from table_schema import Field, leaves
+from table_schema import Field, leaves, one_value_a_row
 
 PREFIX = "write.parquet."
 LARGEST_ROW_GROUP_BYTES = 64 << 20
 PAGE_BYTES = 1 << 20
 PAGE_ROWS = 20_000
 DICTIONARY_BYTES = 2 << 20
+FEWEST_SAMPLES = 1_000
+DISTINCT_SHARE = 0.8
 BLOOM_BYTES = 1 << 20
 BLOOM_FALSE_POSITIVES = 0.01
 LARGEST_BLOOM_VALUES = 1_000_000
@@ -63,15 +67,21 @@ def row_group_bytes(properties: dict[str, str]) -> int:
     return min(wanted, LARGEST_ROW_GROUP_BYTES)
 
 
-def writer_options(fields: Sequence[Field], properties: dict[str, str], group_rows: int) -> Json:
+def writer_options(fields: Sequence[Field], properties: dict[str, str], group: pa.Table) -> Json:
+    """`group` is the file's first row group."""
     columns, trusted = dict(leaves(fields)), set(_with_sound_statistics(fields))
+    varied = {
+        f.id for f, values in one_value_a_row(fields, group.columns) if _never_repeats(values)
+    }
     return _compression(properties) | {
         "data_page_size": number(properties, f"{PREFIX}page-size-bytes", PAGE_BYTES),
         "max_rows_per_page": _positive(properties, f"{PREFIX}page-row-limit", PAGE_ROWS),
         # With 1.0, dictionary pages are labelled as Java's are, but nanoseconds are cut off.
         "version": "2.6" if any(f.kind.endswith("_ns") for f in columns.values()) else "1.0",
         "data_page_version": "1.0",  # as Java writes by default, so that every engine reads it
-        "use_dictionary": [p for p, f in columns.items() if _has_dictionary(properties, f)],
+        "use_dictionary": [
+            p for p, f in columns.items() if f.id not in varied and _has_dictionary(properties, f)
+        ],
         "dictionary_pagesize_limit": _positive(
             properties, f"{PREFIX}dict-size-bytes", DICTIONARY_BYTES
         ),
@@ -84,17 +94,25 @@ def writer_options(fields: Sequence[Field], properties: dict[str, str], group_ro
             for path, field in columns.items()
             if field.id in trusted and has_statistics(properties, field)
         ],
-        "bloom_filter_options": _bloom_filters(columns, properties, group_rows) or None,
+        "bloom_filter_options": _bloom_filters(columns, properties, len(group)) or None,
     }
 
 
 def _with_sound_statistics(fields: Sequence[Field]) -> Iterator[int]:
     """None in a list or map, where PyArrow 24 can count too few nulls."""
     for field in fields:
-        if field.kind == "struct":
+        if field.kind == "struct" and not field.is_variant:
             yield from _with_sound_statistics(field.children)
         elif not field.children and field.kind not in MISLEADING_BOUNDS:
             yield field.id
+
+
+def _never_repeats(values: pa.ChunkedArray) -> bool:
+    """Java too gives up a dictionary that saves nothing on its first page."""
+    if isinstance(values.type, pa.BaseExtensionType):
+        return False
+    page = values.slice(0, PAGE_ROWS).drop_null()
+    return len(page) >= FEWEST_SAMPLES and len(pc.unique(page)) >= len(page) * DISTINCT_SHARE
 
 
 def _has_dictionary(properties: dict[str, str], field: Field) -> bool:

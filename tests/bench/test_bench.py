@@ -94,6 +94,16 @@ def test_every_row_gets_its_figures(tmp_path):
         assert text in chart
 
 
+def test_the_parts_that_are_called_by_name_get_their_figures(tmp_path):
+    result = run_bench("streaming", "appenders", "compaction", "--json=figures.json", cwd=tmp_path)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+    rows = json.loads((tmp_path / "figures.json").read_text())["rows"]
+    for work in ("Failed commits", "Failed MERGEs", "appenders", "sorted", "equality deletes"):
+        assert any(work in row["work"] for row in rows), work
+    assert all(row["subject"]["median"] is not None for row in rows)
+
+
 def test_a_peer_that_fails_is_only_reported(tmp_path):
     for name in ("weed", "java"):
         (tmp_path / name).write_text("#!/bin/sh\necho out of order\nexit 1\n")

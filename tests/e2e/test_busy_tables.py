@@ -110,3 +110,21 @@ def test_a_delete_that_may_be_under_way_is_waited_for(serve, clock):
     assert compactions(api) == []
     clock.advance(601)
     assert wait_for(lambda: compactions(api), "the compaction")[0]["files"] == 5
+
+
+@pytest.mark.parametrize(("files", "rest_seconds"), [(5, 30), (45, 5)])
+def test_a_table_that_gains_files_fast_is_compacted_more_often(serve, clock, files, rest_seconds):
+    api = serve(server=WORKER, warehouse={"maintenance": "on"})
+    table = make_table(api, appends=12, properties={"bergd.maintenance": "off"})
+    api.commit("t", set_properties({"bergd.maintenance": "on"}))
+    clock.advance(31)
+    wait_for(lambda: compactions(api), "the first compaction")
+    with table.transaction() as change:
+        for number in range(files):
+            change.append(rows(100 + number))
+
+    clock.advance(31)
+
+    wait_for(lambda: len(compactions(api)) == 2, "the second compaction")
+    sql = """SELECT earliest_ms - (steps ->> '$.compact."compacted-ms"') FROM maintenance_state"""
+    assert rest_seconds <= api.daemon.query(sql)[0][0] / 1000 < rest_seconds + 20

@@ -21,6 +21,11 @@ COLUMNS = {
     "map<string, int>": "map('k', id)",
     "struct<a: int, b: string>": "named_struct('a', id, 'b', string(id))",
 }
+VARIANT = "parse_json(element_at(array('null', '1.50', to_json(map('k', id))), id % 3 + 1))"
+COLUMNS_OF_VERSION_3 = {
+    "variant": VARIANT,
+    "struct<v: variant, n: int>": f"named_struct('v', {VARIANT}, 'n', id)",
+}
 NOISE = "array_join(transform(sequence(1, 400), n -> sha2(concat(id, '-', n), 256)), '')"
 
 
@@ -71,8 +76,10 @@ class History:
     def delete_by_equality(self):
         self.engines.delete_by_equality(self.name, *self.some_ids())
 
-    def add_column(self):
-        name, (kind, value) = next(self.names), self.dice.choice(list(COLUMNS.items()))
+    def add_column(self, kind=None):
+        kinds = COLUMNS | (COLUMNS_OF_VERSION_3 if self.version == 3 else {})
+        name, kind = next(self.names), kind or self.dice.choice(list(kinds))
+        value = kinds[kind]
         self.alter(f"ADD COLUMN {name} {kind}")
         self.columns[name] = f"if(id % 6 = 5, null, {value})"
 
@@ -132,6 +139,20 @@ def test_random_histories(engines, dice, long, report, version):
             assert history.read(snapshot_id) == rows
     assert min(done["files"], done["delete-files"]) > 0
     report(**done)
+
+
+def test_variants_survive(engines, dice):
+    history = History(engines, dice, "t", 3)
+    for kind in COLUMNS_OF_VERSION_3:
+        history.add_column(kind)
+    for step in [history.insert] * 5 + [history.delete, history.sort]:
+        step()
+    sql = "SELECT id, c1::json, c2.v::json FROM t ORDER BY id"
+    seen_by_duckdb = engines.duck.sql(sql).fetchall()
+
+    assert history.compact()["files"] >= 5
+
+    assert engines.duck.sql(sql).fetchall() == seen_by_duckdb
 
 
 def fill(spark, properties=""):

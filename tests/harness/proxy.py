@@ -21,7 +21,7 @@ class Request:
 
 
 class Forwarded(tuple):
-    """The status and the body, with those of the store's headers that PyArrow needs."""
+    """The status and the body, with those of the store's headers that clients need."""
 
     NAMES = ("ETag", "Content-Range", "Last-Modified")
 

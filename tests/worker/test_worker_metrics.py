@@ -117,8 +117,15 @@ def test_level_and_page_size_take_effect(job, name, smaller, larger):
     assert sizes[0] < sizes[1]
 
 
+def test_values_that_never_repeat_get_no_dictionary(job):
+    job.add(table_of(range(5_000), [n % 100 for n in range(5_000)]))
+    job.rewrite([field(1, "unique", "long"), field(2, "repeating", "long")])
+    group = job.footer.row_group(0)
+    assert [group.column(n).has_dictionary_page for n in (0, 1)] == [False, True]
+
+
 def test_a_dictionary_ends_at_its_size(job):
-    job.add(table_of(range(50_000)))
+    job.add(table_of([n // 2 for n in range(100_000)]))
     properties = {f"{PARQUET}compression-codec": "uncompressed"}
     job.rewrite([field(1, "n", "long")], properties | {f"{PARQUET}dict-size-bytes": "100000"})
     chunk = job.footer.row_group(0).column(0)

@@ -10,7 +10,7 @@ import pytest
 from worker_mock_s3 import MockS3
 from worker_rig import Job, Worker, field, table_of
 
-from harness.proxy import s3_error
+from harness.proxy import Forwarded, s3_error
 from harness.storage import split
 from harness.stores import ACCESS_KEY, KMS_KEY, SECRET_KEY
 
@@ -133,7 +133,7 @@ def test_each_small_file_is_fetched_once(mocked_job, mock):
     files = [job.add(table_of([1, 2], [3, 4]), row_group_size=1) for _ in range(20)]
     job.delete([(file["path"], 0) for file in files], files)
     assert len(job.rewrite(LONGS)) == 20
-    assert Counter(mock.methods) == {"HEAD": 22, "GET": 22, "PUT": 1}
+    assert Counter(mock.methods) == {"GET": 22, "PUT": 1}
 
 
 def test_no_bucket_is_created(make_job, minio):
@@ -151,7 +151,7 @@ def test_only_the_tasks_settings_are_used(make_job):
     right = {"AWS_ACCESS_KEY_ID": ACCESS_KEY, "AWS_SECRET_ACCESS_KEY": SECRET_KEY}
     with Worker(env=os.environ | right) as job.worker:
         job.s3["secret-key"] = "another"
-        assert "ACCESS_DENIED" in job.refusal("error", LONGS)
+        assert "403 SignatureDoesNotMatch" in job.refusal("error", LONGS)
         job.s3["secret-key"] = job.s3["access-key"] = None
         assert "lack a key" in job.refusal("error", LONGS)
 
@@ -177,7 +177,7 @@ def test_a_store_that_hangs_up_is_an_error(proxied):
     job, proxy = proxied
     job.add(table_of([1]))
     proxy.hook = lambda *_: None
-    assert "NETWORK_CONNECTION" in job.refusal("error", LONGS)
+    assert "gave no answer" in job.refusal("error", LONGS)
 
 
 def test_an_upload_that_is_refused_is_an_error(mocked_job, mock):
@@ -194,11 +194,21 @@ def test_the_output_is_read_back(mocked_job, mock):
     assert mocked_job.run(LONGS)["error"].startswith(f"{mocked_job.output}: its size")
 
 
-def test_an_endpoint_with_a_path_is_skipped(make_job):
-    job = make_job("minio")
-    job.add(table_of([1]))
-    job.s3["endpoint"] += "/s3"
-    assert "has a path" in job.refusal("skipped", LONGS)
+def test_an_endpoint_can_have_a_path(mocked_job, mock):
+    job = mocked_job
+    file = job.add(table_of([1]))
+    mock.write(file["uri"].replace("s3://", "s3://gateway/"), mock.objects.pop(file["uri"]))
+    job.s3["endpoint"] += "/gateway/"
+    assert job.run(LONGS)["rows"] == 1
+    assert job.output.replace("s3://", "s3://gateway/") in mock.files()
+
+
+def test_a_store_that_sends_another_range_is_an_error(proxied, two_parts):
+    job, proxy = proxied
+    job.add(two_parts)
+    headers = {"Content-Range": f"bytes 0-3/{job.inputs[0]['bytes']}"}
+    proxy.on("GET", lambda *_: Forwarded(206, b"PAR1", headers))
+    assert "other bytes than were asked for" in job.refusal("error", BYTES)
 
 
 def test_tls_needs_the_ca_file(mocked_job, mock, authority):

@@ -1,6 +1,7 @@
 """The output's Parquet types, and the conversions into them."""
 
 import datetime
+import re
 import struct
 from decimal import Decimal
 
@@ -140,3 +141,34 @@ def test_names_are_escaped_as_java_does_and_stay_distinct(job):
     job.add(table_of(*([n] for n in range(5))))
     table = job.rewrite([field(n, name, "long") for n, name in enumerate(names, 1)])
     assert table.to_pylist() == [{"a_x20b": 0, "a_x20b_": 1, "_1st": 2, "a_x2Eb": 3, "größe": 4}]
+
+
+def variants(*members):
+    parts = [pa.field(name, pa.binary()) for name in ("metadata", "value", *members)]
+    return pa.array([{"metadata": b"\x01\x00\x00", "value": b"\x0c\x07"}, None], pa.struct(parts))
+
+
+@pytest.mark.parametrize("name", ["v", "long" * 40])
+def test_a_variant_keeps_its_bytes_and_its_annotation(job, name):
+    job.add(table_of([2, 1], variants()))
+    key = {"source-id": 1, "transform": "identity", "direction": "asc", "null-order": "nulls-last"}
+    added = field(300, "s", struct_of(field(301, "w", "variant")))
+    fields = [field(1, "n", "long"), field(2, name, "variant"), added]
+
+    table = job.rewrite(fields, order={"order-id": 1, "fields": [key]})
+
+    assert table[name].to_pylist() == variants().to_pylist()[::-1]
+    annotated = re.findall(r"field_id=(\d+) \w+ \(Variant\(1\)\)", str(job.parquet.schema))
+    assert annotated == ["2", "301"]
+    assert job.metrics.keys() == {1}
+
+
+def test_a_shredded_variant_is_skipped(job):
+    job.add(table_of(variants("typed_value")))
+    assert "variant column v is shredded" in job.refusal("skipped", [field(1, "v", "variant")])
+
+
+def test_a_variant_is_not_taken_for_a_struct(job):
+    job.add(table_of(variants()))
+    fields = [field(1, "v", struct_of(field(2, "value", "binary")))]
+    assert "is a variant in only one" in job.refusal("skipped", fields)

@@ -1,7 +1,6 @@
-"""One bucket in memory. Unlike the harness's proxy, it answers HEAD with a size."""
+"""One bucket in memory."""
 
 import contextlib
-import io
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -10,7 +9,8 @@ class Handler(BaseHTTPRequestHandler):
     def answer(self):
         mock, uri = self.server, f"s3:/{self.path}"
         mock.methods.append(self.command)
-        status, body, upload = 200, b"", self.upload()
+        status, body, headers = 200, b"", {}
+        upload = self.rfile.read(int(self.headers["Content-Length"] or 0))
         if message := mock.refusals.get(self.command):
             error = f"<Error><Code>AccessDenied</Code><Message>{message}</Message></Error>"
             status, body = 403, error.encode()
@@ -18,35 +18,19 @@ class Handler(BaseHTTPRequestHandler):
             mock.write(uri, mock.distort(upload))
         else:
             body = mock.read(uri)
-            if wanted := self.headers["Range"]:
-                first, last = map(int, wanted.removeprefix("bytes=").split("-"))
-                status, body = 206, body[first : last + 1]
+            first, last = map(int, self.headers["Range"].removeprefix("bytes=").split("-"))
+            headers = {"Content-Range": f"bytes {first}-{min(last, len(body) - 1)}/{len(body)}"}
+            status, body = 206, body[first : last + 1]
         self.send_response(status)
-        self.send_header("Content-Length", str(len(body)))
+        for name, value in (headers | {"Content-Length": len(body)}).items():
+            self.send_header(name, value)
         self.end_headers()
-        if self.command != "HEAD":
-            self.wfile.write(body)
+        self.wfile.write(body)
 
-    do_GET = do_HEAD = do_PUT = answer
-
-    def upload(self):
-        if self.headers["Transfer-Encoding"] == "chunked":
-            data = unchunk(self.rfile)
-        else:
-            data = self.rfile.read(int(self.headers["Content-Length"] or 0))
-        is_wrapped = "aws-chunked" in (self.headers["Content-Encoding"] or "")
-        return unchunk(io.BytesIO(data)) if is_wrapped else data
+    do_GET = do_PUT = answer
 
     def log_message(self, *_):
         pass
-
-
-def unchunk(stream):
-    data = b""
-    while size := int(stream.readline(), 16):
-        data += stream.read(size + 2)[:size]
-    stream.readline()
-    return data
 
 
 class MockS3(ThreadingHTTPServer):

@@ -50,7 +50,10 @@ typedef bool maintenance_state_visitor(void *context, const struct entry *entry,
 bool db_visit_notes(struct db *db, const char *warehouse, maintenance_state_visitor *visit,
                     void *context, struct error *err);
 
+#define MAX_RECENT_COMMITS 20
+
 struct recent_commits {
+    int count;              /* up to that */
     int64_t latest_ms;      /* 0 if there is none */
     int64_t longest_gap_ms; /* between the latest few; 0 if there are fewer than two */
 };

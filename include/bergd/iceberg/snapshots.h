@@ -59,6 +59,9 @@ bool snapshots_find_newest(const struct metadata *table, struct arena *arena, st
 struct snapshot snapshots_begin_next(const struct metadata *table, const struct snapshot *parent,
                                      int64_t id, int64_t now_ms);
 
+/* For TOTAL_DATA_FILES or TOTAL_DELETE_FILES. INT64_MAX if one of them does not say. */
+int64_t manifests_live_files(const struct manifest_ref *manifests, size_t count, enum total total);
+
 /*
  * Lowers its totals of files to what its manifests have. DuckDB's are too high, and a list that
  * falls short of its totals may be taken for one that was cut.

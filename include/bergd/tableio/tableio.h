@@ -32,6 +32,11 @@ size_t tableio_prefixes_of(const struct tableio *io, const char *uri);
 bool tableio_admit(const struct tableio *io, struct arena *arena, const char *path,
                    const char **ret_uri, struct error *err);
 
+/* A unique path, as in FOLDER/BEGINNINGuuid.avro, which it admits. ERR_FORBIDDEN if it cannot. */
+bool tableio_name_file(const struct tableio *io, struct arena *arena, const char *folder,
+                       const char *beginning, const char *ending, const char **ret_path,
+                       const char **ret_uri, struct error *err);
+
 /*
  * Admits the file and reads it. The bytes and their share of the memory budget last as long as
  * `arena`. Requests come first, so this waits for memory. ERR_NO_FILE if it is missing.
