@@ -39,7 +39,7 @@ static bool await_job(struct remote *remote, const struct job_request *request, 
     struct deadline patience = deadline_in(OUTAGE_MS);
     json_auto_t *nothing = json_object();
 
-    for (int64_t ms = FIRST_POLL_MS; !is_over(*job); ms = MIN(ms + ms / 2, MAX_POLL_MS)) {
+    for (int64_t ms = FIRST_POLL_MS; !is_over(*job); ms = MIN(ms + 2, MAX_POLL_MS)) {
         SCOPED_ARENA(scratch);
         json_auto_t *next = NULL;
 
