@@ -22,12 +22,18 @@ static bool count_call(const char *operation, int64_t start_us, bool worked,
 
 struct storage *storage_open(struct arena *arena, const struct warehouse_config *config)
 {
+    return storage_open_beside(arena, config, NULL);
+}
+
+struct storage *storage_open_beside(struct arena *arena, const struct warehouse_config *config,
+                                    const struct storage *sibling)
+{
     struct storage *storage = ARENA_NEW(arena, struct storage, 1);
 
     storage->warehouse = config;
     storage->driver = storage_driver_of(config);
     if (storage->driver)
-        storage->store = storage->driver->open(arena, config);
+        storage->store = sibling ? sibling->store : storage->driver->open(arena, config);
     storage->count = config->roots.count;
     storage->roots = ARENA_NEW(arena, struct storage_root *, storage->count);
     for (size_t i = 0; i < storage->count; i++) {
@@ -136,6 +142,18 @@ bool storage_list_some(struct storage *storage, const char *prefix, struct stora
     int64_t start_us = clock_steady_us();
 
     return root && count_call("list", start_us, root->ops->list(root, &listing, err), err);
+}
+
+bool storage_list_folders(struct storage *storage, struct arena *arena, const char *prefix,
+                          struct deadline deadline, struct strings *ret, struct error *err)
+{
+    struct storage_root *root = route(storage, prefix, err);
+    int64_t start_us = clock_steady_us();
+
+    *ret = (struct strings){ 0 };
+    return root &&
+           count_call("list", start_us,
+                      root->ops->list_folders(root, arena, prefix, deadline, ret, err), err);
 }
 
 static bool stop_at_a_file(void *context, const struct storage_page *page, struct error *err)

@@ -52,7 +52,7 @@ DEFINE_TEST(a_bucket_is_addressed_by_host_or_by_path)
     };
 
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-        struct s3_bucket bucket = s3_bucket_open(test_arena, &cases[i].config, NULL, cases[i].bucket);
+        struct s3_bucket bucket = s3_bucket_open(test_arena, &cases[i].config, NULL, NULL, cases[i].bucket);
 
         assert_string_equal(arena_printf(test_arena, "%s%s", bucket.origin, bucket.path), cases[i].url);
     }

@@ -45,6 +45,8 @@ struct root_ops {
     bool (*list)(struct storage_root *, const struct listing *, struct error *);
     bool (*remove)(struct storage_root *, const struct strings *uris, struct deadline,
                    struct error *);
+    bool (*list_folders)(struct storage_root *, struct arena *, const char *prefix, struct deadline,
+                         struct strings *found, struct error *);
     /* These may be NULL, for nothing to do. */
     bool (*is_hidden)(struct storage_root *, const char *prefix, struct deadline, bool *ret,
                       struct error *);

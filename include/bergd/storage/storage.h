@@ -20,6 +20,11 @@ extern const struct store_kind *const store_kinds[];
 /* Does no I/O. The store lives in `arena`, which `config` must outlive. */
 struct storage *storage_open(struct arena *arena, const struct warehouse_config *config);
 
+/* The same for one of the same [storage] section as `sibling`, whose keys and connections it uses.
+ */
+struct storage *storage_open_beside(struct arena *arena, const struct warehouse_config *config,
+                                    const struct storage *sibling);
+
 /*
  * Checks that the bucket or the root folder of `prefix` is there, on S3 by listing `prefix`.
  * Creates the bucket if the settings say so.
@@ -76,6 +81,10 @@ struct storage_filter {
 bool storage_list_some(struct storage *storage, const char *prefix, struct storage_filter filter,
                        struct deadline deadline, storage_visitor *visit, void *context,
                        struct error *err);
+
+/* The prefixes of the folders directly within `prefix`. Those of a bare scheme are its buckets. */
+bool storage_list_folders(struct storage *storage, struct arena *arena, const char *prefix,
+                          struct deadline deadline, struct strings *ret, struct error *err);
 
 /*
  * Whether it is certain that no file is within `prefix`. Folders do not count, but on some stores

@@ -247,6 +247,32 @@ static bool local_list(struct storage_root *root, const struct listing *listing,
     return walk_folder(&walk, &fd, listing->prefix, 0, err) && flush_page(&walk, err);
 }
 
+static bool local_list_folders(struct storage_root *root, struct arena *arena, const char *prefix,
+                               struct deadline deadline, struct strings *found, struct error *err)
+{
+    SCOPED_FD fd = -1;
+    struct stat status;
+
+    if (!deadline_check(deadline, err) || !open_folder(root, prefix, false, &fd, err))
+        return err->code == ERR_NO_FILE;
+    SCOPED(close_folder) DIR *folder = fdopendir(fd);
+
+    if (!folder)
+        return fail("list", prefix, err);
+    fd_take(&fd);
+    for (;;) {
+        errno = 0;
+        const struct dirent *entry = readdir(folder);
+
+        if (!entry)
+            return errno == 0 || fail("list", prefix, err);
+        if (location_path_is_plain(entry->d_name) &&
+            fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+            S_ISDIR(status.st_mode))
+            strings_add(arena, found, arena_printf(arena, "%s%s/", prefix, entry->d_name));
+    }
+}
+
 struct storage_root *local_root(struct arena *arena, const char *prefix)
 {
     static const struct root_ops ops = {
@@ -255,6 +281,7 @@ struct storage_root *local_root(struct arena *arena, const char *prefix)
         .put = local_put,
         .list = local_list,
         .remove = local_remove,
+        .list_folders = local_list_folders,
         .check_exists = local_check_exists,
         .make_folder = local_make_folder,
     };

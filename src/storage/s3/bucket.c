@@ -186,6 +186,12 @@ static bool s3_remove(struct storage_root *root, const struct strings *uris,
     return true;
 }
 
+static bool list_folders(struct storage_root *root, struct arena *arena, const char *prefix,
+                         struct deadline deadline, struct strings *found, struct error *err)
+{
+    return s3_list_folders(&((struct s3 *)root)->bucket, arena, prefix, deadline, found, err);
+}
+
 struct storage_root *s3_open_root(struct arena *arena, void *store, const char *prefix,
                                   bool may_create)
 {
@@ -195,6 +201,7 @@ struct storage_root *s3_open_root(struct arena *arena, void *store, const char *
         .put = s3_put,
         .list = s3_list,
         .remove = s3_remove,
+        .list_folders = list_folders,
         .is_hidden = s3_is_hidden,
         .probe_overwrite = s3_probe_overwrite,
     };
@@ -203,7 +210,7 @@ struct storage_root *s3_open_root(struct arena *arena, void *store, const char *
     const char *bucket = text_after(prefix, S3_SCHEME);
 
     s3->root = (struct storage_root){ &ops, prefix };
-    s3->bucket = s3_bucket_open(arena, shared->config, shared->keyring,
+    s3->bucket = s3_bucket_open(arena, shared->config, shared->keyring, shared->client,
                                 arena_strndup(arena, bucket, strcspn(bucket, "/")));
     s3->create_bucket = may_create && shared->config->create_bucket;
     return &s3->root;

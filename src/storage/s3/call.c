@@ -34,19 +34,21 @@ void s3_call_free(struct s3_call *call)
 }
 
 struct s3_bucket s3_bucket_open(struct arena *arena, const struct s3_config *config,
-                                struct keyring *keyring, const char *name)
+                                struct keyring *keyring, struct net_client *client,
+                                const char *name)
 {
     const char *endpoint = s3_config_endpoint(arena, config);
     const char *authority = strstr(endpoint, "//") + 2;
     const char *base_path = authority + strcspn(authority, "/");
     /* No wildcard certificate covers a bucket with a dot in its name. */
-    bool in_host = !config->path_style && !(text_after(endpoint, "https:") && strchr(name, '.'));
+    bool in_host = *name && !config->path_style &&
+                   !(text_after(endpoint, "https:") && strchr(name, '.'));
     const char *host = arena_printf(arena, "%s%s%.*s", in_host ? name : "", in_host ? "." : "",
                                     (int)(base_path - authority), authority);
 
     return (struct s3_bucket){
         .config = config,
-        .client = net_client_new(arena, config->ca_file),
+        .client = client,
         .keyring = keyring,
         .name = name,
         .origin = arena_printf(arena, "%.*s%s", (int)(authority - endpoint), endpoint, host),

@@ -35,7 +35,8 @@ struct s3_call {
 void s3_call_free(struct s3_call *call);
 
 struct s3_bucket s3_bucket_open(struct arena *arena, const struct s3_config *config,
-                                struct keyring *keyring, const char *name);
+                                struct keyring *keyring, struct net_client *client,
+                                const char *name);
 
 /* What follows the bucket in a canonical URI. */
 const char *s3_key_of(const char *uri);

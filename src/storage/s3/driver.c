@@ -9,7 +9,7 @@ static void *s3_open(struct arena *arena, const struct warehouse_config *warehou
     struct s3_store *store = ARENA_NEW(arena, struct s3_store, 1);
 
     *store = (struct s3_store){ config, keyring_open(arena, config), sts_open(arena, config),
-                                vend_cache_new(arena) };
+                                vend_cache_new(arena), net_client_new(arena, config->ca_file) };
     return store;
 }
 

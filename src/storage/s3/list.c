@@ -221,3 +221,47 @@ bool s3_list_all(const struct s3_bucket *bucket, const struct listing *listing, 
                                    filter.beginning ? filter.beginning : ""),
                       err);
 }
+
+static bool fetch_buckets(const struct s3_bucket *store, struct s3_call *call, struct page *page,
+                          struct error *err)
+{
+    struct arena *arena = &call->arena;
+    struct pairs elements = { 0 };
+
+    pairs_add(arena, &call->query, "max-buckets", "10000");
+    if (!s3_send(store, call, err))
+        return false;
+    if (!xml_flatten(arena, buf_slice(&call->reply), &elements) ||
+        !pairs_get(&elements, "ListAllMyBucketsResult"))
+        return refuse("its buckets", "is not one of S3; check endpoint", err);
+    for (size_t i = 0; i < elements.count; i++) {
+        if (text_equal(elements.items[i].name, "ListAllMyBucketsResult/Buckets/Bucket/Name"))
+            strings_add(arena, &page->folders,
+                        arena_printf(arena, S3_SCHEME "%s/", elements.items[i].value));
+    }
+    page->next = pairs_get(&elements, "ListAllMyBucketsResult/ContinuationToken");
+    return true;
+}
+
+bool s3_list_folders(const struct s3_bucket *bucket, struct arena *arena, const char *prefix,
+                     struct deadline deadline, struct strings *found, struct error *err)
+{
+    const char *token = NULL;
+
+    do {
+        SCOPED_S3_CALL call = { .method = "GET", .deadline = deadline };
+        struct page page = { 0 };
+
+        if (token)
+            pairs_add(&call.arena, &call.query, "continuation-token", token);
+        if (*bucket->name)
+            pairs_add(&call.arena, &call.query, "delimiter", "/");
+        if (*bucket->name ? !fetch_page(bucket, &call, prefix, STORAGE_PAGE_SIZE, &page, err)
+                          : !fetch_buckets(bucket, &call, &page, err))
+            return false;
+        for (size_t i = 0; i < page.folders.count; i++)
+            strings_add(arena, found, arena_strdup(arena, page.folders.items[i]));
+        token = arena_strdup(arena, page.next);
+    } while (token && *token);
+    return true;
+}

@@ -7,6 +7,10 @@
 /* As storage_list(). */
 bool s3_list_all(const struct s3_bucket *bucket, const struct listing *listing, struct error *err);
 
+/* As storage_list_folders(). A bucket with no name stands for the whole store. */
+bool s3_list_folders(const struct s3_bucket *bucket, struct arena *arena, const char *prefix,
+                     struct deadline deadline, struct strings *found, struct error *err);
+
 /* Sends `call`, a GET, as a listing of one key, and succeeds if S3 answers it. */
 bool s3_list_one(const struct s3_bucket *bucket, struct s3_call *call, const char *prefix,
                  struct error *err);

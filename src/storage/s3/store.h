@@ -1,6 +1,7 @@
 /* What the files of the S3 driver share. */
 #pragma once
 
+#include "bergd/net/client.h"
 #include "bergd/storage/driver.h"
 #include "keyring.h"
 #include "sts.h"
@@ -11,6 +12,7 @@ struct s3_store {
     struct keyring *keyring;
     struct sts sts;
     struct cache *vended; /* keys from STS, by user and scope */
+    struct net_client *client;
 };
 
 static inline const struct s3_config *s3_config_of(const struct storage *storage)
