@@ -146,6 +146,8 @@ def compact(spark: SparkSession, name: str | None, dry_run: bool) -> int:
     # Or Spark would expand a ${...} in a name, or keep the backslashes of sql_string().
     spark.conf.set("spark.sql.variable.substitute", "false")
     spark.conf.set("spark.sql.parser.escapedStringLiterals", "false")
+    # Iceberg's vectorized reader fails on shredded variants.
+    spark.conf.set("spark.sql.iceberg.vectorization.enabled", "false")
     status = 0
     for table, note in tables:
         try:

@@ -20,10 +20,14 @@
  * now. */
 #define COMMITS_OF_A_STREAM 10
 
+/* A job that is going to write has done so after this many loads, if they took over a minute. */
+#define LOADS_OF_A_READER 10
+
 struct client {
     int64_t entry_id;
     uint64_t id;
-    int64_t first_load_ms; /* since it was last away */
+    int64_t first_load_ms; /* since it was last away, or committed */
+    int64_t load_count;    /* likewise */
     int64_t last_load_ms;
     int64_t commit_ms;
     int64_t dependent_commit_ms;
@@ -101,8 +105,11 @@ void writers_note_load(const struct call *call, const struct entry_info *table)
     SCOPED_LOCK(&set->mutex);
     struct client *client = find_or_add(set, call, table->id);
 
-    if (now_ms - client->last_load_ms > AWAY_MS)
+    if (now_ms - client->last_load_ms > AWAY_MS || client->last_load_ms <= client->commit_ms) {
         client->first_load_ms = now_ms;
+        client->load_count = 0;
+    }
+    client->load_count++;
     client->last_load_ms = MAX(now_ms, client->commit_ms + 1);
     client->seen_sequence = metadata_last_sequence(table->metadata);
 }
@@ -123,11 +130,21 @@ void writers_note_commit(const struct call *call, const struct entry_info *table
         client->dependent_commit_ms = now_ms;
 }
 
+static bool only_adds(const struct client *client)
+{
+    return client->commit_ms > client->dependent_commit_ms + HABIT_MS;
+}
+
 static bool is_stream(const struct client *client)
 {
-    return client->commit_count >= COMMITS_OF_A_STREAM &&
-           client->last_load_ms < client->commit_ms + AWAY_MS &&
-           client->commit_ms > client->dependent_commit_ms + HABIT_MS;
+    return only_adds(client) && client->commit_count >= COMMITS_OF_A_STREAM &&
+           client->last_load_ms < client->commit_ms + AWAY_MS;
+}
+
+static bool is_reading(const struct client *client)
+{
+    return only_adds(client) && client->load_count >= LOADS_OF_A_READER &&
+           client->last_load_ms > client->first_load_ms + FIRST_WRITE_MS;
 }
 
 static int64_t busy_until_ms(const struct client *client, int64_t quiet_ms)
@@ -136,7 +153,7 @@ static int64_t busy_until_ms(const struct client *client, int64_t quiet_ms)
         return 0;
     if (client->commit_ms == 0)
         return client->first_load_ms + MIN(quiet_ms, FIRST_WRITE_MS);
-    return is_stream(client) ? 0 : client->last_load_ms + quiet_ms;
+    return is_stream(client) || is_reading(client) ? 0 : client->last_load_ms + quiet_ms;
 }
 
 int64_t writers_busy_until_ms(struct writers *writers, int64_t entry_id, int64_t quiet_ms,

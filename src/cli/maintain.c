@@ -20,7 +20,7 @@ static const struct phrase {
     const char *rest;
 } phrases[] = {
     { "compact", "files", "rewrote", "would rewrite", "small file", "" },
-    { "compact", "new-files", "wrote", "would write", "new file", "" },
+    { "compact", "new-files", "wrote", "would write up to", "new file", "" },
     { "compact", "new-delete-files", "wrote", "would write", "position delete file", "" },
     { "compact", "delete-files", "dropped", "would drop", "delete file", "" },
     { "compact", "manifests", "merged", "would merge", "manifest", "" },

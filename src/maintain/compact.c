@@ -231,7 +231,8 @@ bool step_compact(struct step *step, struct error *err)
     if (!quiet_assess(step, step->table, NULL, &quiet, err) ||
         (quiet.left_ms > 0 && !rewrite_unseen(step, err)))
         return false;
-    if (quiet.left_ms > 0 && !quiet.is_worth_preparing) {
+    if (quiet.left_ms > 0 && !quiet.is_overdue &&
+        !(quiet.is_worth_preparing && quiet_may_await(step, &quiet))) {
         quiet_put_off(step, &quiet);
         return true;
     }

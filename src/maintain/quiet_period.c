@@ -49,8 +49,15 @@ bool quiet_assess(const struct step *step, const struct metadata *table, const s
     bool is_stream = recent.count == MAX_RECENT_COMMITS ||
                      put_off_for_ms(step) >= MIN(BURST_MS, period_ms / 2);
 
-    ret->is_worth_preparing = ret->is_overdue || (ret->next_write_ms > 0 && is_stream);
+    ret->is_worth_preparing = ret->next_write_ms > 0 && is_stream;
     return true;
+}
+
+bool quiet_may_await(const struct step *step, const struct quiet *quiet)
+{
+    return quiet->next_write_ms <= SLOW_WRITER_MS ||
+           task_queue_reserve_wait(step->order->queue, step->entry.id,
+                                   (size_t)step->warehouse->settings->server.maintenance_jobs - 1);
 }
 
 void quiet_put_off(struct step *step, const struct quiet *quiet)

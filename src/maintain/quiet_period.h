@@ -6,6 +6,9 @@
 
 #include "step.h"
 
+/* A round that has prepared nothing waits no longer than this for a writer. */
+#define SLOW_WRITER_MS (30 * SECOND_MS)
+
 struct quiet {
     int64_t left_ms;         /* until it may commit by itself; 0 or less if it may now */
     int64_t next_write_ms;   /* how soon such a write should come at the latest, or 0 if unknown */
@@ -16,6 +19,9 @@ struct quiet {
 /* With `writer`, whose commit it would share, only other clients' work stands in the way. */
 bool quiet_assess(const struct step *step, const struct metadata *table, const struct call *writer,
                   struct quiet *ret, struct error *err);
+
+/* Whether this thread may wait for the next write. One always stays free of slow writers. */
+bool quiet_may_await(const struct step *step, const struct quiet *quiet);
 
 /* Notes that compaction was put off, and sets when to try again. */
 void quiet_put_off(struct step *step, const struct quiet *quiet);

@@ -5,9 +5,6 @@
 #include "publish_wait.h"
 #include "replace_manifests.h"
 
-/* A round that has prepared nothing waits no longer than this for a writer. */
-#define SLOW_WRITER_MS (30 * SECOND_MS)
-
 enum round_kind {
     ROUND_REWRITE,
     ROUND_UNSEEN,  /* of the files that no writer has seen, which need wait for nobody */

@@ -4,6 +4,9 @@
  * The manifests are written beforehand, for the head as it is by then and without what writers have
  * spoiled, so that clients wait only for the list. All that is checked again under the table's
  * lock, and so is that nobody is in the way and that no write waits to be published.
+ *
+ * A writer's version is not stored yet when the round reads it. Its schema, specs and sequence
+ * numbers may never be the table's, so the round lands in that same swap or not at all.
  */
 #include "bergd/catalog/internal_commit.h"
 #include "quiet_period.h"
@@ -35,6 +38,7 @@ struct attempt {
     int restagings;
     bool must_repeat; /* it gave up the lock */
     bool has_commit;
+    bool has_read_unstored;
 };
 
 static bool follow(struct round *round, const struct metadata *table, bool *ret_fits,
@@ -63,6 +67,8 @@ static bool must_wait(const struct attempt *attempt, const struct metadata *tabl
 {
     const struct round *round = attempt->round;
 
+    if (attempt->has_read_unstored)
+        return true;
     if (round->kind == ROUND_UNSEEN)
         return quiet_seen_sequence(round->step, table) > round->seen_sequence;
     return quiet->left_ms > 0 && attempt->manner != REGARDLESS &&
@@ -85,6 +91,7 @@ static bool compose_in_time(struct attempt *attempt, const struct call *call,
     attempt->must_repeat = must_wait(attempt, base, &quiet);
     if (attempt->must_repeat)
         return true;
+    attempt->has_read_unstored = !is_alone;
     if ((!round->is_planned && !prepare_under_lock(round, base, err)) ||
         !follow(round, base, &fits, err))
         return false;
@@ -149,7 +156,7 @@ static int64_t worth_waiting_ms(const struct round *round, const struct quiet *q
         return MIN(MAX(MIN_WAIT_MS, quiet->next_write_ms), SLOW_WRITER_MS);
     int64_t for_work_ms = MAX(MIN_WAIT_MS, -deadline_left_ms(step->began) * WAIT_PER_WORK);
 
-    return MAX(for_work_ms, quiet->next_write_ms);
+    return MAX(for_work_ms, quiet_may_await(step, quiet) ? quiet->next_write_ms : SLOW_WRITER_MS);
 }
 
 static bool look_and_try(struct attempt *attempt, struct error *err)
@@ -173,7 +180,7 @@ static bool look_and_try(struct attempt *attempt, struct error *err)
     attempt->manner = quiet.left_ms <= 0 || round->kind == ROUND_UNSEEN ? BY_ITSELF
                       : deadline_left_ms(attempt->patience) > 0         ? WITH_WRITER
                                                                         : REGARDLESS;
-    round->is_put_off = round->kind == ROUND_UNSEEN
+    round->is_put_off = round->kind == ROUND_UNSEEN || attempt->has_read_unstored
                             ? must_wait(attempt, table, &quiet)
                             : attempt->manner == REGARDLESS && !attempt->began_overdue;
     if (round->is_put_off) {

@@ -20,6 +20,7 @@
 struct task_queue {
     pthread_mutex_t mutex;
     struct idmap claimed; /* for each table, whether to hurry */
+    struct idmap waiting; /* those of them whose threads may wait long */
 };
 
 struct type_state {
@@ -37,6 +38,7 @@ struct task_runner {
 static void queue_free(void *queue)
 {
     idmap_free(&((struct task_queue *)queue)->claimed);
+    idmap_free(&((struct task_queue *)queue)->waiting);
 }
 
 struct task_queue *task_queue_new(struct arena *arena)
@@ -63,6 +65,7 @@ void task_queue_release(struct task_queue *queue, int64_t entry_id)
 
     assert(idmap_get(&queue->claimed, entry_id, NULL));
     idmap_remove(&queue->claimed, entry_id);
+    idmap_remove(&queue->waiting, entry_id);
 }
 
 bool task_queue_should_hurry(struct task_queue *queue, int64_t entry_id)
@@ -72,6 +75,15 @@ bool task_queue_should_hurry(struct task_queue *queue, int64_t entry_id)
 
     idmap_get(&queue->claimed, entry_id, &hurries);
     return hurries;
+}
+
+bool task_queue_reserve_wait(struct task_queue *queue, int64_t entry_id, size_t limit)
+{
+    SCOPED_LOCK(&queue->mutex);
+
+    if (queue->waiting.count < limit)
+        idmap_put(&queue->waiting, entry_id, true);
+    return idmap_get(&queue->waiting, entry_id, NULL);
 }
 
 struct task_runner *task_runner_new(struct arena *arena, struct task_queue *queue,

@@ -6,10 +6,12 @@ import time
 import pyarrow as pa
 import pytest
 from benchmark.upserts import upsert
+from pyiceberg.exceptions import ServiceUnavailableError
 
 from harness import clients
 from harness.api import set_properties
-from harness.maintenance import ROWS, WORKER, make_table, rows, runs
+from harness.maintenance import ROWS, WORKER, Gate, add, load, make_table, rows, runs
+from harness.proxy import s3_error
 from harness.support import wait_for
 
 NO_RETRY = {"commit.retry.num-retries": "0"}
@@ -90,6 +92,95 @@ def test_a_writer_that_deletes_from_every_bin_waits_for_a_small_rewrite(api, duc
     assert compactions(api)[0]["conflicts"] >= 1
 
 
+def await_small_rewrite(table, gate):
+    """Spoils a compaction, and returns once the next waits for a commit to go with."""
+
+    def write_until_a_worker_other_than(known):
+        while not gate.pid_file.exists() or gate.await_worker() == known:
+            table.overwrite(rows(100, parts="b"), "part = 'b'")
+            time.sleep(1)
+        return gate.await_worker()
+
+    for _ in range(21):
+        table.overwrite(rows(100, parts="b"), "part = 'b'")
+    gate.close()
+    table.transaction().remove_properties("bergd.maintenance").commit_transaction()
+    first = write_until_a_worker_other_than(None)
+    table.delete("id = 0")
+    gate.open()
+    write_until_a_worker_other_than(first)
+    time.sleep(1.5)
+
+
+def test_nothing_is_kept_of_a_rewrite_whose_writer_failed(serve_through_proxy, tmp_path):
+    gate = Gate(tmp_path)
+    settings = {"maintenance": "on", "compact_quiet": "20s"}
+    api, proxy = serve_through_proxy(server=gate.settings, warehouse=settings)
+    table = make_table(api, partitioned=True, properties=NO_RETRY | {"bergd.maintenance": "off"})
+    for number in range(7):
+        add(table, 2 * number, 2 * number + 1)
+    add(table, 100, parts="b")
+    await_small_rewrite(table, gate)
+
+    def drop_the_ids():
+        with table.transaction() as change:
+            for _ in range(3):
+                change.overwrite(rows(100, parts="b"), "part = 'b'")
+            change.update_schema().delete_column("id").commit()
+
+    proxy.on("PUT", lambda put, go: s3_error(500, "Down") if ".json" in put.path else go())
+    with pytest.raises(ServiceUnavailableError):
+        drop_the_ids()
+    proxy.hook = None
+    table.refresh().delete("part = 'b'")
+
+    wait_for(lambda: compactions(api), "the compaction", 90)
+    assert sorted(table.refresh().scan().to_arrow()["id"].to_pylist()) == list(range(1, 14))
+    sequences = table.inspect.entries()["sequence_number"].to_pylist()
+    assert max(sequences) <= table.metadata.last_sequence_number
+
+
+def switch_on(api, name="t"):
+    api.commit(name, set_properties({"bergd.maintenance": "on"}))
+
+
+def test_slow_writers_leave_a_thread_for_other_tables(serve, clock):
+    api = serve(server=WORKER, warehouse={"maintenance": "on"})
+    off = {"bergd.maintenance": "off"}
+    *slow, _ = (make_table(api, name, appends=12, properties=off) for name in ("a", "b", "t"))
+    for number in range(3):
+        clock.advance(100)
+        for table in slow:
+            table.delete(f"id = {number}")
+    for name in ("a", "b"):
+        switch_on(api, name)
+    sql = "SELECT 1 FROM maintenance_state WHERE steps LIKE '%put-off%'"
+    clock.advance(31)
+    wait_for(lambda: len(api.daemon.query(sql)) == 2, "a look at both")
+    for table in slow:
+        table.delete("id = 3")
+    clock.advance(31)
+    time.sleep(3)
+
+    switch_on(api)
+    clock.advance(31)
+
+    assert wait_for(lambda: compactions(api), "the compaction")[0]["files"] == 12
+
+
+def test_an_appender_that_goes_on_to_query_is_not_waited_for(serve, clock):
+    api = serve(server=WORKER, warehouse={"maintenance": "on"})
+    make_table(api, appends=7, properties={"bergd.maintenance": "off"})
+    for _ in range(10):
+        clock.advance(10)
+        load(api)
+
+    switch_on(api)
+    clock.advance(31)
+
+    assert wait_for(lambda: compactions(api), "the compaction")[0]["files"] == 7
+
+
 def test_a_delete_that_may_be_under_way_is_waited_for(serve, clock):
     api = serve(server=WORKER, warehouse={"maintenance": "on"})
     table = make_table(api, appends=7, properties={"bergd.maintenance": "off"})
@@ -98,7 +189,7 @@ def test_a_delete_that_may_be_under_way_is_waited_for(serve, clock):
     table.refresh()
     clock.advance(120)
 
-    api.commit("t", set_properties({"bergd.maintenance": "on"}))
+    switch_on(api)
 
     def put_off():
         clock.advance(1)
@@ -116,7 +207,7 @@ def test_a_delete_that_may_be_under_way_is_waited_for(serve, clock):
 def test_a_table_that_gains_files_fast_is_compacted_more_often(serve, clock, files, rest_seconds):
     api = serve(server=WORKER, warehouse={"maintenance": "on"})
     table = make_table(api, appends=12, properties={"bergd.maintenance": "off"})
-    api.commit("t", set_properties({"bergd.maintenance": "on"}))
+    switch_on(api)
     clock.advance(31)
     wait_for(lambda: compactions(api), "the first compaction")
     with table.transaction() as change:

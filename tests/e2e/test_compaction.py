@@ -178,7 +178,8 @@ def test_a_dry_run_prints_the_plan_and_changes_nothing(serve):
 
     assert result.stdout.splitlines() == [
         "analytics/db/t",
-        "  compact  would rewrite 10 small files, would write 2 new files, would merge 5 manifests",
+        "  compact  would rewrite 10 small files, would write up to 2 new files, "
+        "would merge 5 manifests",
         "  expire   would expire 4 snapshots",
         "  orphans  would delete 1 orphan",
         f"             {location}/data/orphan.parquet",

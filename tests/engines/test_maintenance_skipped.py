@@ -64,6 +64,22 @@ def fill(spark, name, properties="", columns="id, 'a' AS part"):
 
 
 @pytest.mark.long
+def test_spark_compacts_the_variants_that_duckdb_shreds(serve, duckdb_extensions, submit):
+    api = serve("minio", server=maintenance.WORKER)
+    with clients.duck(api.daemon, duckdb_extensions) as duck:
+        duck.sql("CREATE TABLE analytics.db.t (v variant) WITH ('format-version' = 3)")
+        for number in range(5):
+            duck.sql(f"INSERT INTO analytics.db.t SELECT {{'n': {number}}}::variant")
+        assert "is shredded" in maintenance.maintain(api, status=1)["compact"]["note"]
+
+        [line] = submit(clients.printed_settings(api.daemon, "spark"))
+
+        assert line.endswith("rewrote 5 files as 1")
+        found = duck.sql("SELECT v.n::int FROM analytics.db.t ORDER BY 1").fetchall()
+        assert found == [(number,) for number in range(5)]
+
+
+@pytest.mark.long
 def test_spark_compacts_what_the_worker_skips(serve, start_spark, duckdb_extensions, submit):
     warehouse = maintenance.EAGER | {"compact_max_size": "32KiB", "stream_grace": "0"}
     api = serve("minio", server=maintenance.WORKER, warehouse=warehouse, sections=READER)

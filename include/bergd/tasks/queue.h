@@ -45,6 +45,12 @@ void task_queue_release(struct task_queue *queue, int64_t entry_id);
 /* For the thread that has the table: whether someone is waiting for it. */
 bool task_queue_should_hurry(struct task_queue *queue, int64_t entry_id);
 
+/*
+ * For the same, before it waits long for a client: false if `limit` others do. It counts as waiting
+ * until it releases the table.
+ */
+bool task_queue_reserve_wait(struct task_queue *queue, int64_t entry_id, size_t limit);
+
 /* One thread's part in the queue. It lives in `arena`. `types` ends with NULL. */
 struct task_runner *task_runner_new(struct arena *arena, struct task_queue *queue,
                                     const struct task_type *const *types);
