@@ -2,12 +2,15 @@
 # Completion for bash. It reads bergd's own help, and so is never out of date.
 
 _bergd() {
-    local word=${COMP_WORDS[COMP_CWORD]} words=''
+    local word=${COMP_WORDS[COMP_CWORD]} words='' command=("${COMP_WORDS[1]}")
 
+    [[ ${COMP_WORDS[1]} != @(warehouse|principal) ]] || command+=("${COMP_WORDS[2]}")
     if ((COMP_CWORD == 1)); then
-        words=$("$1" --help | sed -n 's/^  \([a-z]\+\) .*/\1/p')
+        words=$("$1" --help | sed -n 's/^  \([a-z]\+\) .*/\1/p' | uniq)
+    elif ((COMP_CWORD == ${#command[@]})); then
+        words=$("$1" "$3" --help | sed -n 's/^  [a-z]\+ \([a-z]\+\) .*/\1/p')
     elif [[ $word == -* ]]; then
-        words=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null | sed -n 's/^  \(--[a-z-]\+\) .*/\1/p')
+        words=$("$1" "${command[@]}" --help 2>/dev/null | sed -n 's/^  \(--[a-z-]\+\) .*/\1/p')
     elif [[ $3 == connect ]]; then
         words='pyiceberg duckdb spark trino flink'
     fi

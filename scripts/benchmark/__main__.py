@@ -12,7 +12,7 @@ from .chart import as_svg
 from .failure import Failure
 from .markdown import as_markdown
 from .options import PARTS_BY_NAME, PARTS_WITH_CLIENTS, Options, parse_options
-from .parts import appenders, commit, history, load, memory, tables, vended, writers
+from .parts import appenders, commit, history, load, memory, tables, team, vended, writers
 from .results import Results
 from .rows import Row
 from .sizes import QUICK
@@ -30,6 +30,7 @@ MEASURES = {
     "writers": writers.measure,
     "vended": vended.measure,
     "tables": tables.measure,
+    "team": team.measure,
     "history": history.measure,
     "appenders": appenders.measure,
 } | {part: imported_late(part) for part in PARTS_WITH_CLIENTS}

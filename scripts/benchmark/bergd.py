@@ -33,7 +33,7 @@ def warehouse_on(bucket: Bucket) -> Settings:
 
 
 class Bergd:
-    def __init__(self, binary: Path, folder: Path, warehouses: dict[str, Settings]) -> None:
+    def __init__(self, binary: Path, folder: Path, sections: dict[str, Settings]) -> None:
         self._binary, self._folder, self._port = binary, folder, free_port()
         self._client_id, self._secret = "benchmark", secrets.token_hex(16)
         sections = {
@@ -50,7 +50,7 @@ class Bergd:
                 "write": "*",
             },
             "principal operator": {"token": secrets.token_hex(16), "admin": "*"},
-        } | {f"warehouse {name}": settings for name, settings in warehouses.items()}
+        } | sections
         folder.mkdir()
         with (folder / "bergd.ini").open("w") as file:
             for header, settings in sections.items():
@@ -64,8 +64,11 @@ class Bergd:
     def __exit__(self, *_: object) -> None:
         self.process.__exit__()
 
+    def client(self, bucket: Bucket | None = None) -> Catalog:
+        return Catalog(NAME, local_origin(self._port), bucket)
+
     def open(self, warehouse: str, bucket: Bucket | None = None) -> Catalog:
-        catalog = Catalog(NAME, local_origin(self._port), bucket)
+        catalog = self.client(bucket)
         catalog.sign_in(f"{self._client_id}:{self._secret}")
         catalog.open(warehouse)
         return catalog

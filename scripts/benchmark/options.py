@@ -13,6 +13,7 @@ PARTS = {
     "writers": "many writers; then more with the store far away, while tables are loaded",
     "vended": "a load with cached vended keys",
     "tables": "ten times the tables: load, create, list and start",
+    "team": "many warehouses and principals: a load, and the cost of idling",
     "history": "ten times the snapshots: a cold load, an expiry and peak memory",
     "maintenance": "a query before and after it, loads during it, and a large plan's memory",
     "deletion": "requests to the store to delete for one table, among many and with a long history",

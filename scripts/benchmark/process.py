@@ -115,6 +115,9 @@ class Process:
                     raise Failure(f"{self._log.stem} did not start ({failure}): {ending}") from None
             time.sleep(pause_seconds)
 
+    def threads(self) -> int:
+        return len(list(Path(f"/proc/{self._child.pid}/task").iterdir()))
+
     def cpu_seconds(self) -> float:
         return cpu_seconds_of(self._child.pid) if self._child.returncode is None else 0
 

@@ -17,6 +17,7 @@ class Sizes:
     commits_per_far_writer: int
     tables: tuple[int, int]
     table_samples: int
+    team: tuple[int, int]  # warehouses and principals
     small_appends: int
     queries: int  # in a turn
     backlog_files: int  # in each table that is compacted during loads, at the least
@@ -43,6 +44,7 @@ FULL = Sizes(
     commits_per_far_writer=60,
     tables=(10_000, 100_000),
     table_samples=200,
+    team=(1_000, 10_000),
     small_appends=500,
     queries=3,
     backlog_files=500,
@@ -68,6 +70,7 @@ QUICK = Sizes(
     commits_per_far_writer=10,
     tables=(30, 300),
     table_samples=10,
+    team=(12, 30),
     small_appends=6,
     queries=1,
     backlog_files=100,

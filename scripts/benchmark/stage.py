@@ -76,8 +76,11 @@ class Stage:
         self.idle_mib = daemon.process.memory_mib("VmRSS")
         return daemon.open("near", near)
 
-    def start_bergd(self, name: str, warehouses: dict[str, Settings]) -> Bergd:
-        daemon = Bergd(self.binary, self.folder / name, warehouses)
+    def start_bergd(
+        self, name: str, warehouses: dict[str, Settings], more: dict[str, Settings] | None = None
+    ) -> Bergd:
+        sections = {f"warehouse {name}": settings for name, settings in warehouses.items()}
+        daemon = Bergd(self.binary, self.folder / name, sections | (more or {}))
         self._daemons.append(self._stack.enter_context(daemon))
         return daemon
 

@@ -45,8 +45,11 @@ ROW_OWNERS = {
     "maintenance_state.h": {"maintain"},
     "namespaces.h": {"catalog"},
     "pending_deletes.h": {"gc"},
+    "principals.h": {"auth", "catalog"},
+    "protections.h": {"catalog"},
     "references.h": {"gc"},
     "tombstones.h": {"gc", "catalog"},
+    "warehouses.h": {"catalog", "daemon"},
 }
 SHARED_READS = re.compile(
     r"db_(claims_\w+|find_entr\w+|visit_entries|find_hold|hold_notice|events_after|last_event"

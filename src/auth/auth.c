@@ -1,6 +1,7 @@
 /* Tells the ways of signing in apart. A request that tries one never falls back to another. */
 #include <sys/param.h>
 
+#include "acting.h"
 #include "bergd/net/sigv4.h"
 #include "oidc.h"
 #include "signature.h"
@@ -11,14 +12,17 @@
 /* Of memory_budget, for the uploads under one access key that are yet to be proven. */
 #define UNPROVEN_SHARE 4
 
-struct auth *auth_new(struct arena *arena, const struct config *config, struct slice token_key)
+struct auth *auth_new(struct arena *arena, const struct config *config, struct db *db,
+                      struct slice token_key)
 {
     const struct limits *limits = &config->server.limits;
     size_t connections = (size_t)limits->connections;
     struct auth *auth = ARENA_NEW(arena, struct auth, 1);
 
     auth->config = config;
+    auth->db = db;
     auth->token_key = token_key;
+    principals_init(&auth->principals, arena, config);
     login_limit_init(&auth->login_limit);
     uploads_init(&auth->uploads, MIN(limits->body_bytes, limits->memory_budget / UNPROVEN_SHARE));
     auth->keystores = ARENA_NEW(arena, struct keystore, config->issuer_count);
@@ -33,20 +37,26 @@ static bool identify_anonymous(struct attempt *attempt, struct error *err)
     if (strstr(attempt->request->query, "X-Amz-Signature="))
         return error_set(err, ERR_UNAUTHENTICATED,
                          "A signature must be in the Authorization header, not in the query");
-    attempt->caller = principal_named(attempt->auth, ANONYMOUS_PRINCIPAL);
+    if (!principal_named(attempt->auth, attempt->request, ANONYMOUS_PRINCIPAL, &attempt->caller,
+                         err))
+        return false;
     return attempt->caller ||
            error_set(err, ERR_UNAUTHENTICATED, "This catalog needs a credential or a token");
 }
 
 static bool identify_bearer(struct attempt *attempt, const char *token, struct error *err)
 {
+    struct identity identity;
     bool expired;
 
-    attempt->caller = token_owner(attempt->auth, token, &expired);
-    if (attempt->caller) {
+    if (!token_read(attempt->auth, attempt->request, token, &identity, &expired, err))
+        return false;
+    if (identity.owner) {
         attempt->guess = login_limit_right_guess(token);
         /* That is no wrong guess: it is how some clients learn to renew. */
-        return !expired || error_set(err, ERR_UNAUTHENTICATED, "The token has expired");
+        if (expired)
+            return error_set(err, ERR_UNAUTHENTICATED, "The token has expired");
+        return acting_caller(attempt->auth, attempt->request, &identity, &attempt->caller, err);
     }
     if (jwt_has_shape(token))
         return oidc_identify(attempt, token, err);

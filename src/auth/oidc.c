@@ -33,19 +33,10 @@ static bool have_one_in_common(const struct strings *a, const struct strings *b)
     return false;
 }
 
-static bool fits_one(const struct strings *patterns, const char *text)
-{
-    for (size_t i = 0; i < patterns->count; i++) {
-        if (pattern_matches(patterns->items[i], text))
-            return true;
-    }
-    return false;
-}
-
 static bool lists_user(const struct principal *principal, const char *subject,
                        const struct strings *groups)
 {
-    return fits_one(&principal->subjects, subject) ||
+    return patterns_match(&principal->subjects, subject) ||
            have_one_in_common(&principal->groups, groups);
 }
 
@@ -55,7 +46,7 @@ static bool has_claim(const struct jwt *jwt, const struct required_claim *claim)
     struct strings values = jwt_values(&scratch, jwt, claim->name);
 
     for (size_t i = 0; i < values.count; i++) {
-        if (fits_one(&claim->patterns, values.items[i]))
+        if (patterns_match(&claim->patterns, values.items[i]))
             return true;
     }
     return false;
@@ -79,8 +70,34 @@ static void add_grants(struct arena *arena, struct principal *user, const struct
     }
 }
 
+bool oidc_is_subject(const char *subject)
+{
+    return *subject && strlen(subject) <= MAX_SUBJECT_BYTES && !text_has_control(subject);
+}
+
+bool oidc_find_subject(struct auth *auth, const struct auth_request *request,
+                       const struct issuer_config *issuer, const char *subject,
+                       const struct principal **ret, struct error *err)
+{
+    struct principal *user = ARENA_NEW(request->arena, struct principal, 1);
+    struct principal_list principals;
+
+    *ret = NULL;
+    if (!principals_of_issuer(auth, request, issuer->name, &principals, err))
+        return false;
+    user->name = arena_printf(request->arena, "%s:%s", issuer->name, subject);
+    for (size_t i = 0; i < principals.count; i++) {
+        if (principals.items[i]->claim_count == 0 &&
+            patterns_match(&principals.items[i]->subjects, subject)) {
+            add_grants(request->arena, user, principals.items[i]);
+            *ret = user;
+        }
+    }
+    return true;
+}
+
 /* A user holds the grants of every principal that lists them, under a name of their own. */
-static bool make_user(struct arena *arena, const struct config *config,
+static bool make_user(struct arena *arena, const struct principal_list *principals,
                       const struct issuer_config *issuer, const struct jwt *jwt,
                       const struct principal **ret, struct error *err)
 {
@@ -91,16 +108,15 @@ static bool make_user(struct arena *arena, const struct config *config,
     const char *unmet = NULL;
     bool listed = false;
 
-    if (!*subject || strlen(subject) > MAX_SUBJECT_BYTES || text_has_control(subject))
+    if (!oidc_is_subject(subject))
         return error_set(err, ERR_UNAUTHENTICATED,
                          "The token's \"%s\" must be a name of at most %d bytes",
                          issuer->subject_claim, MAX_SUBJECT_BYTES);
     user->name = arena_printf(arena, "%s:%s", issuer->name, subject);
-    for (size_t i = 0; i < config->principal_count; i++) {
-        const struct principal *principal = &config->principals[i];
+    for (size_t i = 0; i < principals->count; i++) {
+        const struct principal *principal = principals->items[i];
 
-        if (!text_equal(principal->issuer, issuer->name) ||
-            !lists_user(principal, subject, &groups))
+        if (!lists_user(principal, subject, &groups))
             continue;
         unmet = unmet_claim(principal, jwt);
         if (!unmet) {
@@ -141,6 +157,7 @@ bool oidc_identify(struct attempt *attempt, const char *token, struct error *err
 {
     const struct config *config = attempt->auth->config;
     struct arena *arena = attempt->request->arena;
+    struct principal_list principals;
     struct jwt jwt;
 
     if (!jwt_parse(arena, token, &jwt, err))
@@ -155,5 +172,7 @@ bool oidc_identify(struct attempt *attempt, const char *token, struct error *err
         return refuse(attempt, err);
     return check_audience(arena, keys->issuer, &jwt, err) &&
            jwt_check_times(&jwt, config->server.max_clock_skew_ms, err) &&
-           make_user(arena, config, keys->issuer, &jwt, &attempt->caller, err);
+           principals_of_issuer(attempt->auth, attempt->request, keys->issuer->name, &principals,
+                                err) &&
+           make_user(arena, &principals, keys->issuer, &jwt, &attempt->caller, err);
 }

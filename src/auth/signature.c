@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 
+#include "bergd/auth/stored_principal.h"
 #include "bergd/base/crypto.h"
 #include "bergd/base/location.h"
 #include "bergd/net/sigv4.h"
@@ -100,17 +101,6 @@ static bool read_claim(const struct attempt *attempt, struct claim *claim, struc
     return check_time(claim, attempt->auth->config->server.max_clock_skew_ms, err);
 }
 
-static const struct principal *find_client(const struct config *config, const char *id)
-{
-    const struct principal *found = NULL;
-
-    for (size_t i = 0; i < config->principal_count; i++) {
-        if (secret_equal(config->principals[i].client_id, id))
-            found = &config->principals[i];
-    }
-    return found;
-}
-
 /* With the prefix that a proxy says it took off. */
 static const char *path_as_sent(struct arena *arena, const struct auth_request *request)
 {
@@ -146,17 +136,42 @@ static bool refuse(struct error *err)
                      "client_secret, or a proxy changed the host, the path or another signed part");
 }
 
+/* NULL if none fits. An unknown id takes the same work as one with a single secret. */
+static const char *find_secret(const struct principal *client, const struct auth_request *request,
+                               const struct claim *claim)
+{
+    struct strings secrets = { 0 };
+
+    if (client && client->client_secret)
+        strings_add(request->arena, &secrets, client->client_secret);
+    for (size_t i = 0; client && i < STORED_SECRETS; i++) {
+        if (client->secrets[i].text && stored_secret_is_valid(&client->secrets[i]))
+            strings_add(request->arena, &secrets, client->secrets[i].text);
+    }
+    if (secrets.count == 0)
+        is_signed_with("", request, *claim);
+    for (size_t i = 0; i < secrets.count; i++) {
+        if (is_signed_with(secrets.items[i], request, *claim))
+            return secrets.items[i];
+    }
+    return NULL;
+}
+
 static bool verify(struct attempt *attempt, const struct claim *claim, struct error *err)
 {
-    const struct principal *client = find_client(attempt->auth->config, claim->key.access_key);
+    const struct principal *client;
 
-    /* An unknown id takes the same work. */
-    if (!is_signed_with(client ? client->client_secret : "", attempt->request, *claim) || !client) {
+    if (!principal_with_client_id(attempt->auth, attempt->request, claim->key.access_key, &client,
+                                  err))
+        return false;
+    const char *secret = find_secret(client, attempt->request, claim);
+
+    if (!secret) {
         attempt->guess = GUESS_WRONG;
         return refuse(err);
     }
     attempt->caller = client;
-    attempt->guess = login_limit_right_guess(client->client_secret);
+    attempt->guess = login_limit_right_guess(secret);
     return true;
 }
 
@@ -189,6 +204,7 @@ bool signature_screen(struct attempt *attempt, struct error *err)
     const struct auth_request *request = attempt->request;
     const char *length = pairs_get(request->headers, "content-length");
     struct claim claim = { 0 };
+    const struct principal *client;
     int64_t bytes;
 
     if (!read_claim(attempt, &claim, err))
@@ -201,5 +217,6 @@ bool signature_screen(struct attempt *attempt, struct error *err)
     if (!length || !text_to_int64(length, &bytes))
         bytes = auth->config->server.limits.body_bytes;
     return uploads_admit(&auth->uploads, request->arena, claim.key.access_key, bytes, err) &&
-           (find_client(auth->config, claim.key.access_key) || refuse(err));
+           principal_with_client_id(auth, request, claim.key.access_key, &client, err) &&
+           (client || refuse(err));
 }

@@ -4,10 +4,13 @@
 #include "bergd/auth/auth.h"
 #include "keystore.h"
 #include "login_limit.h"
+#include "principals.h"
 #include "unverified_bodies.h"
 
 struct auth {
     const struct config *config;
+    struct db *db; /* NULL if only the file has principals */
+    struct principals principals;
     struct slice token_key;
     struct login_limit login_limit;
     struct uploads uploads;

@@ -1,13 +1,16 @@
 /*
  * Issues and recognizes bergd's own tokens, of this form:
- * bergd_<name in hex>_<expiry>_<nonce>_<MAC>. It has no dots, so no client takes it for a JWT.
+ * bergd_<names in hex>_<expiry>_<nonce>_<MAC>. It has no dots, so no client takes it for a JWT.
+ * The names are the owner's, and then that of any user whom it acts for.
  */
 #include "token.h"
 
 #include <inttypes.h>
 
+#include "bergd/auth/stored_principal.h"
 #include "bergd/base/clock.h"
 #include "bergd/base/crypto.h"
+#include "bergd/base/names.h"
 
 enum {
     PART_MARK,
@@ -18,22 +21,16 @@ enum {
     PART_COUNT
 };
 
-const struct principal *principal_named(const struct auth *auth, const char *name)
-{
-    for (size_t i = 0; i < auth->config->principal_count; i++) {
-        if (text_equal(auth->config->principals[i].name, name))
-            return &auth->config->principals[i];
-    }
-    return NULL;
-}
-
-static char *sign(const struct auth *auth, struct arena *arena, const struct principal *principal,
+static char *sign(const struct auth *auth, struct arena *arena, const struct identity *identity,
                   int64_t expires_ms, const char *nonce)
 {
-    const char *secrets[] = { principal->client_id, principal->client_secret, principal->token };
+    const struct principal *owner = identity->owner;
+    const char *secrets[] = { owner->client_id,
+                              identity->secret ? identity->secret->hash : owner->client_secret,
+                              owner->token };
+    const char *names = names_join(arena, owner->name, identity->user);
     const char *claims = arena_printf(arena, "bergd_%s_%" PRId64 "_%s",
-                                      hex_encode(arena, principal->name, strlen(principal->name)),
-                                      expires_ms, nonce);
+                                      hex_encode(arena, names, strlen(names)), expires_ms, nonce);
     SCOPED_BUF(message);
 
     buf_puts(&message, claims);
@@ -46,32 +43,56 @@ static char *sign(const struct auth *auth, struct arena *arena, const struct pri
     return arena_printf(arena, "%s_%s", claims, hex_encode(arena, &mac, sizeof(mac)));
 }
 
-char *token_issue(const struct auth *auth, struct arena *arena, const struct principal *principal,
+char *token_issue(const struct auth *auth, struct arena *arena, const struct identity *identity,
                   int64_t expires_ms)
 {
-    return sign(auth, arena, principal, expires_ms, random_hex(arena, 8));
+    return sign(auth, arena, identity, expires_ms, random_hex(arena, 8));
 }
 
-const struct principal *token_owner(const struct auth *auth, const char *token, bool *ret_expired)
+/* Sets the secret that it was issued for. */
+static bool is_genuine(const struct auth *auth, const char *token, int64_t expires_ms,
+                       const char *nonce, struct identity *identity)
+{
+    SCOPED_ARENA(scratch);
+    const struct stored_secret *secrets = identity->owner->secrets;
+
+    if (!secrets->hash)
+        return secret_equal(sign(auth, &scratch, identity, expires_ms, nonce), token);
+    for (identity->secret = secrets; identity->secret < secrets + STORED_SECRETS;
+         identity->secret++) {
+        if (stored_secret_is_valid(identity->secret) &&
+            secret_equal(sign(auth, &scratch, identity, expires_ms, nonce), token))
+            return true;
+    }
+    return false;
+}
+
+bool token_read(struct auth *auth, const struct auth_request *request, const char *token,
+                struct identity *ret, bool *ret_expired, struct error *err)
 {
     SCOPED_ARENA(scratch);
     int64_t expires_ms;
 
     *ret_expired = false;
-    for (size_t i = 0; i < auth->config->principal_count; i++) {
-        if (secret_equal(auth->config->principals[i].token, token))
-            return &auth->config->principals[i];
-    }
+    *ret = (struct identity){ .owner = principal_with_token(auth, token) };
+    if (ret->owner)
+        return true;
     struct strings parts = text_split(&scratch, token, '_');
+    const char *names = parts.count == PART_COUNT ? hex_decode(&scratch, parts.items[PART_NAME])
+                                                  : NULL;
 
-    if (parts.count != PART_COUNT || !text_to_int64(parts.items[PART_EXPIRY], &expires_ms))
-        return NULL;
-    const struct principal *owner = principal_named(auth,
-                                                    hex_decode(&scratch, parts.items[PART_NAME]));
+    if (!names || !text_to_int64(parts.items[PART_EXPIRY], &expires_ms))
+        return true;
+    struct strings both = text_split(&scratch, names, NAME_SEPARATOR);
+    struct identity identity = { .user = both.count > 1
+                                             ? arena_strdup(request->arena, both.items[1])
+                                             : NULL };
 
-    if (!owner ||
-        !secret_equal(sign(auth, &scratch, owner, expires_ms, parts.items[PART_NONCE]), token))
-        return NULL;
-    *ret_expired = expires_ms <= clock_now_ms();
-    return owner;
+    if (!principal_named(auth, request, both.items[0], &identity.owner, err))
+        return false;
+    if (identity.owner && is_genuine(auth, token, expires_ms, parts.items[PART_NONCE], &identity)) {
+        *ret = identity;
+        *ret_expired = expires_ms <= clock_now_ms();
+    }
+    return true;
 }

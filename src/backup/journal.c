@@ -128,6 +128,7 @@ bool journal_write(const struct warehouse *warehouse, struct arena *arena,
     SCOPED_LEASE(lease, &(struct budget){ .limit = MAX_FILE_BYTES });
     SCOPED_BUF(dump);
 
+    file->header.storage = warehouse->config->storage;
     return db_dump(warehouse->catalog->db, arena, &file->header, &lease, &dump, err) &&
            storage_put(warehouse->storage, journal_uri(warehouse, arena, file->serial),
                        PAYLOAD_OF(buf_slice(&dump)),

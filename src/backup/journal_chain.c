@@ -76,6 +76,10 @@ bool chains_add(struct chains *chains, const struct warehouse *warehouse, struct
     size_t i = serials.count;
 
     do {
+        if (i == 0 && pieces->too_new && warehouse->config->storage && serials.items[0] == 1) {
+            warn(chains, "warehouse %s was added later, and stays empty", warehouse->config->name);
+            return true;
+        }
         if (i-- == 0)
             return error_set(err, ERR_CORRUPT, "its journal has no sound checkpoint%s",
                              pieces->too_new ? " that is so old" : "");

@@ -76,8 +76,8 @@ static bool take_over(const struct call *call, const struct takeover *takeover, 
 {
     const struct resumption *item = takeover->item;
     struct db *db = item->warehouse->catalog->db;
-    struct db_author author = { item->warehouse->config->name, call->caller->name, call->deadline,
-                                NULL };
+    struct db_author author = { item->warehouse->config->name, call->caller->name,
+                                .deadline = call->deadline };
     int64_t serial = takeover->head.serial + 1;
     struct journal_file checkpoint = {
         serial,
@@ -97,8 +97,8 @@ static bool blame(const struct resumption *item, struct error *err)
     return error_prefix(err, "Cannot resume warehouse %s", item->warehouse->config->name);
 }
 
-bool backup_resume(const struct call *call, struct resumption *items, size_t count, bool force,
-                   struct error *err)
+bool backup_resume(const struct call *call, struct db *db, struct resumption *items, size_t count,
+                   bool force, struct error *err)
 {
     struct takeover *takeovers = ARENA_NEW(call->arena, struct takeover, count);
     bool any_held = false;
@@ -113,5 +113,5 @@ bool backup_resume(const struct call *call, struct resumption *items, size_t cou
         if (!take_over(call, &takeovers[i], err))
             return blame(&items[i], err);
     }
-    return !any_held || db_lift_holds(items->warehouse->catalog->db, call->deadline, err);
+    return (!any_held && count > 0) || db_lift_holds(db, call->deadline, err);
 }

@@ -30,14 +30,15 @@ static bool survey_warehouse(const struct warehouse *warehouse, struct survey *s
          err->code != ERR_GONE))
         return false;
     survey->held += hold != NULL;
-    survey->unrecorded += lease_journaled_event(warehouse->lease) < 0;
+    survey->unrecorded += !warehouse->config->is_removed &&
+                          lease_journaled_event(warehouse->lease) < 0;
     if (waiting.count > 0)
         survey->lag_ms = MAX(survey->lag_ms, clock_now_ms() - waiting.items[0].time_ms);
     return true;
 }
 
-bool backup_write_gauges(struct buf *out, const struct warehouse *warehouses, size_t count,
-                         struct error *err)
+bool backup_write_gauges(struct buf *out, struct db *db, const struct warehouse *warehouses,
+                         size_t count, struct error *err)
 {
     struct survey survey = { 0 };
 
@@ -47,7 +48,7 @@ bool backup_write_gauges(struct buf *out, const struct warehouse *warehouses, si
     }
     metrics_write_gauge(out, "bergd_warehouses_held", "Warehouses that wait for bergd resume.",
                         (double)survey.held);
-    if (!db_leads(warehouses->catalog->db))
+    if (!db_leads(db))
         return true;
     metrics_write_gauge(out, "bergd_warehouses_unrecorded",
                         "Warehouses whose journal in the bucket is not being kept.",
@@ -69,4 +70,20 @@ bool backup_find_journal(struct storage *storage, const struct warehouse_config 
         return false;
     *ret = !is_empty;
     return true;
+}
+
+bool backup_check_journal_is_free(const struct warehouse *warehouse, struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    struct serials serials;
+    const char *skip_reason;
+
+    return journal_list(warehouse, &scratch, 0, &serials, err) &&
+           journal_check_head(warehouse, &scratch,
+                              &(struct journal_file){ .serial = journal_last(&serials) },
+                              &skip_reason, err) &&
+           (!skip_reason || error_set(err, ERR_EXISTS,
+                                      "%s was a warehouse before, and %s. To get it back, use "
+                                      "bergd restore; or choose another name",
+                                      warehouse->config->location, skip_reason));
 }

@@ -142,6 +142,19 @@ static void release_value(void *value)
     json_decref(value);
 }
 
+struct strings json_to_strings(struct arena *arena, const json_t *list)
+{
+    struct strings strings = { 0 };
+    size_t i;
+    const json_t *item;
+
+    json_array_foreach (list, i, item) {
+        if (json_is_string(item))
+            strings_add(arena, &strings, arena_strdup(arena, json_string_value(item)));
+    }
+    return strings;
+}
+
 json_t *json_keep(struct arena *arena, json_t *value)
 {
     return arena_defer(arena, release_value, value);

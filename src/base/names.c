@@ -114,10 +114,37 @@ char *path_spell(struct arena *arena, const char *path)
     struct buf text = { 0 };
 
     for (const char *p = path; *p; p++) {
-        if (*p == '/' || *p == '%')
+        if (*p == '/' || *p == '%' || *p == '*')
             buf_printf(&text, "%%%02X", *p);
         else
             buf_putc(&text, *p);
     }
     return path_show(arena, buf_finish(&text, arena));
+}
+
+struct path_parts path_split(struct arena *arena, const char *path)
+{
+    const char *separator = strchrnul(path, NAME_SEPARATOR);
+
+    return (struct path_parts){ arena_strndup(arena, path, (size_t)(separator - path)),
+                                *separator ? separator + 1 : "" };
+}
+
+bool grant_path_parse(struct arena *arena, const char *text, const char **ret, struct error *err)
+{
+    if (text_equal(text, "*")) {
+        *ret = "";
+        return true;
+    }
+    if (strchr(text, '*'))
+        return error_set(err, ERR_INVALID,
+                         "\"%s\": * stands only alone; a path already covers all that is below it "
+                         "(write %%2A for a star in a name)",
+                         text);
+    return path_parse(arena, text, ret, err);
+}
+
+const char *grant_path_spell(struct arena *arena, const char *path)
+{
+    return *path ? path_spell(arena, path) : "*";
 }

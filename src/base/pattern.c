@@ -30,3 +30,12 @@ bool pattern_matches(const char *pattern, const char *text)
         pattern++;
     return *pattern == '\0';
 }
+
+bool patterns_match(const struct strings *patterns, const char *text)
+{
+    for (size_t i = 0; i < patterns->count; i++) {
+        if (pattern_matches(patterns->items[i], text))
+            return true;
+    }
+    return false;
+}

@@ -6,7 +6,38 @@
 struct db_author call_author(const struct call *call)
 {
     return (struct db_author){ call->warehouse->config->name, call->caller->name, call->deadline,
-                               call->replay };
+                               call->replay, call->warehouse->config->storage != NULL };
+}
+
+struct db_author catalog_call_author(const struct catalog_call *call,
+                                     const struct warehouse_config *warehouse)
+{
+    return (struct db_author){ warehouse ? warehouse->name : "", call->caller->name, call->deadline,
+                               .warehouse_is_added = warehouse && warehouse->storage };
+}
+
+bool file_has_admin(const struct config *settings)
+{
+    for (size_t i = 0; i < settings->principal_count; i++) {
+        const struct principal *principal = &settings->principals[i];
+
+        if (grants_cover(principal, RIGHT_ADMIN, "") &&
+            (principal->client_id || principal->token || principal->issuer ||
+             text_equal(principal->name, ANONYMOUS_PRINCIPAL)))
+            return true;
+    }
+    return false;
+}
+
+bool file_check_not_defined(const struct config *settings, const char *name, struct error *err)
+{
+    for (size_t i = 0; i < settings->principal_count; i++) {
+        if (text_equal(settings->principals[i].name, name))
+            return error_set(err, ERR_INVALID,
+                             "Principal %s is defined in the INI file; change it there, and reload",
+                             name);
+    }
+    return true;
 }
 
 bool call_check_write(const struct call *call, const char *ns, const char *name, struct error *err)
@@ -36,6 +67,10 @@ bool call_find(const struct call *call, enum kind kind, const struct ident *iden
 {
     bool found = call_find_any(call, ident, ret, err);
 
+    if (found && call->expected &&
+        (ret->id != call->expected->id || ret->version != call->expected->version))
+        return error_set(err, ERR_CONFLICT, "%s has changed since that version",
+                         ident_show(call->arena, ident));
     if (found ? ret->kind == kind : err->code != ERR_NO_TABLE)
         return found;
     return error_set(err, kind == KIND_VIEW ? ERR_NO_VIEW : ERR_NO_TABLE, "%s does not exist: %s",

@@ -19,6 +19,16 @@ static inline const struct limits *call_limits(const struct call *call)
 
 struct db_author call_author(const struct call *call);
 
+/* For a change in that warehouse, or with NULL in the catalog as a whole. */
+struct db_author catalog_call_author(const struct catalog_call *call,
+                                     const struct warehouse_config *warehouse);
+
+/* Whether the file has an admin of `*`, so that no change by the API can lock all admins out. */
+bool file_has_admin(const struct config *settings);
+
+/* ERR_INVALID if the file defines that principal, which the API then cannot change. */
+bool file_check_not_defined(const struct config *settings, const char *name, struct error *err);
+
 /* ERR_FORBIDDEN unless the caller may write there. `name` may be NULL. */
 bool call_check_write(const struct call *call, const char *ns, const char *name, struct error *err);
 

@@ -52,20 +52,43 @@ size_t catalog_cached_bytes(struct catalog *catalog)
     return cache_weight(catalog->cache);
 }
 
+struct warehouse warehouse_open(struct arena *arena, struct catalog *catalog,
+                                const struct config *settings,
+                                const struct warehouse_config *config,
+                                const struct storage *sibling)
+{
+    struct warehouse warehouse = {
+        .catalog = catalog,
+        .settings = settings,
+        .config = config,
+        .storage = storage_open_beside(arena, config, sibling),
+        .reachability = ARENA_NEW(arena, struct reachability, 1),
+    };
+
+    pthread_mutex_init(&warehouse.reachability->mutex, NULL);
+    return warehouse;
+}
+
+const struct storage *warehouses_find_sibling(const struct warehouse *warehouses, size_t count,
+                                              const struct warehouse_config *config)
+{
+    for (size_t i = 0; config->storage && i < count; i++) {
+        if (text_equal(warehouses[i].config->storage, config->storage))
+            return warehouses[i].storage;
+    }
+    return NULL;
+}
+
 struct warehouse *warehouses_open(struct arena *arena, struct catalog *catalog,
                                   const struct config *settings)
 {
     struct warehouse *warehouses = ARENA_NEW(arena, struct warehouse, settings->warehouse_count);
 
     for (size_t i = 0; i < settings->warehouse_count; i++) {
-        warehouses[i] = (struct warehouse){
-            .catalog = catalog,
-            .settings = settings,
-            .config = &settings->warehouses[i],
-            .storage = storage_open(arena, &settings->warehouses[i]),
-            .reachability = ARENA_NEW(arena, struct reachability, 1),
-        };
-        pthread_mutex_init(&warehouses[i].reachability->mutex, NULL);
+        const struct warehouse_config *config = &settings->warehouses[i];
+
+        warehouses[i] = warehouse_open(arena, catalog, settings, config,
+                                       warehouses_find_sibling(warehouses, i, config));
     }
     return warehouses;
 }

@@ -231,6 +231,7 @@ static bool build_next(struct attempt *attempt, struct step *step, struct error 
     if (!step->next)
         return true;
     step->swap->entry.uuid = metadata_uuid(step->next);
+    step->swap->overwrites = step->part->mode == COMMIT_OVERWRITE;
     step->follows_register = !file && step->swap->entry.registered;
     step->swap->entry.registered = file && !step->part->replaces;
     return files_check_size(attempt->call->warehouse, step->next, err);

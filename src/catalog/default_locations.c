@@ -36,8 +36,11 @@ static bool is_reserved(const struct call *call, const char *prefix, enum locati
     const struct config *settings = call->warehouse->settings;
 
     for (size_t i = 0; i < settings->warehouse_count; i++) {
-        const char *reserved = arena_printf(call->arena, "%s" RESERVED_FOLDER,
-                                            settings->warehouses[i].roots.items[0]);
+        const char *root = settings->warehouses[i].roots.items[0];
+
+        if (!location_overlap(prefix, root))
+            continue;
+        const char *reserved = arena_printf(call->arena, "%s" RESERVED_FOLDER, root);
 
         if (use == LOCATION_FOR_TABLE ? location_overlap(prefix, reserved)
                                       : location_within(prefix, reserved))

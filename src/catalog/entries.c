@@ -32,6 +32,13 @@ bool catalog_find(const struct call *call, enum kind kind, const struct ident *i
     return call_find(call, kind, ident, &entry, err);
 }
 
+bool catalog_find_row(const struct call *call, enum kind kind, const struct ident *ident,
+                      struct entry *ret, struct entry_times *ret_times, struct error *err)
+{
+    return call_find(call, kind, ident, ret, err) &&
+           db_find_entry_times(call_db(call), ret->id, ret_times, err);
+}
+
 static bool try_recall(const struct call *call, struct entry_info *ret, struct error *err)
 {
     struct entry entry;

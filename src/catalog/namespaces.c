@@ -81,7 +81,7 @@ static struct namespace_info describe(const struct call *call, const struct name
                                   : json_keep(call->arena, json_object());
 
     member_set_text(properties, LOCATION, location_of_namespace(call, row));
-    return (struct namespace_info){ row->ns, properties };
+    return (struct namespace_info){ row->ns, .properties = properties };
 }
 
 static void note_result(const struct call *call, const json_t *result)
@@ -166,6 +166,7 @@ bool catalog_load_namespace(const struct call *call, const char *ns, struct name
     if (!call_find_namespace(call, ns, &row, err))
         return false;
     *ret = describe(call, &row);
+    ret->created_ms = row.created_ms;
     return true;
 }
 

@@ -58,19 +58,18 @@ const char *naming_path(const struct call *call, const char *ns, const char *nam
 bool naming_find(struct db *db, const char *path, bool *ret, struct error *err)
 {
     SCOPED_ARENA(scratch);
-    const char *separator = strchr(path, NAME_SEPARATOR);
+    struct path_parts parts = path_split(&scratch, path);
     struct namespace_row row;
     struct entry entry;
 
     *ret = true;
-    if (!separator)
+    if (!*parts.names)
         return true;
-    const char *warehouse = arena_strndup(&scratch, path, (size_t)(separator - path));
-    struct ident ident = names_split(&scratch, separator + 1);
+    struct ident ident = names_split(&scratch, parts.names);
 
-    *ret = db_find_namespace(db, &scratch, warehouse, separator + 1, &row, err) ||
+    *ret = db_find_namespace(db, &scratch, parts.warehouse, parts.names, &row, err) ||
            (err->code == ERR_NO_NAMESPACE &&
-            db_find_entry(db, &scratch, warehouse, &ident, &entry, err));
+            db_find_entry(db, &scratch, parts.warehouse, &ident, &entry, err));
     return *ret || err->code == ERR_NO_TABLE;
 }
 

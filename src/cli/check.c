@@ -12,6 +12,8 @@
 #include "bergd/base/location.h"
 #include "bergd/catalog/catalog.h"
 #include "bergd/catalog/diagnose.h"
+#include "bergd/catalog/principals.h"
+#include "bergd/catalog/warehouses.h"
 #include "bergd/gc/gc.h"
 #include "bergd/http/certificate.h"
 #include "bergd/maintain/status.h"
@@ -138,12 +140,12 @@ static void check_no_journal(struct report *report, const char *subject, struct 
 }
 
 /* `worker` is NULL if there is none to try. */
-static void check_warehouse(struct report *report, const struct warehouse_config *config,
-                            struct worker *worker)
+static void check_warehouse(struct report *report, const char *kind,
+                            const struct warehouse_config *config, struct worker *worker)
 {
     struct arena *arena = report->arena;
     struct storage *files = storage_open(arena, config);
-    const char *subject = arena_printf(arena, "warehouse %s", config->name);
+    const char *subject = arena_printf(arena, "%s %s", kind, config->name);
 
     for (size_t i = 0; i < config->roots.count; i++) {
         const char *root = config->roots.items[i];
@@ -244,6 +246,8 @@ static struct worker *check_worker(struct report *report, struct arena *arena,
 
     for (size_t i = 0; i < config->warehouse_count; i++)
         is_wanted |= wants_worker(config, &config->warehouses[i]);
+    for (size_t i = 0; i < config->storage_count; i++)
+        is_wanted |= wants_worker(config, &config->storages[i]);
     if (!is_wanted)
         return NULL;
     if (!worker_start(arena, &config->server, (struct cancel_token){ 0 }, &worker, &err)) {
@@ -255,6 +259,20 @@ static struct worker *check_worker(struct report *report, struct arena *arena,
     return worker;
 }
 
+static void check_whole_store(struct report *report, const struct warehouse_config *storage)
+{
+    struct arena *arena = report->arena;
+    const char *subject = arena_printf(arena, "storage %s", storage->name);
+    struct strings buckets;
+    struct error err;
+
+    if (storage_list_folders(storage_open(arena, storage), arena, storage->location,
+                             deadline_in(MINUTE_MS), &buckets, &err))
+        add(report, "ok", subject, "its buckets can be listed, as a restore needs");
+    else
+        add(report, "failed", subject, err.message);
+}
+
 static void check_warehouses(struct report *report, const struct config *config)
 {
     SCOPED_ARENA(scratch);
@@ -263,11 +281,39 @@ static void check_warehouses(struct report *report, const struct config *config)
     for (size_t i = 0; i < config->warehouse_count; i++) {
         const struct warehouse_config *warehouse = &config->warehouses[i];
 
-        check_warehouse(report, warehouse, wants_worker(config, warehouse) ? worker : NULL);
+        if (!warehouse->is_removed)
+            check_warehouse(report, "warehouse", warehouse,
+                            wants_worker(config, warehouse) ? worker : NULL);
+    }
+    for (size_t i = 0; i < config->storage_count; i++) {
+        const struct warehouse_config *storage = &config->storages[i];
+
+        if (config_storage_is_whole_store(storage))
+            check_whole_store(report, storage);
+        else
+            check_warehouse(report, "storage", storage,
+                            wants_worker(config, storage) ? worker : NULL);
     }
 }
 
-static void check_database(struct report *report, const struct config *config)
+/* Returns the settings with the added warehouses, as far as those can be read. */
+static const struct config *join_added(struct report *report, struct db *db,
+                                       const struct config *file)
+{
+    const struct config *config = file;
+    struct strings problems = { 0 };
+    struct error err;
+
+    if (!warehouses_read(report->arena, db, file, &config, &problems, &err) ||
+        !principals_check_file(db, file, &err))
+        add(report, "failed", "settings", err.message);
+    for (size_t i = 0; i < problems.count; i++)
+        add(report, "failed", "settings", problems.items[i]);
+    return config;
+}
+
+/* Likewise. */
+static const struct config *check_database(struct report *report, const struct config *config)
 {
     static const struct {
         diagnosis *run;
@@ -287,10 +333,12 @@ static void check_database(struct report *report, const struct config *config)
 
     if (!db_inspect(report->arena, &place, &database, &err)) {
         add(report, "failed", "database", err.message);
-        return;
+        return config;
     }
     add(report, "ok", "database", database.summary);
     report->database_is_new = database.is_new;
+    if (database.reader)
+        config = join_added(report, database.reader, config);
     for (size_t i = 0; database.reader && i < ARRAY_LEN(diagnoses); i++) {
         struct strings findings = { 0 };
 
@@ -299,6 +347,7 @@ static void check_database(struct report *report, const struct config *config)
         for (size_t j = 0; j < findings.count; j++)
             add(report, diagnoses[i].status, "database", findings.items[j]);
     }
+    return config;
 }
 
 static void print_report(const struct report *report, bool as_json)
@@ -330,7 +379,7 @@ static enum exit_status check(const struct invocation *invocation, struct error 
         return EXIT_BAD_INPUT;
     }
     check_settings(&report, invocation->config_path, config);
-    check_database(&report, config);
+    config = check_database(&report, config);
     check_warehouses(&report, config);
     for (size_t i = 0; i < config->issuer_count; i++)
         check_issuer(&report, &config->issuers[i]);

@@ -12,20 +12,23 @@ enum exit_status {
 
 struct flag {
     const char *name;
-    const char *value; /* what to call its value in the help; NULL if it takes none */
+    const char *value; /* what to call its value in the help; NULL if it takes none. With ",..." at
+                          the end, it takes a list, and may be repeated */
     const char *help;
 };
 
 struct invocation {
     struct arena *arena;
-    const char *operand;
+    const char *operand; /* the first, or NULL */
+    struct strings operands;
     struct pairs flags; /* one that takes no value has "" */
     const char *config_path;
 };
 
 struct command {
-    const char *name;
-    const char *operand; /* what to call it, in brackets if it may be left out; or NULL */
+    const char *name; /* one word, or two */
+    /* What to call each, or NULL. One in brackets may be left out, and one with dots repeated. */
+    const char *operand;
     const char *summary;
     const struct flag *flags; /* besides --config and --help; ends with a row with no name */
     /* A message that it leaves in `err` is printed if it fails. */
@@ -53,3 +56,21 @@ extern const struct command verify_command;
 extern const struct command backup_command;
 extern const struct command restore_command;
 extern const struct command resume_command;
+extern const struct command warehouse_add_command;
+extern const struct command warehouse_list_command;
+extern const struct command warehouse_remove_command;
+extern const struct command principal_add_command;
+extern const struct command principal_list_command;
+extern const struct command principal_rotate_command;
+extern const struct command principal_update_command;
+extern const struct command principal_remove_command;
+extern const struct command grant_command;
+extern const struct command revoke_command;
+extern const struct command who_command;
+extern const struct command protect_command;
+extern const struct command unprotect_command;
+extern const struct command rename_command;
+extern const struct command drop_command;
+extern const struct command set_command;
+extern const struct command rollback_command;
+extern const struct command stats_command;

@@ -5,8 +5,11 @@
 
 #include "bergd/access/clients.h"
 #include "bergd/auth/grants.h"
+#include "bergd/base/fields.h"
 #include "bergd/base/json.h"
+#include "bergd/base/names.h"
 #include "bergd/storage/storage.h"
+#include "output.h"
 #include "remote.h"
 
 #define CLIENT_NAMES "pyiceberg, duckdb, spark, trino or flink"
@@ -27,14 +30,85 @@ static bool choose_uri(const struct invocation *invocation, const struct config 
     return true;
 }
 
+/* Finds an item of one of the daemon's lists, by its name or else the first. NULL if there is none.
+ */
+static bool find_added(const struct invocation *invocation, const char *list, const char *name,
+                       const json_t **ret, struct error *err)
+{
+    struct invocation by_file = { invocation->arena, .config_path = invocation->config_path };
+    struct remote *remote;
+    json_t *reply;
+    size_t i;
+    const json_t *item;
+
+    *ret = NULL;
+    if (!remote_open(&by_file, "", &remote, err) || !remote_call(remote, list, NULL, &reply, err))
+        return false;
+    json_keep(invocation->arena, reply);
+    json_array_foreach (json_object_get(reply, list), i, item) {
+        if (!*ret && (!name || text_equal(member_text(item, "name"), name)))
+            *ret = item;
+    }
+    return true;
+}
+
 static bool choose_warehouse(const struct invocation *invocation, const struct config *config,
                              struct client_setup *setup, struct error *err)
 {
     const char *given = pairs_get(&invocation->flags, "warehouse");
+    struct warehouse_config *added = ARENA_NEW(invocation->arena, struct warehouse_config, 1);
+    const json_t *item = NULL;
 
     setup->warehouse = given ? config_resolve_warehouse(config, given) : config->warehouses;
-    return setup->warehouse || error_set(err, ERR_INVALID, "%s has no warehouse \"%s\"",
-                                         invocation->config_path, given);
+    if (setup->warehouse)
+        return true;
+    if (config->storage_count > 0 && !find_added(invocation, "warehouses", given, &item, err))
+        return false;
+    const struct warehouse_config *storage = config_storage(config, member_text(item, "storage"));
+
+    if (!storage && !given)
+        return error_set(err, ERR_INVALID,
+                         "there is no warehouse yet; add one with bergd warehouse add");
+    if (!storage)
+        return error_set(err, ERR_INVALID, "%s has no warehouse \"%s\"%s", invocation->config_path,
+                         given,
+                         config->storage_count > 0 ? ", and none of that name was added" : "");
+    setup->warehouse = added;
+    return config_place_warehouse(invocation->arena, config, storage, member_text(item, "name"),
+                                  member_text(item, "location"), added, err);
+}
+
+/* bergd cannot show its secret again, so that comes from $BERGD_CREDENTIAL, or is left to fill in.
+ */
+static bool choose_added_principal(const struct invocation *invocation, const char *name,
+                                   struct client_setup *setup)
+{
+    struct principal *principal = ARENA_NEW(invocation->arena, struct principal, 1);
+    const char *credential = getenv("BERGD_CREDENTIAL");
+    const char *secret = credential && !text_has_control(credential)
+                             ? text_after(credential, arena_printf(invocation->arena, "%s:", name))
+                             : NULL;
+    const json_t *item;
+    size_t i;
+    const json_t *grant;
+
+    if (!find_added(invocation, "principals", name, &item, &(struct error){ 0 }) ||
+        !member_text(item, "client-id"))
+        return false;
+    *principal = (struct principal){ name, name,
+                                     .client_secret = secret ? secret : "YOUR_CLIENT_SECRET" };
+    json_array_foreach (json_object_get(item, "grants"), i, grant) {
+        const char *path;
+
+        for (enum right right = 0; right < RIGHT_COUNT; right++) {
+            if (text_equal(member_text(grant, "right"), right_names[right]) &&
+                grant_path_parse(invocation->arena, member_text(grant, "path"), &path,
+                                 &(struct error){ 0 }))
+                strings_add(invocation->arena, &principal->grants[right], path);
+        }
+    }
+    setup->principal = principal;
+    return grants_reach(principal, RIGHT_READ, setup->warehouse->name);
 }
 
 static bool choose_principal(const struct invocation *invocation, const struct config *config,
@@ -49,6 +123,9 @@ static bool choose_principal(const struct invocation *invocation, const struct c
         if ((given && !text_equal(given, who->name)) ||
             !grants_reach(who, RIGHT_READ, setup->warehouse->name))
             continue;
+        if (!who->issuer && !who->client_id && !who->token &&
+            !text_equal(who->name, ANONYMOUS_PRINCIPAL))
+            continue;
         is_issuers = who->issuer && !who->client_id && !who->token;
         setup->principal = who;
         if (!is_issuers)
@@ -59,6 +136,8 @@ static bool choose_principal(const struct invocation *invocation, const struct c
                          "principal %s signs in at issuer %s, so bergd has no secret to print; "
                          "docs/guides/openid-connect.md gives each client's settings",
                          setup->principal->name, setup->principal->issuer);
+    if (given && choose_added_principal(invocation, given, setup))
+        return true;
     return error_set(err, ERR_INVALID, "%s has no principal %s%swith a grant in warehouse %s",
                      invocation->config_path, given ? given : "", given ? " " : "",
                      setup->warehouse->name);
@@ -83,15 +162,24 @@ static enum exit_status print_settings(const struct invocation *invocation, stru
         !choose_warehouse(invocation, config, &setup, err) ||
         !choose_principal(invocation, config, &setup, err))
         return EXIT_BAD_INPUT;
+    bool is_admin = grants_reach(setup.principal, RIGHT_ADMIN, "");
+
     client->write(&setup, &text);
     if (pairs_get(&invocation->flags, "json")) {
-        json_auto_t *whole = json_pack("{s:s, s:s, s:s, s:s, s:s}", "client", client->name, "uri",
-                                       setup.uri, "warehouse", setup.warehouse->name, "principal",
-                                       setup.principal->name, "settings", text.data);
+        json_auto_t *whole = json_pack("{s:s, s:s, s:s, s:s, s:b, s:s}", "client", client->name,
+                                       "uri", setup.uri, "warehouse", setup.warehouse->name,
+                                       "principal", setup.principal->name, "admin", is_admin,
+                                       "settings", text.data);
 
         puts(json_to_text(invocation->arena, whole));
     } else {
         fputs(text.data, stdout);
+        fflush(stdout);
+        if (is_admin)
+            print_line(stderr,
+                       "These settings sign in as %s, who is an admin. To give an engine less, use "
+                       "bergd principal add, bergd grant and --principal.",
+                       setup.principal->name);
     }
     return EXIT_DONE;
 }

@@ -32,13 +32,14 @@ static bool ask(const struct reading *reading, size_t index, const char *query, 
     size_t i;
     json_t *event;
 
-    if (!remote_call(reading->remote, warehouse_route(&scratch, warehouse, route), NULL, ret_page,
-                     err))
+    if (!remote_call(reading->remote,
+                     *warehouse ? warehouse_route(&scratch, warehouse, route) : route, NULL,
+                     ret_page, err))
         return false;
     json_array_foreach (json_object_get(*ret_page, "events"), i, event) {
         if (!member_text(event, "time") || !member_text(event, "type"))
             return error_set(err, ERR_CORRUPT, "an event has no time or no type");
-        member_set_text(event, "warehouse", warehouse);
+        json_object_set_new(event, "warehouse", *warehouse ? json_string(warehouse) : json_null());
         json_array_append(events, event);
     }
     return true;
@@ -83,7 +84,7 @@ static void print_event(const struct invocation *invocation, const json_t *event
         buf_printf(&more, "  %s", json_to_text(&scratch, json_object_get(event, "detail")));
     print_line(stdout, "%.19sZ  %-12s  %-16s  %s%s", member_text(event, "time"),
                member_text(event, "principal") ? member_text(event, "principal") : "(bergd)",
-               member_text(event, "type"), path_spell(&scratch, path_of(&scratch, event)),
+               member_text(event, "type"), grant_path_spell(&scratch, path_of(&scratch, event)),
                buf_slice(&more).data);
 }
 
@@ -145,6 +146,22 @@ static bool follow(const struct reading *reading, struct error *err)
     return error_errno(err, ERR_UNAVAILABLE, "cannot write the output");
 }
 
+/* An admin of `*` also gets the events about the catalog as a whole, under the name "". */
+static bool choose_warehouses(struct reading *reading, const struct target *target,
+                              struct error *err)
+{
+    json_auto_t *page = NULL;
+    bool reads_all = !target->warehouse &&
+                     remote_call(reading->remote, "events?limit=1", NULL, &page, err);
+
+    if (!remote_warehouses(reading->remote, target, &reading->warehouses, err) &&
+        !(reads_all && err->code == ERR_FORBIDDEN))
+        return false;
+    if (reads_all)
+        strings_add(reading->invocation->arena, &reading->warehouses, "");
+    return true;
+}
+
 static enum exit_status print_log(const struct invocation *invocation, struct error *err)
 {
     const char *count_text = pairs_get(&invocation->flags, "last");
@@ -160,7 +177,7 @@ static enum exit_status print_log(const struct invocation *invocation, struct er
     if (!target_parse(invocation->arena, invocation->operand, &target, err) ||
         !remote_open(invocation, target.path, &reading.remote, err))
         return EXIT_BAD_INPUT;
-    if (!remote_warehouses(reading.remote, &target, &reading.warehouses, err))
+    if (!choose_warehouses(&reading, &target, err))
         return EXIT_FAILED;
     reading.names = target.names;
     reading.cursors = ARENA_NEW(invocation->arena, int64_t, reading.warehouses.count);

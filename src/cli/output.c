@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "bergd/base/fields.h"
@@ -76,4 +77,40 @@ bool save_private(const char *path, struct slice bytes, struct error *err)
     if (errno == EEXIST)
         return error_set(err, ERR_EXISTS, "%s exists, and bergd never overwrites", path);
     return error_errno(err, ERR_UNAVAILABLE, "cannot write %s", path);
+}
+
+struct table_text table_text_new(struct arena *arena, const char *const *headings)
+{
+    struct table_text table = { .arena = arena };
+
+    while (headings[table.columns])
+        table.columns++;
+    table_text_add(&table, headings);
+    return table;
+}
+
+void table_text_add(struct table_text *table, const char *const *cells)
+{
+    for (size_t i = 0; i < table->columns; i++)
+        strings_add(table->arena, &table->cells, cells[i] ? cells[i] : "");
+}
+
+void table_text_print(const struct table_text *table, const char *when_empty)
+{
+    size_t *widths = ARENA_NEW(table->arena, size_t, table->columns);
+
+    if (table->cells.count == table->columns) {
+        print_line(stdout, "%s", when_empty);
+        return;
+    }
+    for (size_t i = 0; i < table->cells.count; i++)
+        widths[i % table->columns] = MAX(widths[i % table->columns], strlen(table->cells.items[i]));
+    for (size_t first = 0; first < table->cells.count; first += table->columns) {
+        SCOPED_BUF(line);
+
+        for (size_t i = 0; i + 1 < table->columns; i++)
+            buf_printf(&line, "%-*s  ", (int)widths[i], table->cells.items[first + i]);
+        print_line(stdout, "%s%s", buf_slice(&line).data,
+                   table->cells.items[first + table->columns - 1]);
+    }
 }

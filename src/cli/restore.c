@@ -9,6 +9,7 @@
 #include "bergd/base/file.h"
 #include "bergd/base/json.h"
 #include "bergd/catalog/diagnose.h"
+#include "bergd/catalog/principals.h"
 #include "bergd/db/holds.h"
 #include "output.h"
 
@@ -35,7 +36,7 @@ static bool check_user(const struct server_config *server, struct error *err)
 
 static bool load(const struct invocation *invocation, struct restore *restore, struct error *err)
 {
-    struct db *db = restore->warehouses->catalog->db;
+    struct db *db = restore->catalog->db;
     const char *file = invocation->operand;
     const char *hold;
     bool empty;
@@ -131,42 +132,33 @@ static void print_report(const struct restore *restore, const struct tally *tall
     puts("Then run bergd adopt, or the restored tables are never maintained or purged.");
 }
 
-/* A bucket that is not there is a mistake in the file, and is not to be made. */
-static const struct config *creating_no_bucket(struct arena *arena, const struct config *config)
-{
-    struct config *copy = ARENA_NEW(arena, struct config, 1);
-    struct warehouse_config *warehouses = ARENA_NEW(arena, struct warehouse_config,
-                                                    config->warehouse_count);
-
-    for (size_t i = 0; i < config->warehouse_count; i++) {
-        warehouses[i] = config->warehouses[i];
-        warehouses[i].must_exist = true;
-    }
-    *copy = *config;
-    copy->warehouses = warehouses;
-    return copy;
-}
-
 static bool restore_and_report(const struct invocation *invocation, const struct config *config,
                                int64_t until_ms, struct error *err)
 {
     struct arena *arena = invocation->arena;
     struct restore restore = { .arena = arena,
-                               .warehouse_count = config->warehouse_count,
+                               .file = config,
+                               .like = pairs_get(&invocation->flags, "like"),
                                .until_ms = until_ms };
     struct tally tally = { .newer = json_keep(arena, json_array()) };
     bool roll_forward = pairs_get(&invocation->flags, "roll-forward");
-    struct catalog *catalog;
+    const struct warehouse *warehouses = NULL;
+    size_t count = 0;
 
-    if (!check_user(&config->server, err) || !catalog_open(arena, &config->server, &catalog, err))
+    if (!check_user(&config->server, err) ||
+        !catalog_open(arena, &config->server, &restore.catalog, err) ||
+        !load(invocation, &restore, err))
         return false;
-    restore.warehouses = warehouses_open(arena, catalog, creating_no_bucket(arena, config));
-    if (!load(invocation, &restore, err))
-        return false;
-    bool surveyed = diagnose_lost_warehouses(arena, catalog->db, config, &restore.warnings, err);
+    struct db *db = restore.catalog->db;
 
-    for (size_t i = 0; surveyed && i < restore.warehouse_count; i++)
-        surveyed = restore_survey(&restore.warehouses[i], roll_forward, count_entry, &tally, err);
+    if (!principals_check_file(db, config, err))
+        strings_add(arena, &restore.warnings, arena_strdup(arena, err->message));
+    bool surveyed = restore_open_warehouses(&restore, &warehouses, &count, err) &&
+                    diagnose_lost_warehouses(arena, db, count > 0 ? warehouses->settings : config,
+                                             &restore.warnings, err);
+
+    for (size_t i = 0; surveyed && i < count; i++)
+        surveyed = restore_survey(&warehouses[i], roll_forward, count_entry, &tally, err);
     print_progress("");
     if (!surveyed) {
         for (size_t i = 0; i < restore.warnings.count; i++)
@@ -212,6 +204,9 @@ const struct command restore_command = {
     .operand = "[FILE]",
     .summary = "Fill an empty database from a backup or, with no FILE, from the buckets alone",
     .flags = FLAGS({ "roll-forward", NULL, "also take newer commits whose files all exist" },
-                   { "until", "TIME", "leave out what the journal got later" }, JSON_FLAG),
+                   { "until", "TIME", "leave out what the journal got later" },
+                   { "like", "WAREHOUSE",
+                     "if a storage has several catalogs, the one with this warehouse" },
+                   JSON_FLAG),
     .run = run,
 };

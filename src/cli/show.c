@@ -1,4 +1,5 @@
 /* `bergd show`: loads what is at a PATH, and prints it. */
+#include "ask.h"
 #include "bergd/base/fields.h"
 #include "bergd/iceberg/snapshots.h"
 #include "browse.h"
@@ -48,9 +49,7 @@ static enum exit_status show(const struct invocation *invocation, struct error *
     struct remote *remote;
     struct target target;
 
-    if (!target_parse(arena, invocation->operand, &target, err) ||
-        (!*target.names &&
-         !error_set(err, ERR_INVALID, "give a PATH such as warehouse/namespace/table")) ||
+    if (!target_parse_below(arena, invocation->operand, &target, err) ||
         !remote_open(invocation, target.path, &remote, err))
         return EXIT_BAD_INPUT;
     struct browser browser = browser_of(arena, remote, target.warehouse);

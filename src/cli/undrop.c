@@ -1,11 +1,11 @@
 /* `bergd undrop`: lists dropped tables, and brings one back. */
 #include <inttypes.h>
 
+#include "ask.h"
 #include "bergd/base/clock.h"
 #include "bergd/base/fields.h"
 #include "bergd/base/names.h"
 #include "output.h"
-#include "remote.h"
 
 #define DROPPED_FIELDS                                                                             \
     FIELDS(REQUIRED("kind", STRING), REQUIRED("name", STRING), REQUIRED("id", INT64))
@@ -74,21 +74,6 @@ static bool set_ident(struct arena *arena, json_t *body, const char *member, con
     return true;
 }
 
-static bool read_destination(struct arena *arena, const struct target *source, const char *text,
-                             json_t *body, struct error *err)
-{
-    struct target to;
-
-    if (!target_parse(arena, text, &to, err))
-        return false;
-    if (!*to.names)
-        to.names = names_join(arena, names_parent(arena, source->names), to.path);
-    else if (!text_equal(to.warehouse, source->warehouse))
-        return error_set(err, ERR_INVALID, "--as takes a name, or a PATH in warehouse %s",
-                         source->warehouse);
-    return set_ident(arena, body, "destination", to.names, err);
-}
-
 static bool read_request(const struct invocation *invocation, const struct target *target,
                          json_t *body, struct error *err)
 {
@@ -106,7 +91,9 @@ static bool read_request(const struct invocation *invocation, const struct targe
     if (id_text)
         member_set_int(body, "id", id);
     return set_ident(invocation->arena, body, "source", target->names, err) &&
-           (!destination || read_destination(invocation->arena, target, destination, body, err));
+           (!destination ||
+            (target_read_new_name(invocation->arena, target, destination, &destination, err) &&
+             set_ident(invocation->arena, body, "destination", destination, err)));
 }
 
 static bool bring_back(const struct invocation *invocation, struct remote *remote,

@@ -16,10 +16,26 @@ typedef bool section_reader(const struct section *section, struct config *config
 
 section_reader read_server;
 section_reader read_warehouse;
+section_reader read_storage;
 section_reader read_issuer;
 section_reader read_principal;
 section_reader read_webhook;
 
-/* Each is on `*`, or on a warehouse that the file has. */
+/* Gives the warehouse its roots and the settings of its store, from its `location`. */
+bool warehouse_finish(const struct section *section, const struct config *config,
+                      struct warehouse_config *warehouse, struct error *err);
+
+/* The name is a segment of every URL, which clients paste in unescaped. */
+bool warehouse_check_name(const char *name, struct error *err);
+
+/* Appends it, with no check. */
+void warehouse_enlist(struct arena *arena, struct config *config,
+                      const struct warehouse_config *warehouse);
+
+/* A principal needs a way to sign in, unless another acts for it. */
+bool check_can_sign_in(const struct section *section, const struct config *config,
+                       struct error *err);
+
+/* Each is on `*`, or on a warehouse that the file has or that the API may add. */
 bool check_grants(const struct section *section, const struct config *config, const char *key,
                   const struct strings *grants, struct error *err);

@@ -8,6 +8,7 @@
 enum {
     KIND_SERVER,
     KIND_WAREHOUSE,
+    KIND_STORAGE,
     KIND_ISSUER,
     KIND_PRINCIPAL,
     KIND_WEBHOOK,
@@ -22,8 +23,8 @@ static const struct section_kind {
     const char *when_absent; /* NULL if it is optional */
 } kinds[] = {
     [KIND_SERVER] = { "server", false, server_settings, read_server, NULL },
-    [KIND_WAREHOUSE] = { "warehouse", true, warehouse_settings, read_warehouse,
-                         "add one with a location" },
+    [KIND_WAREHOUSE] = { "warehouse", true, warehouse_settings, read_warehouse, NULL },
+    [KIND_STORAGE] = { "storage", true, warehouse_settings, read_storage, NULL },
     [KIND_ISSUER] = { "issuer", true, issuer_settings, read_issuer, NULL },
     [KIND_PRINCIPAL] = { "principal", true, principal_settings, read_principal,
                          "add one with credentials and a grant, or nobody can use the catalog" },
@@ -41,7 +42,8 @@ static bool check_header(const struct ini_file *file, const struct ini_section *
     }
     if (!kind)
         return error_set(err, ERR_INVALID,
-                         "unknown section [%s]; write [server], [warehouse NAME], [issuer NAME], "
+                         "unknown section [%s]; write [server], [warehouse NAME], [storage NAME], "
+                         "[issuer NAME], "
                          "[principal NAME] or [webhook NAME]",
                          header->kind);
     if (kind->named != (header->name && *header->name))
@@ -105,11 +107,22 @@ bool config_parse(struct arena *arena, const char *path, struct slice text,
     }
     for (size_t i = 0; i < ARRAY_LEN(kinds); i++) {
         context.digest = &digests[i];
+        if (i == KIND_ISSUER && config->warehouse_count + config->storage_count == 0)
+            return error_set(err, ERR_INVALID,
+                             "%s: there is no [warehouse NAME] section; add one with a location",
+                             path);
         if (!read_kind(&kinds[i], &file, (struct section){ .context = &context, .path = path },
                        config, err))
             return false;
     }
-    config->warehouses_digest = digests[KIND_WAREHOUSE];
+    for (size_t i = 0; i < file.count; i++) {
+        struct section section = { &context, path, &file.sections[i], principal_settings };
+
+        if (text_equal(section.lines->kind, "principal") &&
+            !check_can_sign_in(&section, config, err))
+            return false;
+    }
+    config->warehouses_digest = digests[KIND_WAREHOUSE] ^ digests[KIND_STORAGE];
     *ret = config;
     return true;
 }

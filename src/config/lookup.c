@@ -5,11 +5,9 @@
 
 const struct warehouse_config *config_warehouse(const struct config *config, const char *name)
 {
-    for (size_t i = 0; i < config->warehouse_count; i++) {
-        if (text_equal(config->warehouses[i].name, name))
-            return &config->warehouses[i];
-    }
-    return NULL;
+    const json_t *place = json_object_get(config->warehouse_places, name);
+
+    return place ? &config->warehouses[json_integer_value(place)] : NULL;
 }
 
 /* The name inside s3://NAME, an S3 Tables ARN or a Glue catalog id; else NULL. */

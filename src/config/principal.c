@@ -1,5 +1,6 @@
 /* The [principal NAME] section. */
 #include "bergd/base/names.h"
+#include "bergd/base/pattern.h"
 #include "kinds.h"
 #include "public_issuers.h"
 #include "quoting.h"
@@ -16,26 +17,45 @@ const struct setting principal_settings[] = {
     { PRINCIPAL("subjects", LIST, subjects) },
     { PRINCIPAL("groups", LIST, groups) },
     { PRINCIPAL("claims", LIST, claim_items) },
+    { PRINCIPAL("acts_for", LIST, acts_for) },
     { PRINCIPAL("read", GRANTS, grants[RIGHT_READ]) },
     { PRINCIPAL("write", GRANTS, grants[RIGHT_WRITE]) },
     { PRINCIPAL("admin", GRANTS, grants[RIGHT_ADMIN]) },
     { 0 },
 };
 
+static bool has_credentials(const struct principal *principal)
+{
+    return principal->client_id || principal->client_secret || principal->token ||
+           principal->issuer;
+}
+
+bool check_can_sign_in(const struct section *section, const struct config *config,
+                       struct error *err)
+{
+    const char *name = section->lines->name;
+
+    for (size_t i = 0; i < config->principal_count; i++) {
+        const struct principal *principal = &config->principals[i];
+
+        if (text_equal(principal->name, name) ? has_credentials(principal)
+                                              : patterns_match(&principal->acts_for, name))
+            return true;
+    }
+    return text_equal_nocase(name, ANONYMOUS_PRINCIPAL) ||
+           section_error(
+               section, NULL, err,
+               "the principal needs client_id and client_secret, or a token, or an issuer");
+}
+
 static bool check_credentials(const struct section *section, const struct config *config,
                               const struct principal *principal, struct error *err)
 {
-    bool has_any = principal->client_id || principal->client_secret || principal->token ||
-                   principal->issuer;
-
     if (text_equal(principal->name, ANONYMOUS_PRINCIPAL))
-        return !has_any || section_error(section, NULL, err,
-                                         "anonymous is whoever sends no credentials, so it can "
-                                         "have none; choose another name");
-    if (!has_any)
-        return section_error(
-            section, NULL, err,
-            "the principal needs client_id and client_secret, or a token, or an issuer");
+        return (!has_credentials(principal) && principal->acts_for.count == 0) ||
+               section_error(section, NULL, err,
+                             "anonymous is whoever sends no credentials, so it can "
+                             "have none; choose another name");
     if (!principal->client_id != !principal->client_secret)
         return section_error(section, NULL, err, "client_id and client_secret go together; add %s",
                              principal->client_id ? "client_secret" : "client_id");
@@ -141,7 +161,7 @@ bool check_grants(const struct section *section, const struct config *config, co
         const char *warehouse =
             text_split(section->context->arena, grants->items[i], NAME_SEPARATOR).items[0];
 
-        if (*warehouse && !config_warehouse(config, warehouse))
+        if (*warehouse && config->storage_count == 0 && !config_warehouse(config, warehouse))
             return section_error(section, key, err,
                                  "%s: there is no warehouse \"%s\"; write paths such as %s/sales, "
                                  "with commas between them",
@@ -166,4 +186,12 @@ bool read_principal(const struct section *section, struct config *config, struct
     }
     ARENA_PUSH(section->context->arena, config->principals, config->principal_count, principal);
     return true;
+}
+
+bool config_finish_principal(struct arena *arena, const struct config *config,
+                             struct principal *principal, struct error *err)
+{
+    struct section section = { .context = &(struct value_context){ .arena = arena } };
+
+    return read_claims(&section, principal, err) && check_users(&section, config, principal, err);
 }

@@ -40,7 +40,7 @@ static const struct setting *warehouse_table(const struct section *section, size
 
 static const struct setting *table_of(const struct section *section, size_t index)
 {
-    if (text_equal(section->lines->kind, "warehouse"))
+    if (words_find(WORDS("warehouse", "storage"), section->lines->kind) >= 0)
         return warehouse_table(section, index);
     return index == 0 ? section->settings : NULL;
 }
@@ -71,13 +71,14 @@ int section_line_of(const struct section *section, const char *key)
 bool section_error(const struct section *section, const char *key, struct error *err,
                    const char *format, ...)
 {
-    int line = section_line_of(section, key);
+    int line = section->lines ? section_line_of(section, key) : 0;
     va_list args;
 
     va_start(args, format);
     error_vset(err, ERR_INVALID, format, args);
     va_end(args);
-    return error_prefix(err, "%s:%d", section->path, line ? line : section->lines->line);
+    return section->lines &&
+           error_prefix(err, "%s:%d", section->path, line ? line : section->lines->line);
 }
 
 static bool explain_unknown_key(const struct section *section, const struct ini_entry *entry,

@@ -2,12 +2,15 @@
 #include "bergd/base/log.h"
 #include "kinds.h"
 
+#define MIN_KEY_BYTES 32
+
 #define SERVER(key, type, field) ROW(server_config, key, type, field)
 
 const struct setting server_settings[] = {
     { SERVER("listen", ADDRESS, listen), .fallback = "127.0.0.1:8181" },
     { SERVER("state_dir", PATH, state_dir), .fallback = "/var/lib/bergd" },
     { SERVER("database", SECRET, database) },
+    { SERVER("secrets_key", SECRET, secrets_key) },
     { SERVER("tls_cert", PATH, tls_cert) },
     { SERVER("tls_key", PATH, tls_key) },
     { SERVER("hosts", LIST, hosts) },
@@ -43,6 +46,9 @@ bool read_server(const struct section *section, struct config *config, struct er
         !text_after(server->database, "postgres://"))
         return section_error(section, "database", err,
                              "database must begin with postgresql://; for SQLite, remove the line");
+    if (server->secrets_key && strlen(server->secrets_key) < MIN_KEY_BYTES)
+        return section_error(section, "secrets_key", err,
+                             "secrets_key is too short; make one with openssl rand -hex 32");
     return !server->tls_cert == !server->tls_key ||
            section_error(section, server->tls_cert ? "tls_cert" : "tls_key", err,
                          "tls_cert and tls_key go together; add %s",

@@ -76,16 +76,7 @@ static bool parse_location(const struct value_context *context, const char *text
 static bool parse_grant(const struct value_context *context, const char *text, const char **ret,
                         struct error *err)
 {
-    if (text_equal(text, "*")) {
-        *ret = "";
-        return true;
-    }
-    if (strchr(text, '*'))
-        return error_set(err, ERR_INVALID,
-                         "\"%s\": * stands only alone; a path already covers all that is below it "
-                         "(write %%2A for a star in a name)",
-                         text);
-    return path_parse(context->arena, text, ret, err);
+    return grant_path_parse(context->arena, text, ret, err);
 }
 
 static bool parse_list(const struct value_context *context, text_parser *parse_item,

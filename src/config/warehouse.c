@@ -1,4 +1,6 @@
 /* The [warehouse NAME] section. Its kind of store brings further keys. */
+#include "bergd/base/fields.h"
+#include "bergd/base/json.h"
 #include "bergd/base/location.h"
 #include "kinds.h"
 
@@ -6,6 +8,7 @@
 
 const struct setting warehouse_settings[] = {
     { WAREHOUSE("location", LOCATION, location) },
+    { WAREHOUSE("root", TEXT, location) }, /* in its place, in a [storage] */
     { WAREHOUSE("extra_locations", LOCATIONS, extra_locations) },
     { WAREHOUSE("aliases", LIST, aliases) },
     { WAREHOUSE("purge_delay", DURATION, purge_delay_ms), NUMBER("24h", "0", "3650d") },
@@ -89,9 +92,10 @@ static bool refuse_no_location(const struct section *section, struct error *err)
 static bool add_root(const struct value_context *context, struct warehouse_config *warehouse,
                      const char *location, struct error *err)
 {
-    const char *prefix;
+    const char *prefix = location;
 
-    if (!location_prefix(context->arena, location, &prefix, err))
+    if (!text_ends_with(location, "://") &&
+        !location_prefix(context->arena, location, &prefix, err))
         return false;
     strings_add(context->arena, &warehouse->roots, prefix);
     for (const struct store_kind *const *kind = context->store_kinds; *kind; kind++) {
@@ -101,27 +105,49 @@ static bool add_root(const struct value_context *context, struct warehouse_confi
     return true;
 }
 
+bool warehouse_finish(const struct section *section, const struct config *config,
+                      struct warehouse_config *warehouse, struct error *err)
+{
+    if (!add_root(section->context, warehouse, warehouse->location, err))
+        return false;
+    for (size_t i = 0; i < warehouse->extra_locations.count; i++) {
+        if (!add_root(section->context, warehouse, warehouse->extra_locations.items[i], err))
+            return false;
+    }
+    return read_store_settings(section, config, warehouse, err);
+}
+
+bool warehouse_check_name(const char *name, struct error *err)
+{
+    return (*name && *name != '.' && text_is_alnum_or(name, "-_.")) ||
+           error_set(err, ERR_INVALID,
+                     "a warehouse's name may hold only letters, digits, '-', '_' and '.', "
+                     "and no dot at the start");
+}
+
+void warehouse_enlist(struct arena *arena, struct config *config,
+                      const struct warehouse_config *warehouse)
+{
+    if (!config->warehouse_places)
+        config->warehouse_places = json_keep(arena, json_object());
+    member_set_int(config->warehouse_places, warehouse->name, (int64_t)config->warehouse_count);
+    ARENA_PUSH(arena, config->warehouses, config->warehouse_count, *warehouse);
+}
+
 bool read_warehouse(const struct section *section, struct config *config, struct error *err)
 {
-    struct arena *arena = section->context->arena;
     struct warehouse_config warehouse = { .name = section->lines->name };
 
-    /* The name is a segment of every URL, which clients paste in unescaped. */
-    if (!text_is_alnum_or(warehouse.name, "-_.") || *warehouse.name == '.')
-        return section_error(section, NULL, err,
-                             "a warehouse's name may hold only letters, digits, '-', '_' and '.', "
-                             "and no dot at the start");
+    if (!warehouse_check_name(warehouse.name, err))
+        return section_error(section, NULL, err, "%s", err->message);
+    if (section_line_of(section, "root"))
+        return section_error(section, "root", err,
+                             "root belongs in a [storage NAME] section; write location here");
     if (!section_bind(section, &warehouse, err))
         return false;
     if (!warehouse.location)
         return refuse_no_location(section, err);
-    if (!add_root(section->context, &warehouse, warehouse.location, err))
-        return false;
-    for (size_t i = 0; i < warehouse.extra_locations.count; i++) {
-        if (!add_root(section->context, &warehouse, warehouse.extra_locations.items[i], err))
-            return false;
-    }
-    if (!read_store_settings(section, config, &warehouse, err))
+    if (!warehouse_finish(section, config, &warehouse, err))
         return false;
 
     for (size_t i = 0; i < config->warehouse_count; i++) {
@@ -146,6 +172,6 @@ bool read_warehouse(const struct section *section, struct config *config, struct
             return section_error(section, "aliases", err, "\"%s\" already means warehouse %s",
                                  warehouse.aliases.items[i], other->name);
     }
-    ARENA_PUSH(arena, config->warehouses, config->warehouse_count, warehouse);
+    warehouse_enlist(section->context->arena, config, &warehouse);
     return true;
 }

@@ -1,7 +1,6 @@
 /* Says which thread does which background work. */
 #include "background.h"
 
-#include "bergd/backup/journal_writer.h"
 #include "bergd/backup/verify.h"
 #include "bergd/db/history.h"
 #include "bergd/feed/feed.h"
@@ -61,6 +60,15 @@ static bool check_still_wanted(void *context, struct error *err)
             error_set(err, ERR_UNAVAILABLE, "the new settings do not want it maintained"));
 }
 
+/* If the database is down, the journal's writers say so. */
+static const struct service *borrow_latest(struct config_slot *slot, struct arena *arena)
+{
+    const struct service *service = loaded_config_borrow(slot, arena);
+
+    service->latest(&service, arena, deadline_in(MINUTE_MS), &(struct error){ 0 });
+    return service;
+}
+
 /* One step a warehouse, so that none starves another and each sees the latest settings. */
 static bool step_each_warehouse(const struct worker_context *context, const atomic_bool *stop,
                                 bool is_maintenance)
@@ -69,17 +77,23 @@ static bool step_each_warehouse(const struct worker_context *context, const atom
 
     for (size_t i = 0; !*stop; i++) {
         SCOPED_ARENA(arena);
-        const struct service *service = loaded_config_borrow(context->slot, &arena);
+        const struct service *service = borrow_latest(context->slot, &arena);
 
+        while (i < service->settings->warehouse_count &&
+               !activity_is_awake(service->warehouses[i].activity))
+            i++;
         if (i >= service->settings->warehouse_count)
             break;
         const struct warehouse *warehouse = &service->warehouses[i];
         struct scheduled scheduled = { context->slot, warehouse->config, stop };
+        uint64_t mark = activity_mark(warehouse->activity);
 
         more |= task_runner_step(context->runner, warehouse, warehouse->config->name,
                                  is_maintenance
                                      ? (struct cancel_token){ check_still_wanted, &scheduled }
                                      : (struct cancel_token){ check_running, (void *)stop });
+        if (is_maintenance)
+            activity_note_seen(warehouse->activity, mark);
     }
     return more;
 }
@@ -98,22 +112,29 @@ static bool maintain(void *context, const atomic_bool *stop)
     return step_each_warehouse(context, stop, true);
 }
 
-static const struct warehouse *find_warehouse(const void *service, const char *name)
+/* The warehouse may have been added just before the job. */
+struct job_lookup {
+    struct config_slot *slot;
+    struct arena *arena;
+};
+
+static const struct warehouse *find_warehouse(const void *context, const char *name)
 {
-    return warehouse_beside(((const struct service *)service)->warehouses, name);
+    const struct job_lookup *lookup = context;
+
+    return service_warehouse(borrow_latest(lookup->slot, lookup->arena), name);
 }
 
 static bool run_jobs(void *context, const atomic_bool *stop)
 {
     SCOPED_ARENA(arena);
     const struct worker_context *worker = context;
-    const struct service *service = loaded_config_borrow(worker->slot, &arena);
 
     return job_run_next(&(struct job_runner){ worker->queue,
-                                              service->catalog->db,
+                                              worker->slot->catalog->db,
                                               job_types,
                                               find_warehouse,
-                                              service,
+                                              &(struct job_lookup){ worker->slot, &arena },
                                               { check_running, (void *)stop } });
 }
 
@@ -161,33 +182,6 @@ bool background_start(struct arena *arena, struct config_slot *slot, struct erro
     return thread_start(arena, &sweeper, err) && thread_start(arena, &jobs, err);
 }
 
-static bool write_journal(void *writer, const atomic_bool *stop)
-{
-    (void)stop;
-    journal_writer_step(writer);
-    return false;
-}
-
-static void finish_journal(void *writer)
-{
-    journal_writer_finish(writer);
-}
-
-bool background_start_journals(struct arena *arena, struct config_slot *slot, struct error *err)
-{
-    const struct service *service = loaded_config_borrow(slot, arena);
-
-    for (size_t i = 0; i < service->settings->warehouse_count; i++) {
-        struct thread_loop loop = { "bg:journal", write_journal, finish_journal,
-                                    journal_writer_new(arena, &service->warehouses[i]),
-                                    JOURNAL_INTERVAL_MS };
-
-        if (!thread_start(arena, &loop, err))
-            return false;
-    }
-    return true;
-}
-
 static bool deliver(void *sender, const atomic_bool *stop)
 {
     return webhook_sender_step(sender, stop);
@@ -205,7 +199,7 @@ bool background_start_webhooks(struct arena *arena, struct config_slot *slot, st
 
     for (size_t i = 0; i < settings->webhook_count; i++) {
         struct thread_loop loop = { "bg:webhook", deliver, finish_delivery,
-                                    webhook_sender_new(arena, service->catalog->db, settings,
+                                    webhook_sender_new(arena, service->catalog->db,
                                                        &settings->webhooks[i]),
                                     WEBHOOK_INTERVAL_MS };
 

@@ -16,9 +16,10 @@ struct process {
     const struct server_config *at_start;
     struct certificate *first_certificate;
     struct catalog *catalog;
+    struct activities *activities;
     struct config_slot slot;
     struct http_server *http;
-    struct arena journal_writers; /* of one loaded config, and so are the webhook senders */
+    struct arena journal_writers; /* of those activities */
     struct arena webhook_senders;
 };
 
@@ -60,11 +61,11 @@ static void warn_of_fixed_settings(const struct server_config *running,
     }
 }
 
-/* Leaves *ret alone if the loaded config speaks plain HTTP. */
-static bool load_certificate(struct arena *arena, const struct loaded_config *loaded,
+/* Leaves *ret alone if the file asks for plain HTTP. */
+static bool load_certificate(struct arena *arena, const struct config_file *file,
                              struct certificate **ret, struct error *err)
 {
-    const struct server_config *server = &loaded->service.settings->server;
+    const struct server_config *server = &file->settings->server;
 
     return !server->tls_cert ||
            certificate_load(arena, server->tls_cert, server->tls_key, ret, err);
@@ -82,9 +83,10 @@ static void log_expiry(const struct certificate *certificate)
 }
 
 /* One that is failing starts afresh too, since the cause may lie outside the settings. */
-static bool journals_can_go_on(const struct process *process, const struct config *next)
+static bool journals_can_go_on(struct process *process, const struct config *next)
 {
-    const struct service *service = &process->slot.current->service;
+    SCOPED_ARENA(scratch);
+    const struct service *service = loaded_config_borrow(&process->slot, &scratch);
 
     for (size_t i = 0; i < service->settings->warehouse_count; i++) {
         if (lease_journaled_event(service->warehouses[i].lease) < 0)
@@ -94,40 +96,47 @@ static bool journals_can_go_on(const struct process *process, const struct confi
 }
 
 /*
- * Takes over `next`. Restarting the journals' writers interrupts deletions, so it is done only if
- * need be. A webhook's sender loses nothing by it, and then tries again at once.
+ * Restarting the journals' writers interrupts deletions, so it is done only if need be. A webhook's
+ * sender loses nothing by it, and then tries again at once.
  */
-static void switch_to(struct process *process, struct loaded_config *next)
+static bool switch_to(struct process *process, struct config_file *next, struct error *err)
 {
-    bool keeps_journals = journals_can_go_on(process, next->service.settings);
-    struct error err;
+    SCOPED_ARENA(scratch);
+    bool keeps_journals = journals_can_go_on(process, next->settings);
+    struct activities *activities = keeps_journals
+                                        ? process->activities
+                                        : arena_defer(&scratch, activities_unref,
+                                                      activities_new(process->catalog->db));
 
-    loaded_config_open(next, process->catalog, keeps_journals ? process->slot.current : NULL);
-    loaded_config_replace(&process->slot, next);
+    if (!loaded_config_switch(&process->slot, next, activities, err))
+        return false;
     if (!keeps_journals) {
         arena_release(&process->journal_writers);
-        if (!background_start_journals(&process->journal_writers, &process->slot, &err))
-            log_error("until the next reload, a warehouse has no journal kept: %s", err.message);
+        process->activities = activities;
+        if (!activities_start(activities, &process->journal_writers, err))
+            log_error("until the next reload, no journal is kept: %s", err->message);
     }
     arena_release(&process->webhook_senders);
-    if (!background_start_webhooks(&process->webhook_senders, &process->slot, &err))
-        log_error("until the next reload, a webhook gets no events: %s", err.message);
+    if (!background_start_webhooks(&process->webhook_senders, &process->slot, err))
+        log_error("until the next reload, a webhook gets no events: %s", err->message);
+    return true;
 }
 
 static void reload(struct process *process)
 {
     SCOPED_ARENA(scratch);
-    SCOPED(loaded_config_unref) struct loaded_config *next = NULL;
+    SCOPED(config_file_unref) struct config_file *next = NULL;
     struct certificate *certificate = NULL;
     struct error err;
 
     /* All that can fail comes before the first change. */
-    if (!loaded_config_load(process->config_path, &next, &err) ||
-        !load_certificate(&scratch, next, &certificate, &err)) {
+    if (!config_file_load(process->config_path, &next, &err) ||
+        !load_certificate(&scratch, next, &certificate, &err) ||
+        !config_file_check(next, process->catalog->db, &err) || !switch_to(process, next, &err)) {
         log_error("the old settings stay in force: %s", err.message);
         return;
     }
-    const struct server_config *server = &next->service.settings->server;
+    const struct server_config *server = &next->settings->server;
 
     log_configure(server->log_level, server->log_format);
     warn_of_fixed_settings(process->at_start, server);
@@ -137,7 +146,6 @@ static void reload(struct process *process)
         http_set_certificate(process->http, certificate);
         log_expiry(certificate);
     }
-    switch_to(process, TAKE(next));
     log_info("reloaded %s", process->config_path);
 }
 
@@ -181,11 +189,12 @@ static void await_stop(struct process *process, const sigset_t *signals)
 
 static bool serve(struct process *process, const sigset_t *signals, struct error *err)
 {
+    SCOPED_ARENA(scratch);
     struct arena background = { 0 };
 
     if (!listen_on(process, process->at_start, err))
         return false;
-    bool started = background_start_journals(&process->journal_writers, &process->slot, err) &&
+    bool started = activities_start(process->activities, &process->journal_writers, err) &&
                    background_start_webhooks(&process->webhook_senders, &process->slot, err) &&
                    background_start(&background, &process->slot, err);
 
@@ -195,9 +204,9 @@ static bool serve(struct process *process, const sigset_t *signals, struct error
         sd_notify(0, "STOPPING=1");
         log_info("finishing the requests under way");
     }
-    loaded_config_retire(process->slot.current);
-    http_stop(process->http,
-              deadline_in(process->slot.current->service.settings->server.request_timeout_ms));
+    loaded_config_retire(&process->slot);
+    http_stop(process->http, deadline_in(loaded_config_borrow(&process->slot, &scratch)
+                                             ->settings->server.request_timeout_ms));
     arena_release(&background);
     arena_release(&process->webhook_senders);
     arena_release(&process->journal_writers); /* last, so that they record all the rest */
@@ -216,29 +225,29 @@ static void block_signals(sigset_t *signals)
 
 enum daemon_outcome daemon_run(const char *config_path, struct error *err)
 {
+    SCOPED(config_file_unref) struct config_file *file = NULL;
     SCOPED_ARENA(arena);
-    struct process process = { .config_path = config_path,
-                               .slot.mutex = PTHREAD_MUTEX_INITIALIZER };
-    SCOPED(loaded_config_unref) struct loaded_config *loaded = NULL;
+    struct process process = { .config_path = config_path, .slot = CONFIG_SLOT_INITIALIZER };
     sigset_t signals;
 
     block_signals(&signals);
     heap_setup();
-    if (!loaded_config_load(config_path, &loaded, err) ||
-        !load_certificate(&arena, loaded, &process.first_certificate, err))
+    if (!config_file_load(config_path, &file, err) ||
+        !load_certificate(&arena, file, &process.first_certificate, err))
         return DAEMON_BAD_CONFIG;
-    loaded_config_replace(&process.slot, TAKE(loaded));
-    process.at_start = &loaded_config_borrow(&process.slot, &arena)->settings->server;
+    process.at_start = &file->settings->server;
     log_configure(process.at_start->log_level, process.at_start->log_format);
+    if (!catalog_open(&arena, process.at_start, &process.catalog, err))
+        return DAEMON_FAILED;
+    if (!config_file_check(file, process.catalog->db, err))
+        return DAEMON_BAD_CONFIG;
+    worker_remove_spills(process.at_start);
+    gc_open(&arena, process.catalog);
+    process.slot.catalog = process.catalog;
+    process.activities = arena_defer(&arena, activities_unref, activities_new(process.catalog->db));
+    bool served = loaded_config_switch(&process.slot, file, process.activities, err) &&
+                  serve(&process, &signals, err);
 
-    bool served = catalog_open(&arena, process.at_start, &process.catalog, err);
-
-    if (served) {
-        worker_remove_spills(process.at_start);
-        gc_open(&arena, process.catalog);
-        loaded_config_open(process.slot.current, process.catalog, NULL);
-        served = serve(&process, &signals, err);
-    }
-    loaded_config_replace(&process.slot, NULL);
+    loaded_config_clear(&process.slot);
     return served ? DAEMON_STOPPED : DAEMON_FAILED;
 }

@@ -1,41 +1,57 @@
-/* One reading of the INI file, and all built on it. Work ends under the one it began in. */
+/*
+ * One reading of the INI file and of the added warehouses, and all built on those. Work ends under
+ * the one it began in.
+ */
 #pragma once
 
 #include <stdatomic.h>
 
+#include "activity.h"
 #include "bergd/rest/rest.h"
 
-struct loaded_config {
+/* One reading of the file, and what lasts as long: sign-ins, and the warehouses' stores. */
+struct config_file {
     atomic_size_t refs;
     struct arena arena;
-    struct service service;
-    struct loaded_config *lease_owner; /* the earlier one whose delete leases it uses, or NULL */
+    const struct config *settings;
+    struct auth *auth;
+    const struct warehouse *warehouses; /* its own */
 };
 
-/* Reads the file. Only the service's settings are there until loaded_config_open(). */
-bool loaded_config_load(const char *config_path, struct loaded_config **ret, struct error *err);
-
-/*
- * Opens the warehouses. One whose store is down is logged, and served when the store is back.
- * `same` is NULL, or has the same warehouses, whose journals and delete leases then go on.
- */
-void loaded_config_open(struct loaded_config *loaded, struct catalog *catalog,
-                        struct loaded_config *same);
-
-/* Ends the long polls under it, whose callers may have lost their grants. */
-void loaded_config_retire(struct loaded_config *loaded);
+bool config_file_load(const char *path, struct config_file **ret, struct error *err);
 
 /* Drops a reference. Accepts NULL, and leaves NULL behind. */
-void loaded_config_unref(struct loaded_config **loaded);
+void config_file_unref(struct config_file **file);
+
+/* Fails if the file clashes with what the API has added. A database that is down proves no clash.
+ */
+bool config_file_check(const struct config_file *file, struct db *db, struct error *err);
 
 /* The loaded config in force. Thread-safe. */
 struct config_slot {
+    struct catalog *catalog;
+    pthread_mutex_t building; /* held while the next is made, which adds to its file's arena */
     pthread_mutex_t mutex;
     struct loaded_config *current;
 };
 
-/* Takes over the reference to `next`, which may be NULL at the end. */
-void loaded_config_replace(struct config_slot *slot, struct loaded_config *next);
+#define CONFIG_SLOT_INITIALIZER                                                                    \
+    {                                                                                              \
+        .building = PTHREAD_MUTEX_INITIALIZER, .mutex = PTHREAD_MUTEX_INITIALIZER                  \
+    }
 
-/* The service in force, kept alive for as long as `arena`. */
+/*
+ * Puts the file in force, with those activities. A warehouse whose store is down is logged, and
+ * served when the store is back.
+ */
+bool loaded_config_switch(struct config_slot *slot, struct config_file *file,
+                          struct activities *activities, struct error *err);
+
+/* Ends the long polls under the one in force, whose callers may have lost their grants. */
+void loaded_config_retire(struct config_slot *slot);
+
+/* At the end, when nothing borrows any more. */
+void loaded_config_clear(struct config_slot *slot);
+
+/* The service in force, kept alive for as long as `arena`. Its `latest` brings it up to date. */
 const struct service *loaded_config_borrow(struct config_slot *slot, struct arena *arena);

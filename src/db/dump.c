@@ -76,9 +76,9 @@ static void write_header(struct gzip_writer *writer, const struct dump_header *h
 {
     SCOPED_BUF(line);
     json_auto_t *whole =
-        json_pack("{s:{s:i, s:s, s:s*, s:I, s:I, s:I, s:s, s:I, s:I}}", DUMP_HEADER_LINE, "format",
-                  DUMP_FORMAT, "catalog", header->catalog, "warehouse", header->warehouse,
-                  "time-ms", (json_int_t)header->time_ms, "after-event",
+        json_pack("{s:{s:i, s:s, s:s*, s:s*, s:I, s:I, s:I, s:s, s:I, s:I}}", DUMP_HEADER_LINE,
+                  "format", DUMP_FORMAT, "catalog", header->catalog, "warehouse", header->warehouse,
+                  "storage", header->storage, "time-ms", (json_int_t)header->time_ms, "after-event",
                   (json_int_t)header->after_event, "last-event", (json_int_t)header->last_event,
                   "seal", header->digest, "checkpoint", (json_int_t)header->checkpoint, "origin",
                   (json_int_t)header->origin);

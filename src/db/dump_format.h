@@ -2,10 +2,11 @@
 #pragma once
 
 #include "bergd/base/fields.h"
+#include "txn.h"
 
-#define DUMP_FORMAT 1
+#define DUMP_FORMAT 2
 #define DUMP_HEADER_LINE "bergd"
-#define DUMP_MAX_FIELDS 16
+#define DUMP_MAX_FIELDS 20
 
 enum dump_scope {
     SCOPE_BACKUP,
@@ -24,3 +25,9 @@ struct line_kind {
 
 /* In the order in which they are written. The last has no name. */
 extern const struct line_kind line_kinds[];
+
+/* NULL if there is none. */
+const struct line_kind *line_kind_named(const char *name);
+
+/* `row` has been checked against the kind's fields. */
+void line_apply(struct txn *txn, const struct line_kind *kind, const json_t *row);

@@ -8,6 +8,7 @@
 #include "bergd/db/holds.h"
 #include "dump_format.h"
 #include "events.h"
+#include "grantees.h"
 #include "rows.h"
 
 /* The largest properties that the settings allow, with every byte escaped. */
@@ -55,14 +56,15 @@ static bool read_header(struct arena *arena, struct gzip_reader *reader, struct 
                          member_int(header, "format"));
     if (!fields_check(header,
                       FIELDS(REQUIRED("format", INT64), REQUIRED("catalog", STRING),
-                             OPTIONAL("warehouse", STRING), REQUIRED("time-ms", INT64),
-                             REQUIRED("after-event", INT64), REQUIRED("last-event", INT64),
-                             REQUIRED("seal", STRING), REQUIRED("checkpoint", INT64),
-                             REQUIRED("origin", INT64)),
+                             OPTIONAL("warehouse", STRING), OPTIONAL("storage", STRING),
+                             REQUIRED("time-ms", INT64), REQUIRED("after-event", INT64),
+                             REQUIRED("last-event", INT64), REQUIRED("seal", STRING),
+                             REQUIRED("checkpoint", INT64), REQUIRED("origin", INT64)),
                       err))
         return error_wrap(err, ERR_CORRUPT, NO_DUMP);
     *ret = (struct dump_header){
         .warehouse = member_text(header, "warehouse"),
+        .storage = member_text(header, "storage"),
         .after_event = member_int(header, "after-event"),
         .checkpoint = member_int(header, "checkpoint"),
         .origin = member_int(header, "origin"),
@@ -103,44 +105,54 @@ static void track_live_rows(json_t *live, const char *kind, const json_t *row)
                         json_pack("[s, s]", member_text(row, "uuid"), path_spell(&scratch, path)));
 }
 
-/* With neither a transaction nor `live`, it only checks the line. */
-static bool apply_line(struct txn *txn, json_t *live, const char *warehouse, json_t *line,
+/* Where lines go. With all of these NULL, they are only checked. */
+struct sink {
+    struct txn *txn;
+    json_t *grantees; /* goes with `txn` */
+    json_t *live;
+};
+
+static bool check_line(const struct line_kind *kind, const char *warehouse, json_t *row,
+                       struct error *err)
+{
+    if (!fields_check(row, kind->fields, err))
+        return false;
+    if (warehouse && kind->apply && !kind->select[SCOPE_SEGMENT])
+        return error_set(err, ERR_CORRUPT, "only a backup can have such a line");
+    if (warehouse && member_exists(row, "warehouse") &&
+        !text_equal(member_text(row, "warehouse"), warehouse))
+        return error_set(err, ERR_CORRUPT, "it is about another warehouse");
+    for (const struct field *field = kind->fields; field->name; field++) {
+        if (!is_sane(member_int(row, field->name)))
+            return error_set(err, ERR_CORRUPT, "\"%s\" is out of range", field->name);
+    }
+    return true;
+}
+
+static bool apply_line(const struct sink *sink, const char *warehouse, json_t *line,
                        struct error *err)
 {
     const char *name = json_object_iter_key(json_object_iter(line));
     json_t *row = json_object_get(line, name);
-    const struct line_kind *kind = line_kinds;
-    struct sql_arg args[DUMP_MAX_FIELDS + 1] = { 0 };
+    const struct line_kind *kind = line_kind_named(name);
 
-    while (kind->name && !text_equal(kind->name, name))
-        kind++;
-    if (!kind->name)
+    if (!kind)
         return error_set(err, ERR_CORRUPT, "\"%s\" is no kind of line that bergd knows", name);
-    if (!fields_check(row, kind->fields, err))
+    if (!check_line(kind, warehouse, row, err))
         return false;
-    if (warehouse && member_exists(row, "warehouse") &&
-        !text_equal(member_text(row, "warehouse"), warehouse))
-        return error_set(err, ERR_CORRUPT, "it is about another warehouse");
-    for (size_t i = 0; kind->fields[i].name; i++) {
-        const struct field *field = &kind->fields[i];
-
-        args[i] = (struct sql_arg){ .kind = field->type == FIELD_STRING ? ARG_TEXT : ARG_INT,
-                                    .is_null = !member_exists(row, field->name),
-                                    .number = member_int(row, field->name),
-                                    .text = member_text(row, field->name) };
-        if (!is_sane(args[i].number))
-            return error_set(err, ERR_CORRUPT, "\"%s\" is out of range", field->name);
-    }
-    if (live)
-        track_live_rows(live, name, row);
-    if (txn && kind->apply)
-        txn_change(txn, kind->apply, args);
-    return !txn || !txn->failed;
+    if (sink->live)
+        track_live_rows(sink->live, name, row);
+    if (!sink->txn)
+        return true;
+    grantees_note_line(sink->grantees, name, row);
+    line_apply(sink->txn, kind, row);
+    return !sink->txn->failed;
 }
 
-static bool apply_dump(struct txn *txn, json_t *live, struct slice dump, struct error *err)
+static bool apply_dump(const struct sink *sink, struct slice dump, struct error *err)
 {
     SCOPED_ARENA(arena);
+    struct txn *txn = sink->txn;
     struct gzip_reader *reader = gzip_reader_new(&arena, dump);
     struct dump_header header = { 0 };
 
@@ -153,7 +165,7 @@ static bool apply_dump(struct txn *txn, json_t *live, struct slice dump, struct 
         json_t *line;
 
         if (!read_line(&scratch, reader, &line, err) ||
-            (line && !apply_line(txn, live, header.warehouse, line, err)))
+            (line && !apply_line(sink, header.warehouse, line, err)))
             return error_wrap(err, txn && txn->failed ? err->code : ERR_CORRUPT, "line %zu",
                               number);
         if (!line)
@@ -163,7 +175,7 @@ static bool apply_dump(struct txn *txn, json_t *live, struct slice dump, struct 
 
 bool dump_check(struct slice dump, struct error *err)
 {
-    return apply_dump(NULL, NULL, dump, err);
+    return apply_dump(&(struct sink){ 0 }, dump, err);
 }
 
 bool db_find_lacking(struct db *db, struct arena *arena, const struct dump_file *files,
@@ -174,7 +186,7 @@ bool db_find_lacking(struct db *db, struct arena *arena, const struct dump_file 
     const json_t *row;
 
     for (size_t i = 0; i < count; i++) {
-        if (!apply_dump(NULL, live, files[i].bytes, err))
+        if (!apply_dump(&(struct sink){ .live = live }, files[i].bytes, err))
             return false;
     }
     struct txn txn = txn_begin_read(db, err);
@@ -200,18 +212,28 @@ bool db_is_empty(struct db *db, bool *ret, struct error *err)
     return txn_end(&txn);
 }
 
-bool db_load(struct db *db, const struct dump_file *files, size_t count, struct error *err)
+bool db_load(struct db *db, struct arena *arena, const struct dumps *dumps,
+             struct strings *warnings, struct error *err)
 {
     SCOPED_ARENA(scratch);
+    json_auto_t *grantees = json_object();
     struct db_author nobody = { .deadline = deadline_in(DAY_MS) };
     struct txn txn = txn_begin_write(db, &nobody, err);
 
     if (txn_exists(&txn, HAS_CHANGED, NULL))
         txn_fail(&txn, ERR_NOT_EMPTY, "the database is not empty");
-    for (size_t i = 0; i < count && !txn.failed; i++) {
-        if (!apply_dump(&txn, NULL, files[i].bytes, err))
-            txn.failed = !error_prefix(err, "%s", files[i].name);
+    for (size_t i = 0; i < dumps->found.count; i++) {
+        const struct warehouse_row *row = &dumps->found.items[i];
+
+        txn_change(&txn,
+                   "INSERT INTO warehouses (" WAREHOUSE_COLUMNS ") VALUES (?, ?, ?, 0, 0, 0, 0, 0)",
+                   ARGS(TEXT(row->name), TEXT(row->storage), TEXT(row->location)));
     }
+    for (size_t i = 0; i < dumps->count && !txn.failed; i++) {
+        if (!apply_dump(&(struct sink){ &txn, grantees, NULL }, dumps->files[i].bytes, err))
+            txn.failed = !error_prefix(err, "%s", dumps->files[i].name);
+    }
+    grantees_store(&txn, grantees, arena, warnings);
     txn_script(&txn, db->pool.driver->schema->raise_ids);
     history_leap(&txn, db);
     struct strings warehouses =

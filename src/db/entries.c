@@ -110,6 +110,18 @@ bool db_find_entry_by_id(struct db *db, struct arena *arena, int64_t id, struct 
     return txn_end(&txn);
 }
 
+bool db_find_entry_times(struct db *db, int64_t id, struct entry_times *ret, struct error *err)
+{
+    struct txn txn = txn_begin_read(db, err);
+
+    txn_query(&txn,
+              "SELECT coalesce(created_ms, 0), coalesce(committed_ms, 0) FROM entries WHERE id = ?",
+              ARGS(INT(id)));
+    *ret = txn_next(&txn) ? (struct entry_times){ txn_int(&txn, 0), txn_int(&txn, 1) }
+                          : (struct entry_times){ 0 };
+    return txn_end(&txn);
+}
+
 bool db_find_entries_by_uuid(struct db *db, struct arena *arena, const char *uuid,
                              struct entries *ret, struct error *err)
 {
@@ -122,19 +134,27 @@ bool db_find_entries_by_uuid(struct db *db, struct arena *arena, const char *uui
     return txn_end(&txn);
 }
 
+bool db_page_entries(struct db *db, struct arena *arena, const char *warehouse,
+                     enum entry_state state, int64_t after_id, int64_t limit, struct entries *ret,
+                     struct error *err)
+{
+    struct txn txn = txn_begin_read(db, err);
+
+    *ret = entries_select(&txn, arena,
+                          "SELECT " ENTRY_COLUMNS " FROM entries"
+                          " WHERE id > ? AND warehouse = ? AND state = ? ORDER BY id LIMIT ?",
+                          ARGS(INT(after_id), TEXT(warehouse), INT(state), INT(limit)));
+    return txn_end(&txn);
+}
+
 bool db_visit_entries(struct db *db, const char *warehouse, enum entry_state state,
                       entry_visitor *visit, void *context, struct error *err)
 {
     for (int64_t after_id = 0;;) {
         SCOPED_ARENA(arena);
-        struct txn txn = txn_begin_read(db, err);
-        struct entries page =
-            entries_select(&txn, &arena,
-                           "SELECT " ENTRY_COLUMNS " FROM entries"
-                           " WHERE id > ? AND warehouse = ? AND state = ? ORDER BY id LIMIT 1000",
-                           ARGS(INT(after_id), TEXT(warehouse), INT(state)));
+        struct entries page;
 
-        if (!txn_end(&txn))
+        if (!db_page_entries(db, &arena, warehouse, state, after_id, 1000, &page, err))
             return false;
         if (page.count == 0)
             return true;
@@ -174,12 +194,14 @@ bool db_list_pointers(struct db *db, struct arena *arena, const char *warehouse,
 static int64_t insert(struct txn *txn, const struct entry *entry, enum entry_state state)
 {
     entry_expect_name_free(txn, &entry->ident);
-    return txn_number(txn,
-                      "INSERT INTO entries (version, warehouse, ns, name, kind, state, uuid,"
-                      " metadata_bytes, due_ms) VALUES (0, ?, ?, ?, ?, ?, ?, 0, nullif(?, 0))"
-                      " RETURNING id",
-                      ARGS(TEXT(entry->warehouse), TEXT(entry->ident.ns), TEXT(entry->ident.name),
-                           INT(entry->kind), INT(state), TEXT(entry->uuid), INT(entry->due_ms)));
+    return txn_number(
+        txn,
+        "INSERT INTO entries (version, warehouse, ns, name, kind, state, uuid,"
+        " metadata_bytes, due_ms, created_ms) VALUES (0, ?, ?, ?, ?, ?, ?, 0, nullif(?, 0), ?)"
+        " RETURNING id",
+        ARGS(TEXT(entry->warehouse), TEXT(entry->ident.ns), TEXT(entry->ident.name),
+             INT(entry->kind), INT(state), TEXT(entry->uuid), INT(entry->due_ms),
+             INT(clock_now_ms())));
 }
 
 /* Removes the row that staged the new table, if there is one. */
@@ -244,14 +266,18 @@ static int64_t move_pointer(struct txn *txn, const struct swap *swap)
         end_stage(txn, &entry);
         entry.id = insert(txn, &entry, ENTRY_LIVE);
     } else {
+        if (swap->overwrites)
+            protection_check(txn, "overwrite", entry.ident.ns, entry.ident.name);
         former_folder_add(txn, &entry, swap->new_location);
     }
-    int changed = txn_change(txn,
-                             "UPDATE entries SET version = version + 1, metadata_location = ?,"
-                             " metadata_bytes = ?, uuid = ?, registered = ?, is_indexed = 0"
-                             " WHERE id = ? AND version = ?",
-                             ARGS(TEXT(swap->new_location), INT(swap->new_bytes), TEXT(entry.uuid),
-                                  INT(entry.registered), INT(entry.id), INT(entry.version)));
+    int changed =
+        txn_change(txn,
+                   "UPDATE entries SET version = version + 1, metadata_location = ?,"
+                   " metadata_bytes = ?, uuid = ?, registered = ?, is_indexed = 0, committed_ms = ?"
+                   " WHERE id = ? AND version = ?",
+                   ARGS(TEXT(swap->new_location), INT(swap->new_bytes), TEXT(entry.uuid),
+                        INT(entry.registered), INT(clock_now_ms()), INT(entry.id),
+                        INT(entry.version)));
 
     txn_expect(txn, changed == 1);
     claims_apply(txn, entry.id, &swap->claims);
@@ -308,12 +334,16 @@ bool db_stage(struct db *db, const struct db_author *author, const struct entry 
 bool db_rename(struct db *db, const struct db_author *author, const struct entry *entry,
                const struct ident *to, struct error *err)
 {
+    SCOPED_ARENA(scratch);
     struct entry renamed = *entry;
     struct txn txn = txn_begin_write(db, author, err);
 
     renamed.ident = *to;
     entry_expect_unchanged(&txn, entry);
+    protection_check(&txn, "rename", entry->ident.ns, entry->ident.name);
     entry_expect_name_free(&txn, to);
+    grants_follow(&txn, names_join(&scratch, entry->ident.ns, entry->ident.name),
+                  names_join(&scratch, to->ns, to->name));
     txn_change(&txn, "UPDATE entries SET version = version + 1, ns = ?, name = ? WHERE id = ?",
                ARGS(TEXT(to->ns), TEXT(to->name), INT(entry->id)));
     event_on_entry(&txn, "rename", &renamed, entry->metadata_location,
@@ -325,10 +355,14 @@ bool db_rename(struct db *db, const struct db_author *author, const struct entry
 bool db_drop(struct db *db, const struct db_author *author, const struct entry *entry,
              enum drop_mode mode, struct error *err)
 {
+    SCOPED_ARENA(scratch);
     bool purge = mode == DROP_AND_PURGE;
     struct txn txn = txn_begin_write(db, author, err);
 
     entry_expect_unchanged(&txn, entry);
+    protection_check(&txn, mode == DROP_UNREGISTER ? "unregister" : "drop", entry->ident.ns,
+                     entry->ident.name);
+    grants_follow(&txn, names_join(&scratch, entry->ident.ns, entry->ident.name), NULL);
     txn_change(&txn,
                "UPDATE entries SET version = version + 1, state = ?, purge = ?, dropped_ms = ?,"
                " due_ms = ? WHERE id = ?",

@@ -10,7 +10,8 @@ static void record(struct txn *txn, const char *noun, const char *verb, const st
     const char *type = arena_printf(&scratch, "%s.%s", noun, verb);
     const char *detail_text = detail ? json_to_text(&scratch, json_keep(&scratch, detail)) : NULL;
 
-    txn->last_entry_id = entry->id;
+    if (entry->id != 0)
+        txn->last_entry_id = entry->id;
     txn->last_event_id = txn_number(
         txn,
         "INSERT INTO events (time_ms, warehouse, principal, type, ns, name, entry_id, uuid,"
@@ -39,4 +40,30 @@ void event_on_warehouse(struct txn *txn, const char *verb, const char *warehouse
     struct entry subject = { .warehouse = warehouse, .ident.ns = "" };
 
     record(txn, "warehouse", verb, &subject, NULL, detail);
+}
+
+void event_on_path(struct txn *txn, const char *noun, const char *verb, struct path_parts path,
+                   json_t *detail)
+{
+    SCOPED_ARENA(scratch);
+    struct entry subject = { .warehouse = path.warehouse,
+                             .ident = names_split(&scratch, path.names) };
+
+    if (!*subject.ident.ns ||
+        txn_exists(txn, "SELECT 1 FROM namespaces WHERE warehouse = ? AND ns = ?",
+                   ARGS(TEXT(path.warehouse), TEXT(path.names))))
+        subject.ident = (struct ident){ .ns = path.names };
+    record(txn, noun, verb, &subject, NULL, detail);
+}
+
+void event_on_access(struct txn *txn, const char *warehouse)
+{
+    SCOPED_ARENA(scratch);
+    struct strings names = { &warehouse, 1 };
+
+    if (!*warehouse)
+        names = txn_strings(txn, &scratch,
+                            "SELECT DISTINCT warehouse FROM events WHERE warehouse != ''", NULL);
+    for (size_t i = 0; i < names.count; i++)
+        event_on_warehouse(txn, "access", names.items[i], NULL);
 }

@@ -18,3 +18,12 @@ void event_on_warehouse(struct txn *txn, const char *verb, const char *warehouse
 void event_on_namespace(struct txn *txn, const char *verb, const char *ns, json_t *detail);
 void event_on_entry(struct txn *txn, const char *verb, const struct entry *entry,
                     const char *new_location, json_t *detail);
+
+/* On a path of any kind. One about the whole catalog has the warehouse "". */
+void event_on_path(struct txn *txn, const char *noun, const char *verb, struct path_parts path,
+                   json_t *detail);
+
+/* Has the warehouse's journal, or with "" every journal, take its grants and protections again. */
+void event_on_access(struct txn *txn, const char *warehouse);
+
+#define ACCESS_EVENT "warehouse.access"

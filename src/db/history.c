@@ -82,6 +82,36 @@ bool db_events_before(struct db *db, struct arena *arena, const char *warehouse,
     return txn_end(&txn);
 }
 
+bool db_changed_warehouses(struct db *db, struct arena *arena, int64_t *cursor, struct strings *ret,
+                           struct error *err)
+{
+    struct txn txn = txn_begin_read(db, err);
+    int64_t last = *cursor < 0 ? txn_number(&txn, "SELECT max(id) FROM events", NULL) : *cursor;
+
+    *ret = (struct strings){ 0 };
+    txn_query(&txn, "SELECT id, warehouse FROM events WHERE id > ? ORDER BY id LIMIT 10000",
+              ARGS(INT(last)));
+    while (txn_next(&txn)) {
+        last = txn_int(&txn, 0);
+        if (ret->count == 0 || !text_equal(ret->items[ret->count - 1], txn_peek(&txn, 1)))
+            strings_add(arena, ret, txn_text(&txn, arena, 1));
+    }
+    if (!txn_end(&txn))
+        return false;
+    *cursor = last;
+    return true;
+}
+
+bool db_list_cursors(struct db *db, struct arena *arena, const char *reader, struct strings *ret,
+                     struct error *err)
+{
+    struct txn txn = txn_begin_read(db, err);
+
+    *ret = txn_strings(&txn, arena, "SELECT warehouse FROM cursors WHERE reader = ?",
+                       ARGS(TEXT(reader)));
+    return txn_end(&txn);
+}
+
 bool db_first_cursor(struct db *db, const char *warehouse, int64_t *ret, struct error *err)
 {
     struct txn txn = txn_begin_read(db, err);

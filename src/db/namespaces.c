@@ -38,10 +38,10 @@ bool db_find_namespace(struct db *db, struct arena *arena, const char *warehouse
 {
     struct txn txn = txn_begin_read(db, err);
 
-    txn_query(
-        &txn,
-        "SELECT id, version, properties, prefix FROM namespaces WHERE warehouse = ? AND ns = ?",
-        ARGS(TEXT(warehouse), TEXT(ns)));
+    txn_query(&txn,
+              "SELECT id, version, properties, prefix, coalesce(created_ms, 0) FROM namespaces "
+              "WHERE warehouse = ? AND ns = ?",
+              ARGS(TEXT(warehouse), TEXT(ns)));
     if (txn_next(&txn))
         *ret = (struct namespace_row){
             .id = txn_int(&txn, 0),
@@ -49,6 +49,7 @@ bool db_find_namespace(struct db *db, struct arena *arena, const char *warehouse
             .ns = arena_strdup(arena, ns),
             .properties = txn_text(&txn, arena, 2),
             .prefix = txn_text(&txn, arena, 3),
+            .created_ms = txn_int(&txn, 4),
         };
     else
         fail_missing(&txn, ns);
@@ -117,18 +118,19 @@ void namespaces_add(struct txn *txn, const struct namespace_row *rows, size_t co
         struct ident ident = names_split(&scratch, row->ns);
         const char *parent = ident.ns;
 
+        warehouse_expect_open(txn);
         txn_expect(txn, !namespace_exists(txn, row->ns));
         if (entry_exists(txn, &ident))
             txn_fail(txn, ERR_EXISTS, "Table or view with same name already exists: %s",
                      names_show(&scratch, row->ns));
         txn_expect(txn, *parent == '\0' || namespace_exists(txn, parent));
         expect_unclaimed(txn, row->prefix);
-        txn_change(
-            txn,
-            "INSERT INTO namespaces (version, warehouse, ns, parent, properties, prefix, folded)"
-            " VALUES (1, ?1, ?2, ?3, ?4, ?5, lower(?5))",
-            ARGS(TEXT(txn->author->warehouse), TEXT(row->ns), TEXT(parent), TEXT(row->properties),
-                 TEXT(row->prefix)));
+        txn_change(txn,
+                   "INSERT INTO namespaces (version, warehouse, ns, parent, properties, prefix, "
+                   "folded, created_ms)"
+                   " VALUES (1, ?1, ?2, ?3, ?4, ?5, lower(?5), ?6)",
+                   ARGS(TEXT(txn->author->warehouse), TEXT(row->ns), TEXT(parent),
+                        TEXT(row->properties), TEXT(row->prefix), INT(clock_now_ms())));
         record(txn, "create", row);
     }
 }
@@ -169,8 +171,10 @@ bool db_drop_namespace(struct db *db, const struct db_author *author, const char
     if (txn_exists(&txn, "SELECT 1 FROM namespaces WHERE warehouse = ? AND parent = ?", key) ||
         txn_exists(&txn, "SELECT 1 FROM entries WHERE warehouse = ? AND ns = ? AND " IS_LIVE, key))
         txn_fail(&txn, ERR_NOT_EMPTY, "Namespace %s is not empty", names_show(&scratch, ns));
+    grants_follow(&txn, ns, NULL);
     if (txn_change(&txn, "DELETE FROM namespaces WHERE warehouse = ? AND ns = ?", key) == 0)
         fail_missing(&txn, ns);
+    protection_check(&txn, "drop", ns, NULL);
     event_on_namespace(&txn, "drop", ns, NULL);
     return txn_end(&txn);
 }

@@ -14,6 +14,7 @@ void pool_init(struct pool *pool, const struct driver *driver, const char *addre
         .writer_free = PTHREAD_COND_INITIALIZER,
         .reader_free = PTHREAD_COND_INITIALIZER,
         .notifier = { .mutex = PTHREAD_MUTEX_INITIALIZER, .rang = PTHREAD_COND_INITIALIZER },
+        .epochs.mutex = PTHREAD_MUTEX_INITIALIZER,
     };
 }
 

@@ -11,6 +11,7 @@
 
 #include "bergd/db/db.h"
 #include "driver.h"
+#include "epochs.h"
 
 struct notifier {
     pthread_mutex_t mutex;
@@ -33,6 +34,7 @@ struct pool {
     size_t readers_lent;
     uint64_t writes; /* how often the writer has been lent */
     struct notifier notifier;
+    struct epochs epochs;
 };
 
 struct db {

@@ -16,6 +16,9 @@ _Static_assert(ENTRY_STAGED == 0 && ENTRY_LIVE == 1, "the SQL spells these numbe
     "id, version, warehouse, ns, name, state, uuid, metadata_location, metadata_bytes, purge, "    \
     "dropped_ms, due_ms, kind, unmanaged, registered"
 
+#define WAREHOUSE_COLUMNS                                                                          \
+    "name, storage, location, added_ms, removed_ms, purge_delay_ms, orphan_age_ms, keeps_orphans"
+
 /* Reads ENTRY_COLUMNS from the current row, starting at column `first`. */
 struct entry entry_from_row(const struct txn *txn, struct arena *arena, int first);
 
@@ -75,6 +78,19 @@ void history_leap(struct txn *txn, const struct db *db);
 
 /* Every cursor from before the event that was just added is gone. */
 void history_break(struct txn *txn, const char *warehouse);
+
+/* ERR_NO_WAREHOUSE if the API has removed the author's warehouse. */
+void warehouse_expect_open(struct txn *txn);
+
+/* In the author's warehouse. It fails unless there is such a namespace, table or view, or it is "".
+ */
+void path_expect(struct txn *txn, const char *names);
+
+/* ERR_FORBIDDEN, which says that one cannot `verb` it, if it is protected. */
+void protection_check(struct txn *txn, const char *verb, const char *ns, const char *name);
+
+/* The grants on exactly `from` in the author's warehouse go to `to`, or with NULL they end. */
+void grants_follow(struct txn *txn, const char *from, const char *to);
 
 void replay_add(struct txn *txn, const struct replay *replay);
 

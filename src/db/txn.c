@@ -171,5 +171,7 @@ bool txn_end(struct txn *txn)
     (txn->author ? pool_return_writer : pool_return_reader)(txn->pool, TAKE(txn->connection));
     if (txn->last_event_id != 0)
         notifier_wake(&txn->pool->notifier);
+    if (txn->author)
+        epochs_publish(txn);
     return !txn->failed;
 }

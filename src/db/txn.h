@@ -13,8 +13,9 @@ struct txn {
     struct error *err;
     bool failed;
     bool is_snapshot;
+    bool advances[EPOCH_KIND_COUNT];
     int64_t last_event_id;
-    int64_t last_entry_id; /* the subject of that event, or 0 */
+    int64_t last_entry_id; /* the last row that an event was about, or 0 */
 };
 
 /* Every begin is paired with txn_end(). A reader sees every commit that came before it. */

@@ -8,7 +8,7 @@
 /* By what follows the dot. The rest is bergd's bookkeeping of who owns which files. */
 #define PUBLIC_VERBS                                                                               \
     WORDS("create", "register", "commit", "update", "rename", "drop", "unregister", "undrop",      \
-          "purge", "maintain", "adopt", "restore", "resume")
+          "purge", "maintain", "adopt", "restore", "resume", "add", "remove", "rotate")
 
 static const char *names_of(struct arena *arena, const struct ident *ident)
 {
@@ -23,6 +23,15 @@ static bool is_visible(struct arena *arena, const struct ident *ident, const cha
 
     return ident->name ? grants_cover(reader, RIGHT_READ, path)
                        : grants_reach(reader, RIGHT_READ, path);
+}
+
+/* Only an admin of a path learns who has grants there. */
+static bool is_secret(struct arena *arena, const struct event *event, const char *warehouse,
+                      const struct principal *reader)
+{
+    return (!*warehouse || text_after(event->type, "grant.")) &&
+           !grants_cover(reader, RIGHT_ADMIN,
+                         names_join(arena, warehouse, names_of(arena, &event->ident)));
 }
 
 /* A warehouse's own events bear on all that is in it. */
@@ -45,7 +54,8 @@ json_t *event_describe(const struct event *event, const char *warehouse,
     SCOPED_ARENA(scratch);
     const char *dot = strchrnul(event->type, '.');
 
-    if (!*dot || words_find(PUBLIC_VERBS, dot + 1) < 0)
+    if (!*dot || words_find(PUBLIC_VERBS, dot + 1) < 0 ||
+        is_secret(&scratch, event, warehouse, reader))
         return NULL;
     json_auto_t *detail = event->detail ? json_loads(event->detail, 0, NULL) : NULL;
     struct ident old = { member_text(detail, "old-ns"), member_text(detail, "old-name") };
@@ -72,7 +82,8 @@ json_t *event_describe(const struct event *event, const char *warehouse,
         json_object_set_new(shown, "old-namespace", names_to_json(old.ns));
         member_set_text(shown, "old-name", old.name);
     }
-    if (detail && (text_equal(dot, ".maintain") || text_equal(dot, ".drop")))
+    if (detail && (text_equal(dot, ".maintain") || text_equal(dot, ".drop") || !*warehouse ||
+                   text_after(event->type, "grant.")))
         json_object_set(shown, "detail", detail);
     return shown;
 }

@@ -19,7 +19,7 @@
 #define PRUNE_GRAIN_MS HOUR_MS
 
 struct scan {
-    const struct call *call;
+    const struct catalog_call *call;
     const struct feed_query *query;
     json_t *found;
     int64_t cursor; /* the last event that was looked at */
@@ -36,8 +36,8 @@ static void take_batch(struct scan *scan, const struct events *batch)
     size_t i = 0;
 
     for (; i < batch->count && !is_full(scan); i++) {
-        json_t *shown = event_describe(&batch->items[i], scan->call->warehouse->config->name,
-                                       scan->call->caller, scan->query->names);
+        json_t *shown = event_describe(&batch->items[i], scan->query->warehouse, scan->call->caller,
+                                       scan->query->names);
 
         if (shown)
             json_array_append_new(scan->found, shown);
@@ -48,15 +48,14 @@ static void take_batch(struct scan *scan, const struct events *batch)
 
 static bool scan_on(struct scan *scan, bool backward, struct error *err)
 {
-    const struct warehouse *warehouse = scan->call->warehouse;
     struct deadline enough = deadline_in(MIN(SCAN_MS, deadline_left_ms(scan->call->deadline) / 2));
 
     do {
         SCOPED_ARENA(scratch);
         struct events batch;
 
-        if (!(backward ? db_events_before : db_events_after)(warehouse->catalog->db, &scratch,
-                                                             warehouse->config->name, scan->cursor,
+        if (!(backward ? db_events_before : db_events_after)(scan->call->catalog->db, &scratch,
+                                                             scan->query->warehouse, scan->cursor,
                                                              BATCH_SIZE, &batch, err))
             return false;
         take_batch(scan, &batch);
@@ -64,14 +63,18 @@ static bool scan_on(struct scan *scan, bool backward, struct error *err)
     return true;
 }
 
-bool feed_read_after(const struct call *call, const struct feed_query *query, int64_t cursor,
-                     struct deadline patience, const atomic_bool *interrupted, json_t **ret,
-                     struct error *err)
+bool feed_read_after(const struct catalog_call *call, const struct feed_query *query,
+                     int64_t cursor, struct deadline patience, const atomic_bool *interrupted,
+                     json_t **ret, struct error *err)
 {
-    struct db *db = call->warehouse->catalog->db;
+    struct db *db = call->catalog->db;
     json_auto_t *found = json_array();
     struct scan scan = { call, query, found, cursor, false };
+    struct db_epochs began;
+    struct db_epochs now;
 
+    if (!db_epochs(db, &began, err))
+        return false;
     for (;;) {
         uint64_t notifications = db_notify_count(db);
 
@@ -79,20 +82,20 @@ bool feed_read_after(const struct call *call, const struct feed_query *query, in
             return false;
         if (json_array_size(found) > 0 || !scan.is_at_end || *interrupted ||
             deadline_left_ms(patience) <= 0 || !db_await_notify(db, notifications, patience) ||
-            *interrupted)
+            *interrupted || !db_epochs(db, &now, err) || now.principals != began.principals)
             break;
     }
     *ret = json_pack("{s:O, s:I}", "events", found, "next", (json_int_t)scan.cursor);
     return true;
 }
 
-bool feed_read_before(const struct call *call, const struct feed_query *query, int64_t id,
+bool feed_read_before(const struct catalog_call *call, const struct feed_query *query, int64_t id,
                       json_t **ret, struct error *err)
 {
     json_auto_t *newest_first = json_array();
     int64_t last;
 
-    if (!db_last_event(call->warehouse->catalog->db, call->warehouse->config->name, &last, err))
+    if (!db_last_event(call->catalog->db, query->warehouse, &last, err))
         return false;
     last = MIN(last, id - 1);
     struct scan scan = { call, query, newest_first, last + 1, false };

@@ -8,6 +8,8 @@
 #include <sys/param.h>
 
 #include "bergd/auth/grants.h"
+#include "bergd/base/fields.h"
+#include "bergd/base/json.h"
 #include "bergd/base/log.h"
 #include "bergd/base/metrics.h"
 #include "bergd/db/dump.h"
@@ -28,57 +30,97 @@
 DEFINE_COUNTER(deliveries, "bergd_webhook_deliveries_total", "Events sent to webhooks.", "outcome");
 
 struct place {
+    const char *warehouse;
+    bool may_have_news;
     int64_t sent;
     int64_t saved;
 };
 
 struct webhook_sender {
     struct db *db;
-    const struct config *settings;
     const struct webhook_config *webhook;
     struct net_client *client;
-    struct place *places; /* for each warehouse */
-    int64_t retry_ms;     /* 0 unless the last step failed */
+    struct arena arena;
+    struct place *places;
+    size_t place_count;
+    json_t *place_numbers; /* by warehouse */
+    int64_t last_event;    /* that it has looked at, in any warehouse; -1 until this node leads */
+    int64_t retry_ms;      /* 0 unless the last step failed */
     struct deadline next_step;
     struct deadline next_save;
 };
 
 static bool listens_to(const struct webhook_config *webhook, const char *warehouse)
 {
-    return grants_reach(&webhook->reader, RIGHT_READ, warehouse);
+    return *warehouse && grants_reach(&webhook->reader, RIGHT_READ, warehouse);
 }
 
-void webhooks_enlist(struct db *db, const struct config *settings)
+bool webhooks_enlist(struct db *db, const struct config *settings, const char *warehouse,
+                     struct error *err)
 {
     for (size_t i = 0; i < settings->webhook_count; i++) {
-        for (size_t j = 0; j < settings->warehouse_count; j++) {
-            const struct webhook_config *webhook = &settings->webhooks[i];
-            const char *warehouse = settings->warehouses[j].name;
-            struct error err;
-            int64_t cursor;
+        const struct webhook_config *webhook = &settings->webhooks[i];
+        int64_t cursor;
 
-            if (listens_to(webhook, warehouse) &&
-                !db_open_cursor(db, deadline_in(TIMEOUT_MS), webhook->name, warehouse, &cursor,
-                                &err))
-                log_error("webhook %s: %s", webhook->name, err.message);
-        }
+        if (listens_to(webhook, warehouse) &&
+            !db_open_cursor(db, deadline_in(TIMEOUT_MS), webhook->name, warehouse, &cursor, err))
+            return error_prefix(err, "webhook %s", webhook->name);
     }
+    return true;
+}
+
+static void release_places(void *sender)
+{
+    arena_release(&((struct webhook_sender *)sender)->arena);
 }
 
 struct webhook_sender *webhook_sender_new(struct arena *arena, struct db *db,
-                                          const struct config *settings,
                                           const struct webhook_config *webhook)
 {
     struct webhook_sender *sender = ARENA_NEW(arena, struct webhook_sender, 1);
 
     *sender = (struct webhook_sender){
         .db = db,
-        .settings = settings,
         .webhook = webhook,
         .client = net_client_new(arena, webhook->ca_file),
-        .places = ARENA_NEW(arena, struct place, settings->warehouse_count),
+        .place_numbers = json_keep(arena, json_object()),
+        .last_event = -1,
     };
-    return sender;
+    return arena_defer(arena, release_places, sender);
+}
+
+static void note_news(struct webhook_sender *sender, const struct strings *warehouses)
+{
+    for (size_t i = 0; i < warehouses->count; i++) {
+        const char *name = warehouses->items[i];
+
+        if (!listens_to(sender->webhook, name))
+            continue;
+        if (!member_exists(sender->place_numbers, name)) {
+            member_set_int(sender->place_numbers, name, (int64_t)sender->place_count);
+            ARENA_PUSH(&sender->arena, sender->places, sender->place_count,
+                       ((struct place){ .warehouse = arena_strdup(&sender->arena, name) }));
+        }
+        sender->places[member_int(sender->place_numbers, name)].may_have_news = true;
+    }
+}
+
+/* One query serves all warehouses, however many are idle. */
+static bool look_for_news(struct webhook_sender *sender, struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    int64_t last_event = sender->last_event;
+    struct strings changed;
+    struct strings all = { 0 };
+
+    if (!db_changed_warehouses(sender->db, &scratch, &last_event, &changed, err) ||
+        (sender->last_event < 0 &&
+         !db_list_cursors(sender->db, &scratch, sender->webhook->name, &all, err)))
+        return false;
+    sender->last_event = last_event;
+    note_news(sender, &all);
+    note_news(sender, &changed);
+    return true;
 }
 
 static bool post(const struct webhook_sender *sender, const char *warehouse, const json_t *event,
@@ -127,12 +169,11 @@ static bool read_on(const struct webhook_sender *sender, struct arena *arena, co
 }
 
 /* A catalog on hold may be a copy, whose changes are not the live one's. */
-static bool send_batch(const struct webhook_sender *sender, size_t index, const atomic_bool *stop,
-                       bool *ret_more, struct error *err)
+static bool send_batch(const struct webhook_sender *sender, struct place *place,
+                       const atomic_bool *stop, bool *ret_more, struct error *err)
 {
     SCOPED_ARENA(arena);
-    const char *warehouse = sender->settings->warehouses[index].name;
-    struct place *place = &sender->places[index];
+    const char *warehouse = place->warehouse;
     struct events batch = { 0 };
     struct deadline until = deadline_in(SAVE_INTERVAL_MS);
     const char *hold;
@@ -140,6 +181,7 @@ static bool send_batch(const struct webhook_sender *sender, size_t index, const 
     if (!db_find_hold(sender->db, &arena, warehouse, &hold, err) ||
         (!hold && !read_on(sender, &arena, warehouse, place, &batch, err)))
         return false;
+    place->may_have_news = hold || batch.count > 0;
     for (size_t i = 0; i < batch.count && !*stop && deadline_left_ms(until) > 0; i++) {
         json_auto_t *event = event_describe(&batch.items[i], warehouse, &sender->webhook->reader,
                                             "");
@@ -154,14 +196,14 @@ static bool send_batch(const struct webhook_sender *sender, size_t index, const 
 
 void webhook_sender_finish(struct webhook_sender *sender)
 {
-    for (size_t i = 0; i < sender->settings->warehouse_count; i++) {
+    for (size_t i = 0; i < sender->place_count; i++) {
         struct place *place = &sender->places[i];
         struct error err;
 
         if (place->sent <= place->saved)
             continue;
         if (db_move_cursor(sender->db, deadline_in(TIMEOUT_MS), sender->webhook->name,
-                           sender->settings->warehouses[i].name, place->sent, &err))
+                           place->warehouse, place->sent, &err))
             place->saved = place->sent;
         else
             log_warning("webhook %s may get some events twice: %s", sender->webhook->name,
@@ -185,16 +227,20 @@ bool webhook_sender_step(struct webhook_sender *sender, const atomic_bool *stop)
 
     if (deadline_left_ms(sender->next_save) <= 0)
         webhook_sender_finish(sender);
-    for (size_t i = 0; i < sender->settings->warehouse_count; i++) {
-        if (deadline_left_ms(sender->next_step) > 0 || !db_leads(sender->db))
-            return false;
-        if (listens_to(sender->webhook, sender->settings->warehouses[i].name) &&
-            !send_batch(sender, i, stop, &more, &err)) {
-            sender->retry_ms = more ? 0 : sender->retry_ms;
-            back_off(sender, &err);
-            return false;
-        }
+    if (deadline_left_ms(sender->next_step) > 0)
+        return false;
+    if (!db_leads(sender->db)) {
+        sender->last_event = -1;
+        return false;
     }
-    sender->retry_ms = 0;
-    return more;
+    bool worked = look_for_news(sender, &err);
+
+    for (size_t i = 0; worked && i < sender->place_count; i++)
+        worked = !sender->places[i].may_have_news || !db_leads(sender->db) ||
+                 send_batch(sender, &sender->places[i], stop, &more, &err);
+    if (worked || more)
+        sender->retry_ms = 0;
+    if (!worked)
+        back_off(sender, &err);
+    return worked && more;
 }

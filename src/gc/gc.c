@@ -63,17 +63,6 @@ void gc_open(struct arena *arena, struct catalog *catalog)
     catalog->take_back = gc_take_back;
 }
 
-const struct warehouse *gc_open_warehouses(struct arena *arena, struct catalog *catalog,
-                                           const struct config *settings,
-                                           const struct warehouse *same)
-{
-    struct warehouse *warehouses = warehouses_open(arena, catalog, settings);
-
-    for (size_t i = 0; i < settings->warehouse_count; i++)
-        warehouses[i].lease = same ? same[i].lease : lease_new(arena);
-    return warehouses;
-}
-
 static bool postpone_old_metadata(const struct pass *pass, struct error *err)
 {
     struct pending_counts counts;

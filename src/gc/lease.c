@@ -81,6 +81,11 @@ bool lease_has_ended(const struct delete_lease *lease)
     return lease->ended;
 }
 
+void lease_ask(struct delete_lease *lease)
+{
+    lease->used = true;
+}
+
 bool lease_was_used(struct delete_lease *lease)
 {
     return atomic_exchange(&lease->used, false);
@@ -129,7 +134,7 @@ bool lease_prove(const struct warehouse *warehouse, int64_t event_id, int64_t wa
     struct deadline deadline = deadline_in(wait_ms);
     struct delete_lease *lease = warehouse->lease;
 
-    lease->used = true;
+    lease_ask(lease);
     for (enum proof proof; (proof = look_at_proof(lease, event_id)) != PROOF_HOLDS;) {
         if (!cancel_check(cancel, err) || (proof == PROOF_NEEDED && !request_proof(warehouse, err)))
             return false;

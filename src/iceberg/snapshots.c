@@ -88,6 +88,11 @@ bool snapshots_find_head(const struct metadata *table, const char *branch, struc
            snapshots_find(table, member_int(ref, "snapshot-id"), arena, ret);
 }
 
+size_t snapshots_count(const struct metadata *table)
+{
+    return table->snapshots.count;
+}
+
 bool snapshots_find_current(const struct metadata *table, struct arena *arena, struct snapshot *ret)
 {
     return snapshots_find_head(table, MAIN_BRANCH, arena, ret);

@@ -35,6 +35,7 @@ static bool await_lease(struct job_run *run, struct error *err)
         if (lease_journaled_event(run->warehouse->lease) >= 0 ||
             lease_has_ended(run->warehouse->lease))
             return true;
+        lease_ask(run->warehouse->lease);
         if (!deadline_pause(deadline, PAUSE_MS))
             return error_set(
                 err, ERR_UNAVAILABLE,

@@ -11,6 +11,7 @@
 
 #include "bergd/base/crypto.h"
 #include "bergd/base/number.h"
+#include "bergd/catalog/properties.h"
 #include "deletes.h"
 
 /* These two bound a task's text. */
@@ -138,7 +139,7 @@ static void plan_partition(struct planner *planner, struct partition *partition,
         struct live_file *file = partition->data.items[i];
         bool is_urgent = deletes_call_for_rewrite(&planner->shared, file);
 
-        if ((file->bytes >= planner->limits.target_bytes / 4 * 3 && !is_urgent) ||
+        if ((file->bytes >= small_file_bytes(planner->limits.target_bytes) && !is_urgent) ||
             file->sequence < planner->limits.min_sequence)
             continue;
         const char *obstacle = table_obstacle

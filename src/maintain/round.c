@@ -4,9 +4,9 @@
 #include "bergd/base/crypto.h"
 #include "bergd/base/fields.h"
 #include "bergd/base/number.h"
+#include "bergd/catalog/properties.h"
 #include "rewrite.h"
 
-#define DEFAULT_FILE_BYTES (512 << 20)
 #define DEFAULT_MANIFEST_BYTES (8 << 20)
 
 /* So that a crash loses only so much work. */

@@ -65,7 +65,7 @@ char *run_settings(struct arena *arena, const struct warehouse *warehouse)
                         config->purge_delay_ms, config->orphan_age_ms, config->compact_quiet_ms,
                         config->compact_max_bytes, config->max_snapshot_age_ms,
                         config->min_snapshots, config->stream_grace_ms, config->publish_grace_ms,
-                        text_hash(python ? python : "") +
+                        text_hash(python ? python : "") + config->keeps_orphans +
                             (uint64_t)warehouse->settings->server.worker_memory_bytes);
 }
 
@@ -267,7 +267,7 @@ static bool save(struct run *run, const json_t *old_notes, struct error *err)
     SCOPED_ARENA(scratch);
     const struct run_order *order = run->order;
     struct db_author author = { run->entry->warehouse, order->principal,
-                                deadline_in(STORE_TIMEOUT_MS), NULL };
+                                .deadline = deadline_in(STORE_TIMEOUT_MS) };
     json_t *report = run->result->report;
     json_auto_t *notes = step_state_notes(run->state);
     bool has_news = json_object_size(report) > 0 ||

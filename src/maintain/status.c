@@ -59,6 +59,18 @@ bool maintain_list_notes(const struct call *call, json_t **ret, struct error *er
     return true;
 }
 
+bool maintain_find_state(const struct call *call, int64_t entry_id, const json_t **ret,
+                         struct error *err)
+{
+    struct maintenance_state state;
+
+    if (!db_find_maintenance_state(call->warehouse->catalog->db, call->arena, entry_id, &state,
+                                   err))
+        return false;
+    *ret = step_state_parse(call->arena, state.steps);
+    return true;
+}
+
 static bool add_findings(void *context, const struct entry *entry,
                          const struct maintenance_state *state, struct error *err)
 {

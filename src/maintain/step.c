@@ -58,6 +58,8 @@ bool step_find_skip_reason(const struct step *step, const struct metadata *table
         return false;
     if (own_property_is_off(table, own_switch))
         *ret_why = arena_printf(step->arena, "the table has %s=off", own_switch);
+    else if (step->warehouse->config->keeps_orphans && text_equal(step->name, "orphans"))
+        *ret_why = "the warehouse's removal of unreferenced files is disabled";
     else if (step->deletes && !metadata_allows_gc(table))
         *ret_why = "the table has gc.enabled=false";
     return true;

@@ -1,29 +1,9 @@
-/* The routes about the whole catalog: its holds, its backup, and resuming it. */
-#include "bergd/auth/grants.h"
+/* The routes about the whole catalog: its backup, and resuming it. */
 #include "bergd/backup/resume.h"
 #include "bergd/base/fields.h"
 #include "bergd/base/json.h"
 #include "bergd/db/dump.h"
-#include "bergd/db/holds.h"
 #include "reply.h"
-
-bool handle_list_warehouses(struct request *request, struct http_reply *reply, struct error *err)
-{
-    const struct config *settings = request->service->settings;
-    json_auto_t *items = json_array();
-
-    for (size_t i = 0; i < settings->warehouse_count; i++) {
-        const char *name = settings->warehouses[i].name;
-        const char *hold;
-
-        if (!grants_reach(request->call.caller, RIGHT_READ, name))
-            continue;
-        if (!db_find_hold(request->service->catalog->db, request->call.arena, name, &hold, err))
-            return false;
-        json_array_append_new(items, json_pack("{s:s, s:s?}", "name", name, "hold", hold));
-    }
-    return reply_json(request->call.arena, reply, json_pack("{s:O}", "warehouses", items));
-}
 
 bool handle_backup(struct request *request, struct http_reply *reply, struct error *err)
 {
@@ -57,7 +37,8 @@ bool handle_resume(struct request *request, struct http_reply *reply, struct err
     for (size_t i = 0; i < count; i++)
         items[i].warehouse = &request->service->warehouses[i];
     if (!fields_check(request->body, FIELDS(OPTIONAL("force", BOOL)), err) ||
-        !backup_resume(&request->call, items, count, member_bool(request->body, "force"), err))
+        !backup_resume(&request->call, request->service->catalog->db, items, count,
+                       member_bool(request->body, "force"), err))
         return false;
     json_t *resumed = json_array();
 

@@ -25,8 +25,10 @@ static struct deadline patience_of(const struct request *request, int64_t second
 
 bool handle_events(struct request *request, struct http_reply *reply, struct error *err)
 {
+    const struct warehouse *warehouse = request->call.warehouse;
+    struct catalog_call call = request_catalog_call(request);
     const char *path = pairs_get(&request->query, "path");
-    struct feed_query query = { "", FEED_MAX_LIMIT };
+    struct feed_query query = { warehouse ? warehouse->config->name : "", "", FEED_MAX_LIMIT };
     int64_t after = -1;
     int64_t before = INT64_MAX;
     int64_t wait = 0;
@@ -42,8 +44,8 @@ bool handle_events(struct request *request, struct http_reply *reply, struct err
         return error_set(err, ERR_INVALID, "Give after or before, and not both");
     query.limit = MIN(query.limit, FEED_MAX_LIMIT);
     pairs_add(request->call.arena, &reply->headers, "Cache-Control", "no-store");
-    return (after >= 0 ? feed_read_after(&request->call, &query, after, patience_of(request, wait),
+    return (after >= 0 ? feed_read_after(&call, &query, after, patience_of(request, wait),
                                          &request->service->is_retired, &page, err)
-                       : feed_read_before(&request->call, &query, before, &page, err)) &&
+                       : feed_read_before(&call, &query, before, &page, err)) &&
            reply_json(request->call.arena, reply, page);
 }

@@ -19,7 +19,7 @@ static bool reply_job(struct request *request, struct http_reply *reply, const s
                                 states[job->state], "report", json_loads(job->report, 0, NULL)));
 }
 
-static bool read_path(const struct request *request, const char **ret, struct error *err)
+bool request_read_names(const struct request *request, const char **ret, struct error *err)
 {
     return fields_check(request->body, FIELDS(OPTIONAL("path", STRING_LIST)), err) &&
            naming_read(&request->call, json_object_get(request->body, "path"), ret, err);
@@ -31,7 +31,7 @@ bool handle_verify(struct request *request, struct http_reply *reply, struct err
     json_auto_t *options = json_object();
     struct job job;
 
-    return read_path(request, &names, err) &&
+    return request_read_names(request, &names, err) &&
            catalog_add_job(&request->call, &verify_job, names, options, &job, err) &&
            reply_job(request, reply, &job);
 }
@@ -41,7 +41,7 @@ bool handle_maintain(struct request *request, struct http_reply *reply, struct e
     const char *names;
     struct job job;
 
-    return read_path(request, &names, err) &&
+    return request_read_names(request, &names, err) &&
            maintain_enqueue(&request->call, names, request->body, &job, err) &&
            reply_job(request, reply, &job);
 }
@@ -51,7 +51,7 @@ bool handle_adopt(struct request *request, struct http_reply *reply, struct erro
     const char *names;
     struct job job;
 
-    return read_path(request, &names, err) &&
+    return request_read_names(request, &names, err) &&
            adopt_enqueue(&request->call, names, request->body, &job, err) &&
            reply_job(request, reply, &job);
 }

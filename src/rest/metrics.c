@@ -11,8 +11,8 @@ static void write_from_database(struct buf *out, const struct service *service)
 {
     struct db *db = service->catalog->db;
     struct error ignored;
-    bool answers = backup_write_gauges(out, service->warehouses, service->settings->warehouse_count,
-                                       &ignored);
+    bool answers = backup_write_gauges(out, db, service->warehouses,
+                                       service->settings->warehouse_count, &ignored);
 
     metrics_write_gauge(out, "bergd_database_up", "Whether the database answers.", answers);
     if (!answers)

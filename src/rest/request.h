@@ -15,6 +15,7 @@ struct request {
     struct ident ident;         /* as much of it as the route has */
     const char *job;            /* as it was sent, if the route has one */
     const char *file;           /* likewise */
+    bool is_s3_tables;          /* it is to Amazon's API, and gets its shapes */
     int64_t arrived_us;
     struct pairs query;
     json_t *body; /* an object, if the route takes one */
@@ -73,9 +74,28 @@ handler handle_adopt;
 handler handle_list_maintenance;
 handler handle_load_job;
 handler handle_cancel_job;
-handler handle_list_warehouses;
 handler handle_backup;
 handler handle_resume;
+
+handler handle_list_warehouses;
+handler handle_add_warehouse;
+handler handle_remove_warehouse;
+handler handle_list_principals;
+handler handle_add_principal;
+handler handle_rotate_principal;
+handler handle_update_principal;
+handler handle_remove_principal;
+handler handle_list_grants;
+handler handle_grant;
+handler handle_revoke;
+handler handle_list_protections;
+handler handle_protect;
+handler handle_unprotect;
+handler handle_rename;
+handler handle_drop;
+handler handle_set;
+handler handle_rollback;
+handler handle_stats;
 
 /* These answer a request that was done before, from the call's replay record. */
 handler replay_empty;
@@ -90,3 +110,12 @@ handler replay_commit;
  */
 bool request_enter_warehouse(struct request *request, const struct warehouse_config *config,
                              const char *spelling, struct error *err);
+
+struct catalog_call request_catalog_call(const struct request *request);
+
+/* The body's "path", which is a list of names below the warehouse. It is "" if there is none. */
+bool request_read_names(const struct request *request, const char **ret, struct error *err);
+
+/* Adds a warehouse, and sets its settings. `storage` may be NULL. */
+bool request_add_warehouse(const struct request *request, const char *name, const char *storage,
+                           const struct warehouse_config **ret, struct error *err);

@@ -10,12 +10,15 @@
 #include "origin.h"
 #include "reply.h"
 #include "request_log.h"
+#include "s3_tables.h"
 
 bool request_enter_warehouse(struct request *request, const struct warehouse_config *config,
                              const char *spelling, struct error *err)
 {
     const struct principal *caller = request->call.caller;
 
+    if (config && config->is_removed)
+        config = NULL;
     if (config ? !grants_reach(caller, RIGHT_READ, config->name)
                : !grants_cover(caller, RIGHT_READ, ""))
         return grants_refuse(caller, RIGHT_READ, spelling, err);
@@ -24,6 +27,14 @@ bool request_enter_warehouse(struct request *request, const struct warehouse_con
     request->call.warehouse =
         &request->service->warehouses[config - request->service->settings->warehouses];
     return true;
+}
+
+struct catalog_call request_catalog_call(const struct request *request)
+{
+    const struct call *call = &request->call;
+
+    return (struct catalog_call){ request->service->catalog, request->service->settings,
+                                  call->caller, call->arena, call->deadline };
 }
 
 /* Java writes a space as '+', in paths too. */
@@ -47,7 +58,10 @@ static bool read_path(struct request *request, const struct match *match, struct
     return decode_segment(arena, match->prefix, &prefix, err) &&
            decode_segment(arena, match->ns, &ident->ns, err) &&
            decode_segment(arena, match->name, &ident->name, err) &&
-           request_enter_warehouse(request, config_warehouse(settings, prefix), prefix, err) &&
+           (request->is_s3_tables
+                ? s3_tables_enter_bucket(request, prefix, err)
+                : request_enter_warehouse(request, config_warehouse(settings, prefix), prefix,
+                                          err)) &&
            (!ident->ns || naming_check_namespace(&settings->server.limits, ident->ns, err)) &&
            (!ident->name || naming_check_entry(&settings->server.limits, ident->name, err));
 }
@@ -100,7 +114,9 @@ static bool admit(struct request *request, const struct match *match, struct err
     const struct http_request *http = request->http;
     enum guard guard = match->route->guard;
 
-    if (guard != GUARD_OPEN && !identify(request, err))
+    if (guard != GUARD_OPEN &&
+        (!identify(request, err) ||
+         !request->service->latest(&request->service, http->arena, request->call.deadline, err)))
         return false;
     if (!form_parse(http->arena, http->query, &request->query))
         return error_set(err, ERR_INVALID, "The query has a malformed percent-escape or a NUL");
@@ -129,11 +145,14 @@ static bool dispatch(struct request *request, struct http_reply *reply, struct e
     const char *allowed = NULL;
     struct match match;
 
+    request->is_s3_tables = s3_tables_has_path(http->path);
     if (http->refusal)
         return repeat_refusal(request, err);
     if (!origin_check(http, err))
         return false;
-    if (!routes_match(http->arena, http->method, http->path, &match, &allowed, err)) {
+    if (request->is_s3_tables
+            ? !s3_tables_match(http, &match, err)
+            : !routes_match(http->arena, http->method, http->path, &match, &allowed, err)) {
         if (allowed)
             pairs_add(http->arena, &reply->headers, "Allow", allowed);
         return false;
@@ -222,7 +241,7 @@ static void finish_failure(const struct request *request, struct http_reply *rep
     if (reply_status_of(err) >= 500)
         error_set(&shown, err->code, "%.900s (request %s)", err->message, id.text);
     if (reply->status == 0)
-        reply_error(arena, reply, &shown);
+        (request->is_s3_tables ? s3_tables_reply_error : reply_error)(arena, reply, &shown);
     pairs_add(arena, &reply->headers, "X-Request-Id", arena_strdup(arena, id.text));
     finish(request, reply, err->message, id);
 }

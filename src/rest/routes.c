@@ -76,7 +76,29 @@ static const struct route routes[] = {
     { ROUTE("GET", WAREHOUSE "/maintenance", GUARD_READ_WITHIN, handle_list_maintenance) },
     { ROUTE("GET", WAREHOUSE "/jobs/{job}", GUARD_ADMIN_WITHIN, handle_load_job) },
     { ROUTE("POST", WAREHOUSE "/jobs/{job}/cancel", GUARD_ADMIN_WITHIN, handle_cancel_job) },
+    { ROUTE("GET", WAREHOUSE "/protections", GUARD_READ_WITHIN, handle_list_protections) },
+    { ROUTE("POST", WAREHOUSE "/protect", GUARD_ADMIN_WITHIN, handle_protect), JSON },
+    { ROUTE("POST", WAREHOUSE "/unprotect", GUARD_ADMIN_WITHIN, handle_unprotect), JSON },
+    { ROUTE("POST", WAREHOUSE "/namespaces/{namespace}/tables/{table}/rollback", GUARD_WRITE,
+            handle_rollback),
+      JSON },
+    { ROUTE("POST", WAREHOUSE "/rename", GUARD_WRITE_WITHIN, handle_rename), JSON },
+    { ROUTE("POST", WAREHOUSE "/drop", GUARD_WRITE_WITHIN, handle_drop), JSON },
+    { ROUTE("POST", WAREHOUSE "/set", GUARD_WRITE_WITHIN, handle_set), JSON },
+    { ROUTE("GET", WAREHOUSE "/stats", GUARD_READ_WITHIN, handle_stats) },
+
     { ROUTE("GET", OWN "/warehouses", GUARD_SIGNED_IN, handle_list_warehouses) },
+    { ROUTE("POST", OWN "/warehouses", GUARD_ADMIN_OF_ALL, handle_add_warehouse), JSON },
+    { ROUTE("POST", OWN "/warehouses/remove", GUARD_ADMIN_OF_ALL, handle_remove_warehouse), JSON },
+    { ROUTE("GET", OWN "/principals", GUARD_ADMIN_OF_ALL, handle_list_principals) },
+    { ROUTE("POST", OWN "/principals", GUARD_ADMIN_OF_ALL, handle_add_principal), JSON },
+    { ROUTE("POST", OWN "/principals/rotate", GUARD_ADMIN_OF_ALL, handle_rotate_principal), JSON },
+    { ROUTE("POST", OWN "/principals/update", GUARD_ADMIN_OF_ALL, handle_update_principal), JSON },
+    { ROUTE("POST", OWN "/principals/remove", GUARD_ADMIN_OF_ALL, handle_remove_principal), JSON },
+    { ROUTE("GET", OWN "/grants", GUARD_ADMIN_WITHIN, handle_list_grants) },
+    { ROUTE("POST", OWN "/grants", GUARD_ADMIN_WITHIN, handle_grant), JSON },
+    { ROUTE("POST", OWN "/grants/revoke", GUARD_ADMIN_WITHIN, handle_revoke), JSON },
+    { ROUTE("GET", OWN "/events", GUARD_ADMIN_OF_ALL, handle_events) },
     { ROUTE("GET", OWN "/backup", GUARD_ADMIN_OF_ALL, handle_backup) },
     { ROUTE("POST", OWN "/resume", GUARD_ADMIN_OF_ALL, handle_resume), JSON },
 
@@ -136,13 +158,14 @@ static bool fits(const char *pattern, const struct strings *segments, struct mat
     return *pattern == '\0' && i == segments->count;
 }
 
-bool routes_match(struct arena *arena, const char *method, const char *path, struct match *ret,
-                  const char **ret_allowed, struct error *err)
+bool routes_match_among(const struct route *rows, size_t count, struct arena *arena,
+                        const char *method, const char *path, struct match *ret,
+                        const char **ret_allowed)
 {
     struct strings segments = split_path(arena, path);
     SCOPED_BUF(allowed);
 
-    for (const struct route *route = routes; route < routes + ARRAY_LEN(routes); route++) {
+    for (const struct route *route = rows; route < rows + count; route++) {
         struct match match = { .route = route };
 
         if (!fits(route->path, &segments, &match))
@@ -154,12 +177,20 @@ bool routes_match(struct arena *arena, const char *method, const char *path, str
         buf_puts(&allowed, allowed.len > 0 ? ", " : "");
         buf_puts(&allowed, route->method);
     }
-    if (allowed.len == 0)
+    *ret_allowed = allowed.len > 0 ? buf_finish(&allowed, arena) : NULL;
+    return false;
+}
+
+bool routes_match(struct arena *arena, const char *method, const char *path, struct match *ret,
+                  const char **ret_allowed, struct error *err)
+{
+    if (routes_match_among(routes, ARRAY_LEN(routes), arena, method, path, ret, ret_allowed))
+        return true;
+    if (!*ret_allowed)
         return error_set(
             err, ERR_NO_ROUTE,
             "bergd has no route %s %s; /v1/config lists those that it has, and /ui/ is its console",
             method, path);
-    *ret_allowed = buf_finish(&allowed, arena);
     return error_set(err, ERR_NO_METHOD, "%s takes %s, not %s", path, *ret_allowed, method);
 }
 

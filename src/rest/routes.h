@@ -41,5 +41,10 @@ struct match {
 bool routes_match(struct arena *arena, const char *method, const char *path, struct match *ret,
                   const char **ret_allowed, struct error *err);
 
+/* The same among other rows. It sets *ret_allowed to NULL if no row has the path. */
+bool routes_match_among(const struct route *rows, size_t count, struct arena *arena,
+                        const char *method, const char *path, struct match *ret,
+                        const char **ret_allowed);
+
 /* A new list of the routes that work in a warehouse, spelled as clients compare them. */
 json_t *routes_endpoints(const struct warehouse_config *warehouse);

@@ -1,5 +1,6 @@
 /* The two routes with which a client begins: for a token, and for its settings. */
 #include "bergd/access/settings.h"
+#include "bergd/auth/grants.h"
 #include "bergd/base/fields.h"
 #include "idempotency.h"
 #include "reply.h"
@@ -28,7 +29,7 @@ bool handle_token(struct request *request, struct http_reply *reply, struct erro
 
     pairs_add(arena, &reply->headers, "Cache-Control", "no-store");
     if (!grant_token(request, &outcome, err)) {
-        if (err->code == ERR_BUSY)
+        if (err->code == ERR_BUSY || err->code == ERR_UNAVAILABLE)
             return false;
         /* Clients read OAuth's flat shape in a 400 or a 401, not Iceberg's. */
         reply->status = reply_status_of(err);
@@ -48,18 +49,33 @@ bool handle_token(struct request *request, struct http_reply *reply, struct erro
     return reply_json(arena, reply, body);
 }
 
+/* To add a warehouse must not break the clients that name none, so those of the file come first. */
+static bool find_default(const struct config *settings, const struct principal *caller,
+                         const char **ret, struct error *err)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < settings->warehouse_count; i++) {
+        const struct warehouse_config *warehouse = &settings->warehouses[i];
+
+        if (!warehouse->storage || (settings->warehouses->storage && !warehouse->is_removed &&
+                                    grants_reach(caller, RIGHT_READ, warehouse->name))) {
+            *ret = warehouse->name;
+            count++;
+        }
+    }
+    return count == 1 || error_set(err, ERR_INVALID, "%s; set the client's \"warehouse\" to one",
+                                   count > 1 ? "This catalog has several warehouses"
+                                             : "You have a grant in no warehouse");
+}
+
 bool handle_config(struct request *request, struct http_reply *reply, struct error *err)
 {
     const struct config *settings = request->service->settings;
     const char *spelling = pairs_get(&request->query, "warehouse");
 
-    if (!spelling || !*spelling) {
-        if (settings->warehouse_count > 1)
-            return error_set(
-                err, ERR_INVALID,
-                "This catalog has several warehouses; set the client's \"warehouse\" to one");
-        spelling = settings->warehouses->name;
-    }
+    if ((!spelling || !*spelling) && !find_default(settings, request->call.caller, &spelling, err))
+        return false;
     if (!request_enter_warehouse(request, config_resolve_warehouse(settings, spelling), spelling,
                                  err))
         return err->code == ERR_FORBIDDEN &&

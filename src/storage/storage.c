@@ -47,6 +47,11 @@ struct storage *storage_open_beside(struct arena *arena, const struct warehouse_
     return storage;
 }
 
+const struct warehouse_config *storage_settings(const struct storage *storage)
+{
+    return storage->warehouse;
+}
+
 static bool is_under(const char *uri, const struct storage_root *root)
 {
     const char *rest = text_after(uri, root->prefix);

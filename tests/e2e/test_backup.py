@@ -123,7 +123,7 @@ def test_a_bad_file_restores_nothing(api, make_daemon, backup):
         (b"SQLite format 3\0", "no backup or journal"),
         (data[:-5], "nothing was restored"),
         (data[:-8] + b"\0" * 4 + data[-4:], "nothing was restored"),
-        (pack([{"bergd": header["bergd"] | {"format": 2}}, *lines]), "upgrade bergd"),
+        (pack([{"bergd": header["bergd"] | {"format": 3}}, *lines]), "upgrade bergd"),
         (pack([header, *lines, {"future": {}}]), "no kind of line"),
         (pack([header, *lines, entry]), f"line {len(lines) + 2}"),
         (api.lake.read(api.lake.journal()[0]), "restore with no FILE"),

@@ -292,7 +292,7 @@ def test_what_restore_will_not_guess_at(serve, make_daemon, make_lake):
     assert "another catalog" in make_daemon(api.lake, sections=mixed).refusal("restore")
     assert "is unavailable" in make_daemon(make_lake("local")).refusal("restore")
     head = api.lake.journal()[-1]
-    api.lake.write(head, gzip.compress(b'{"bergd": {"format": 2}}\n'))
+    api.lake.write(head, gzip.compress(b'{"bergd": {"format": 3}}\n'))
     assert "upgrade bergd" in make_daemon(api.lake).refusal("restore")
     api.lake.delete(head)
     assert "no warehouse has a journal" in make_daemon(api.lake).refusal("restore")

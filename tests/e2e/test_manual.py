@@ -8,6 +8,7 @@ from fnmatch import fnmatch
 import pytest
 
 from harness.daemon import bergd
+from harness.openapi import OwnContract
 from harness.routes import route_table
 from harness.support import ROOT
 
@@ -36,11 +37,11 @@ def c_strings():
 
 
 def commands():
-    return re.findall(r"^  ([a-z]+) ", bergd("--help").stdout, re.M)
+    return re.findall(r"^  ([a-z]+(?: [a-z]+)?)  ", bergd("--help").stdout, re.M)
 
 
 def flags_of(command):
-    return re.findall(r"^  (--[a-z-]+) ", bergd(command, "--help").stdout, re.M)
+    return re.findall(r"^  (--[a-z-]+) ", bergd(*command.split(), "--help").stdout, re.M)
 
 
 def test_it_lists_exactly_the_keys_that_exist():
@@ -56,8 +57,11 @@ def test_it_lists_exactly_the_keys_that_exist():
 def test_it_lists_exactly_the_commands_that_exist():
     man_page = (ROOT / "conf/bergd.1").read_text()
 
-    assert re.findall(r"^\| `bergd (\w+)", page("reference/commands"), re.M) == commands()
-    assert re.findall(r"^\.TP\n\.BI? ([a-z]+)", man_page, re.M) == commands()
+    assert (
+        re.findall(r"^\| `bergd ([a-z]+(?: [a-z]+)?)", page("reference/commands"), re.M)
+        == commands()
+    )
+    assert re.findall(r'^\.TP\n\.BI? "?([a-z]+(?: [a-z]+)?)', man_page, re.M) == commands()
 
 
 def test_its_examples_use_only_flags_that_exist():
@@ -73,6 +77,12 @@ def test_it_lists_exactly_the_routes_that_iceberg_does_not():
     own = [route for route in route_table() if " /v1/" not in route and "HEAD" not in route]
 
     assert sorted(listed) == sorted(route.replace("/bergd/v1", "") for route in own)
+
+
+def test_its_openapi_file_has_exactly_bergds_own_routes():
+    own = [route for route in route_table() if " /bergd/v1/" in route]
+
+    assert sorted(OwnContract().operations) == sorted(own)
 
 
 def test_it_lists_exactly_the_routes_of_iceberg_that_are_served():
@@ -169,7 +179,9 @@ def test_bash_completes_commands_flags_and_clients():
         command = ["bash", "-c", script, "bash", os.environ["BERGD"], *words]
         return subprocess.check_output(command, cwd=ROOT, text=True).split()
 
-    assert complete("") == commands()
-    assert complete("re") == ["restore", "resume"]
+    assert complete("") == list(dict.fromkeys(name.split()[0] for name in commands()))
+    assert complete("res") == ["restore", "resume"]
+    assert complete("warehouse", "") == ["add", "list", "remove"]
+    assert complete("principal", "rotate", "--") == flags_of("principal rotate")
     assert complete("import", "--") == flags_of("import")
     assert complete("connect", "d") == ["duckdb"]

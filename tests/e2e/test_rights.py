@@ -17,18 +17,19 @@ def least_caller(route):
     # Any grant shows the warehouse's settings, and the way down to it.
     if method == "GET" and path in ("/v1/config", "/v1/{prefix}/namespaces"):
         return "neighbour"
-    if path == "/bergd/v1/warehouses":
+    if route == "GET /bergd/v1/warehouses":
         return "stranger"
-    if path.endswith(("/maintenance", "/events", "/search", "/connect")):
-        return "neighbour"
-    if path.startswith("/bergd/") and not path.endswith("/counts"):
-        return "admin" if "{warehouse}" in path else "owner"
+    if path.endswith(("/maintenance", "/events", "/search", "/connect", "/stats", "/protections")):
+        return "neighbour" if "{warehouse}" in path else "owner"
+    about_tables = ("/counts", "/rename", "/drop", "/set", "/rollback")
+    if path.startswith("/bergd/") and not path.endswith(about_tables):
+        return "admin" if "{warehouse}" in path or "/grants" in path else "owner"
     reads = method in ("GET", "HEAD") or path.endswith(("/metrics", "/sign"))
     return "reader" if reads else "writer"
 
 
 @pytest.mark.parametrize("route", route_table())
-def test_each_caller_gets_what_its_grant_allows(serve, route):
+def test_each_caller_gets_what_its_grant_allows(serve, route, tmp_path):
     grants = {
         "stranger": {},
         # On bergd's own routes an admin of a part gets further: see the tests of each.
@@ -41,7 +42,8 @@ def test_each_caller_gets_what_its_grant_allows(serve, route):
     api = serve(
         "minio",
         warehouse=storage.sts("minio") | {"remote_signing": "true"},
-        sections={f"principal {n}": {"token": f"{n}-token"} | g for n, g in grants.items()},
+        sections={f"principal {n}": {"token": f"{n}-token"} | g for n, g in grants.items()}
+        | {"storage main": {"root": tmp_path / "root"}},
     )
     form = {"grant_type": "client_credentials", "client_id": CLIENT_ID}
     signs_in = route.endswith("/oauth/tokens")

@@ -3,7 +3,7 @@
 import pytest
 
 from engines.trino_server import QueryError, Trino
-from harness import clients, storage
+from harness import clients, feed, storage, team
 from harness.support import wait_for
 
 
@@ -86,3 +86,31 @@ def test_vended_keys(serve, tmp_path):
         trino.run("CREATE TABLE t AS SELECT 1 AS id; INSERT INTO t VALUES (2)")
 
         assert trino.rows("SELECT * FROM reader.db.t") == [(1,), (2,)]
+
+
+def test_each_user_of_a_shared_trino_has_their_own_grants(serve, tmp_path):
+    api = serve("minio", warehouse=storage.sts("minio"))
+    api.create_namespace("hr")
+    secret = team.add_principal(api, "trino", "write analytics/db", acts_for=["ann", "bob", "test"])
+    for name, right in {"ann": "admin", "bob": "read", "cy": "admin", "test": "read"}.items():
+        team.add_principal(api, name, f"{right} analytics")
+    text = settings(api.daemon, "--principal", "trino").replace("YOUR_CLIENT_SECRET", secret)
+
+    with Trino(
+        tmp_path / "trino", {"analytics": text + "iceberg.rest-catalog.session=USER\n"}
+    ) as trino:
+        trino.user = "ann"
+        trino.run("CREATE TABLE t AS SELECT 1 AS id; INSERT INTO t VALUES (2)")
+        assert feed.read_all(api)[-1]["principal"] == "ann via trino"
+        assert ("hr",) not in trino.rows("SHOW SCHEMAS")
+
+        trino.user = "bob"
+        assert trino.rows("SELECT * FROM t") == [(1,), (2,)]
+        with pytest.raises(QueryError):
+            trino.run("DROP TABLE t")
+        assert "bob via trino has no write grant" in api.daemon.log()
+
+        trino.user = "cy"
+        with pytest.raises(QueryError):
+            trino.run("SELECT * FROM t")
+        assert "trino cannot act for cy" in api.daemon.log()

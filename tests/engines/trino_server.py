@@ -22,7 +22,7 @@ class Trino:
     """`catalogs` maps each name to the text of its file. The current schema is analytics.db."""
 
     def __init__(self, folder, catalogs):
-        port = free_port()
+        port, self.user = free_port(), "test"
         self.folder, self.uri, self.log = folder, f"http://127.0.0.1:{port}", folder / "log"
         files = {
             "jvm.config": JVM_CONFIG,
@@ -73,7 +73,11 @@ class Trino:
             return None
 
     def _ask(self, query):
-        headers = {"X-Trino-User": "test", "X-Trino-Catalog": "analytics", "X-Trino-Schema": "db"}
+        headers = {
+            "X-Trino-User": self.user,
+            "X-Trino-Catalog": "analytics",
+            "X-Trino-Schema": "db",
+        }
         reply = requests.post(f"{self.uri}/v1/statement", query, headers=headers, timeout=120)
         found = []
         while True:

@@ -16,7 +16,7 @@ static inline struct auth *auth_for_fuzzing(struct arena *arena)
 
     /* New each time, so that whoever gets in has got around the check. */
     someone.client_secret = random_hex(arena, 16);
-    return auth_new(arena, &config, slice_of(random_hex(arena, 16)));
+    return auth_new(arena, &config, NULL, slice_of(random_hex(arena, 16)));
 }
 
 static inline struct auth_request request_for_fuzzing(struct arena *arena, const struct pairs *headers)

@@ -287,6 +287,16 @@ class Api:
 
     def state(self):
         """All that a refused request must leave as it was."""
-        rows = [self.daemon.rows(table) for table in ("namespaces", "claims")]
+        rows = [
+            self.daemon.rows(table)
+            for table in (
+                "namespaces",
+                "claims",
+                "warehouses",
+                "principals",
+                "grants",
+                "protections",
+            )
+        ]
         rows.append(self.daemon.query(ENTRIES_AT_REST))
         return rows, self.daemon.events(), self.lake.files()

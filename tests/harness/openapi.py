@@ -1,4 +1,4 @@
-"""Holds bergd's replies to Apache Iceberg's OpenAPI file, and notes which routes gave them."""
+"""Holds replies to Apache Iceberg's OpenAPI file and to bergd's, and notes their routes."""
 
 import hashlib
 import json
@@ -11,8 +11,10 @@ from jsonschema import Draft202012Validator, validators
 from jsonschema.exceptions import best_match
 
 from .routes import route_table
+from .support import ROOT
 
 ERROR_SHAPE = {"$ref": "#/components/schemas/IcebergErrorResponse"}
+S3_TABLES = re.compile("/(buckets|namespaces|tables|get-table|tag|table-|replication-)")
 TOKEN_ROUTE = "POST /v1/oauth/tokens"
 
 
@@ -24,6 +26,45 @@ class Reply:
     body: bytes
 
 
+def close_objects(node):
+    """Clients must expect new members, but the file must list all that bergd sends."""
+    if isinstance(node, dict) and node.get("type") == "object" and "properties" in node:
+        node.setdefault("additionalProperties", False)
+    children = node.values() if isinstance(node, dict) else node if isinstance(node, list) else []
+    for child in children:
+        close_objects(child)
+
+
+def operations_of(document, base=""):
+    return {
+        f"{method.upper()} {base}{template}": operation
+        for template, item in document["paths"].items()
+        for method, operation in item.items()
+        if method != "parameters"
+    }
+
+
+class OwnContract:
+    def __init__(self):
+        file = ROOT / "docs/reference/openapi.yaml"
+        self.document = yaml.load(file.read_text(), yaml.CSafeLoader)
+        close_objects(self.document["components"])
+        self.operations = operations_of(self.document, "/bergd/v1")
+
+    def check(self, route, reply):
+        response = self.operations[route]["responses"][str(reply.status)]
+        if "$ref" in response:
+            response = self.document["components"]["responses"][response["$ref"].split("/")[-1]]
+        if content := response["content"].get("application/json"):
+            check_body(Draft202012Validator, self.document, content["schema"], reply)
+
+
+def check_body(validator_class, document, schema, reply):
+    validator = validator_class(schema | {"components": document["components"]})
+    error = best_match(validator.iter_errors(json.loads(reply.body)))
+    assert error is None, f"{error.json_path}: {error.message[:500]}"
+
+
 class Contract:
     def __init__(self, file):
         self.document = yaml.load(file.read_text(), yaml.CSafeLoader)
@@ -31,12 +72,7 @@ class Contract:
         for name in ("PrimitiveTypeValue", "Type"):
             schema = self.document["components"]["schemas"][name]
             schema["anyOf"] = schema.pop("oneOf")
-        self.operations = {
-            f"{method.upper()} {template}": operation
-            for template, item in self.document["paths"].items()
-            for method, operation in item.items()
-            if method != "parameters"
-        }
+        self.operations, self.own = operations_of(self.document), OwnContract()
         # The file says nothing of these, but their errors have its shape.
         self.own_routes = {route for route in route_table() if " /v1/" not in route}
         self.patterns = {
@@ -79,20 +115,21 @@ class Contract:
 
     def check(self, reply):
         route = self.route_of(reply)
+        if S3_TABLES.match(reply.path):
+            return
         if reply.status < 300:
             self.reached.add(route)
+        if route in self.own.operations and reply.status == 200:
+            self.own.check(route, reply)
         if route in self.own_routes and reply.status in (200, 302):
             return
         schema = self.schema_of(route, reply.status)
         if schema is None or reply.method == "HEAD":
             assert reply.body == b"", "it must have no body"
             return
-        body = json.loads(reply.body)
-        validator = self.validator(schema | {"components": self.document["components"]})
-        error = best_match(validator.iter_errors(body))
-        assert error is None, f"{error.json_path}: {error.message[:500]}"
+        check_body(self.validator, self.document, schema, reply)
         if route == "GET /v1/config":
-            self.offered |= set(body.get("endpoints", []))
+            self.offered |= set(json.loads(reply.body).get("endpoints", []))
 
     def check_all(self, replies):
         for reply in set(replies):

@@ -3,7 +3,7 @@
 import re
 import subprocess
 
-from .api import SCHEMA, ident, ok, view_version
+from .api import SCHEMA, append, ident, ok, view_version
 from .support import ROOT
 
 
@@ -25,7 +25,12 @@ def route_table():
 def _make(api, ns):
     """Returns a file of the table t, metadata of a table and a view to register, and a job."""
     api.create_namespace([ns, "empty"])
-    location = api.create("t", ns)["location"]
+    api.create_namespace([ns, "kept"])
+    location = api.commit("t", append(api.create("t", ns)), ns)["location"]
+    ok(api.post(api.own("protect"), {"path": [ns, "kept"]}))
+    ok(api.post("/bergd/v1/principals", {"name": ns}))
+    ok(api.post("/bergd/v1/grants", {"principal": ns, "right": "read", "path": f"analytics/{ns}"}))
+    ok(api.post("/bergd/v1/warehouses", {"name": ns}))
     api.create("spare-table", ns)
     for name in ("v", "spare-view"):
         api.create_view(name, ns)
@@ -37,7 +42,7 @@ def _make(api, ns):
 
 
 def furnish(api, ns, make=True):
-    """Makes the namespace `ns` with all that the requests need. Returns request(route)."""
+    """Makes all that the requests need, named `ns`, given a [storage]. Returns request(route)."""
     absent = [*[f"{api.lake.location}/{ns}/f"] * 3, 10**6]
     file, table_file, view_file, job = _make(api, ns) if make else absent
     file_url = f"{api.lake.server.endpoint}/{file.removeprefix('s3://')}"
@@ -62,10 +67,23 @@ def furnish(api, ns, make=True):
             "import": ident("new", ns) | {"metadata-location": table_file},
             "sign": {"method": "GET", "uri": file_url, "region": "us-east-1", "headers": {}},
         }
+        grant = {"principal": ns, "right": "read", "path": f"analytics/{ns}"}
+        own_bodies = {
+            "warehouses": {"name": f"{ns}-new"},
+            "principals": {"name": f"{ns}-new"},
+            **dict.fromkeys(["remove", "rotate", "update"], {"name": ns}),
+            **dict.fromkeys(["grants", "revoke"], grant),
+            **dict.fromkeys(["protect", "unprotect"], {"path": [ns, "kept"]}),
+            **dict.fromkeys(["drop", "set"], {"path": [ns, "t"]}),
+            "rename": {"path": [ns, "t"], "to": [ns, "new"]},
+            "rollback": {"to": "main"},
+        }
+        bodies |= own_bodies if template.startswith("/bergd/") else {}
         namespace = ns + "%1Fempty" * template.endswith("{namespace}")
         names = {"prefix": "analytics", "namespace": namespace, "table": "t", "view": "v"}
         names |= {"warehouse": "analytics", "job": job, "file": "main.js"}
         queries = {"search": "?q=t", "connect": "?uri=http://localhost", "ui": "/"}
+        queries["grants"] = f"?path=analytics/{ns}" * (method == "GET")
         template += queries.get(template.rsplit("/", 1)[1], "")
         body = bodies.get(template.rsplit("/", 1)[1], {}) if method == "POST" else None
         return {"method": method, "path": template.format(**names), "json": body}

@@ -6,6 +6,7 @@
 #include "bergd/backup/resume.h"
 #include "bergd/base/log.h"
 #include "bergd/catalog/namespaces.h"
+#include "bergd/gc/lease.h"
 #include "bergd/maintain/scheduler.h"
 #include "bergd/storage/storage.h"
 
@@ -60,7 +61,11 @@ static void open_catalog(struct node *node)
     assert_ok(config_parse(&node->arena, "/bergd.ini", buf_slice(&text), store_kinds, &config, &test_error));
     assert_ok(catalog_open(&node->arena, &config->server, &node->catalog, &test_error));
     gc_open(&node->arena, node->catalog);
-    node->warehouses = gc_open_warehouses(&node->arena, node->catalog, config, NULL);
+    struct warehouse *warehouses = warehouses_open(&node->arena, node->catalog, config);
+
+    for (size_t i = 0; i < config->warehouse_count; i++)
+        warehouses[i].lease = lease_new(&node->arena);
+    node->warehouses = warehouses;
 }
 
 static bool step(struct task_runner *runner, const struct warehouse *warehouse)
@@ -127,7 +132,7 @@ void node_lose_database(struct node *node)
 
 struct strings node_load_journal(struct node *node, int64_t until_ms)
 {
-    struct restore restore = { test_arena, node->warehouses, WAREHOUSES, .until_ms = until_ms };
+    struct restore restore = { test_arena, node->catalog, node->warehouses->settings, .until_ms = until_ms };
 
     assert_ok(restore_load(&restore, NULL, &test_error));
     return restore.warnings;
@@ -141,7 +146,7 @@ bool node_resume(struct node *node, bool force)
 
     for (int w = 0; w < WAREHOUSES; w++)
         items[w] = (struct resumption){ .warehouse = &node->warehouses[w] };
-    return backup_resume(&call, items, WAREHOUSES, force, &test_error);
+    return backup_resume(&call, node->catalog->db, items, WAREHOUSES, force, &test_error);
 }
 
 void node_restore(struct node *node)

@@ -64,7 +64,7 @@ static void open_with_namespace(void)
 {
     struct namespace_row row = { .ns = "db", .properties = "{}", .prefix = "s3://b/db/" };
 
-    author = (struct db_author){ "w", "me", deadline_in(MINUTE_MS), NULL };
+    author = (struct db_author){ "w", "me", .deadline = deadline_in(MINUTE_MS) };
     if (postgres)
         empty_postgres();
     assert_ok(db_open(test_arena, &(struct db_address){ test_folder(), postgres }, &db, &test_error));

@@ -12,9 +12,14 @@
 #include "bergd/config/config.h"
 
 struct auth;
+struct db;
 
-/* It lives in `arena`, which the others must outlive. The key is secret, and outlasts a restart. */
-struct auth *auth_new(struct arena *arena, const struct config *config, struct slice token_key);
+/*
+ * It lives in `arena`, which the others must outlive. The key is secret, and outlasts a restart.
+ * With no `db`, only the principals of the file exist.
+ */
+struct auth *auth_new(struct arena *arena, const struct config *config, struct db *db,
+                      struct slice token_key);
 
 /* A request as it arrived, with nothing decoded. */
 struct auth_request {
@@ -52,6 +57,9 @@ struct oauth_outcome {
     const char *error;                 /* on failure: its code in RFC 6749 */
 };
 
-/* Serves a request for a token: client credentials, or the exchange of a token for a newer one. */
+/*
+ * Serves a request for a token: client credentials, the exchange of a token for a newer one, or an
+ * engine's exchange of a user's name for a token that acts as "USER via ENGINE".
+ */
 bool auth_grant_token(struct auth *auth, const struct auth_request *request,
                       const struct pairs *form, struct oauth_outcome *outcome, struct error *err);

@@ -7,15 +7,20 @@
 
 struct restore {
     struct arena *arena;
-    const struct warehouse *warehouses;
-    size_t warehouse_count;
-    int64_t until_ms;        /* what was recorded later is left out */
-    int64_t time_ms;         /* of the latest that was loaded */
-    struct strings warnings; /* sentences for people */
+    struct catalog *catalog;
+    const struct config *file; /* the settings, with no added warehouse */
+    const char *like;          /* a warehouse of the catalog that is meant, or NULL */
+    int64_t until_ms;          /* what was recorded later is left out */
+    int64_t time_ms;           /* of the latest that was loaded */
+    struct strings warnings;   /* sentences for people */
 };
 
 /* From `backup`, or with NULL from the records. After a failure the database is as it was. */
 bool restore_load(struct restore *restore, const struct dump_file *backup, struct error *err);
+
+/* Those of the file and of the database. They make no bucket, since a missing one is a mistake. */
+bool restore_open_warehouses(struct restore *restore, const struct warehouse **ret,
+                             size_t *ret_count, struct error *err);
 
 /* What was found for one table or view. It lasts until the visitor returns. */
 struct restored {

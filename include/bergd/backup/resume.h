@@ -16,5 +16,5 @@ struct resumption {
  * all holds. Unless forced or restored, it refuses to give up tables that only a journal has.
  * After a failure the holds stay, and it can be run again.
  */
-bool backup_resume(const struct call *call, struct resumption *items, size_t count, bool force,
-                   struct error *err);
+bool backup_resume(const struct call *call, struct db *db, struct resumption *items, size_t count,
+                   bool force, struct error *err);

@@ -13,6 +13,14 @@ struct sha256 hmac_sha256(const void *key, size_t key_len, struct slice data);
 /* Takes the same time wherever the two differ. NULL equals nothing. */
 bool secret_equal(const char *a, const char *b);
 
+/* AES-256-GCM, in base64. It decrypts only with the same key and `context`. The key is random text.
+ */
+char *secret_encrypt(struct arena *arena, const char *key, const char *context, const char *secret);
+
+/* NULL if it was encrypted otherwise, or has been changed. */
+char *secret_decrypt(struct arena *arena, const char *key, const char *context,
+                     const char *encrypted);
+
 void random_fill(void *memory, size_t len);
 
 /* 2 * `bytes` random hex digits. */

@@ -44,5 +44,8 @@ char *json_to_text(struct arena *arena, const json_t *value);
 /* A new list of the strings, which must be valid UTF-8. */
 json_t *json_from_strings(const struct strings *strings);
 
+/* Copies of the strings of a list, which may be NULL. All else in it is left out. */
+struct strings json_to_strings(struct arena *arena, const json_t *list);
+
 /* Hands the caller's reference to `arena`. Returns `value`. */
 json_t *json_keep(struct arena *arena, json_t *value);

@@ -27,6 +27,14 @@ char *names_parent(struct arena *arena, const char *names);
 /* The last name, and those before it. */
 struct ident names_split(struct arena *arena, const char *names);
 
+/* Either may be "". */
+struct path_parts {
+    const char *warehouse;
+    const char *names;
+};
+
+struct path_parts path_split(struct arena *arena, const char *path);
+
 /* A new list of the names, which must be valid UTF-8; and back, skipping all but strings. */
 json_t *names_to_json(const char *names);
 char *names_from_json(struct arena *arena, const json_t *list);
@@ -49,3 +57,7 @@ bool path_parse(struct arena *arena, const char *text, const char **ret, struct 
 
 /* Writes one so. */
 char *path_spell(struct arena *arena, const char *path);
+
+/* The same two for the path of a grant, where `*` is "". */
+bool grant_path_parse(struct arena *arena, const char *text, const char **ret, struct error *err);
+const char *grant_path_spell(struct arena *arena, const char *path);

@@ -46,7 +46,18 @@ struct warehouse {
     struct storage *storage;
     struct reachability *reachability;
     struct delete_lease *lease; /* NULL unless gc opened it */
+    struct activity *activity;  /* the daemon's */
 };
+
+/* It lives in `arena`. `sibling` is NULL, or the store of another of the same [storage] section. */
+struct warehouse warehouse_open(struct arena *arena, struct catalog *catalog,
+                                const struct config *settings,
+                                const struct warehouse_config *config,
+                                const struct storage *sibling);
+
+/* Such a store among those of the warehouses, or NULL. */
+const struct storage *warehouses_find_sibling(const struct warehouse *warehouses, size_t count,
+                                              const struct warehouse_config *config);
 
 /* One for each of the settings' warehouses, in their order. They live in `arena`. */
 struct warehouse *warehouses_open(struct arena *arena, struct catalog *catalog,
@@ -73,4 +84,15 @@ struct call {
     struct replay *replay;        /* to store with a change, or NULL if the request has no key */
     struct cancel_token presence; /* fails once the caller has hung up */
     uint64_t program;             /* tells one principal's programs apart, as far as can be */
+    const struct entry
+        *expected; /* if set, a table that is looked up must be at this id and version */
+};
+
+/* A call that is about no single warehouse. */
+struct catalog_call {
+    struct catalog *catalog;
+    const struct config *settings;
+    const struct principal *caller;
+    struct arena *arena;
+    struct deadline deadline;
 };

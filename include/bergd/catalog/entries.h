@@ -36,6 +36,10 @@ void catalog_compress(const struct call *call, const struct entry_info *info,
 bool catalog_find(const struct call *call, enum kind kind, const struct ident *ident,
                   struct error *err);
 
+/* The same, with its row and its times. */
+bool catalog_find_row(const struct call *call, enum kind kind, const struct ident *ident,
+                      struct entry *ret, struct entry_times *ret_times, struct error *err);
+
 /* Loads what the call's replay record says was changed, even if it has been renamed or dropped
  * since. */
 bool catalog_recall(const struct call *call, struct entry_info *ret, struct error *err);

@@ -11,6 +11,7 @@
 struct namespace_info {
     const char *ns;
     json_t *properties; /* always with a "location" */
+    int64_t created_ms; /* only after a load, and 0 if it is not known */
 };
 
 /* Creates missing parents too. The text of the call's replay record is the properties. */

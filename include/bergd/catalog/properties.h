@@ -8,6 +8,15 @@
 #define REBASE_PROPERTY "bergd.rebase"
 #define CONCURRENT_PROPERTY "bergd.concurrent-appends"
 
+/* Of write.target-file-size-bytes. */
+#define DEFAULT_FILE_BYTES (512 << 20)
+
+/* A data file below this is worth merging with others. */
+static inline int64_t small_file_bytes(int64_t target_bytes)
+{
+    return target_bytes / 4 * 3;
+}
+
 /*
  * ERR_INVALID, which names the nearest right key, if `table` has one that is mistyped or has a bad
  * value. Those that `base` had already pass, so that a table can be mended. `base` may be NULL.

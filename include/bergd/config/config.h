@@ -3,6 +3,8 @@
  */
 #pragma once
 
+#include <jansson.h>
+
 #include "bergd/base/encoding.h"
 #include "bergd/base/error.h"
 #include "bergd/base/text.h"
@@ -29,8 +31,9 @@ struct address {
 struct server_config {
     struct address listen;
     const char *state_dir;
-    const char *database; /* PostgreSQL's address, which may hold a password; NULL for SQLite */
-    const char *tls_cert; /* NULL for plain HTTP */
+    const char *database;    /* PostgreSQL's address, which may hold a password; NULL for SQLite */
+    const char *secrets_key; /* NULL if it is in state_dir, or there is none */
+    const char *tls_cert;    /* NULL for plain HTTP */
     const char *tls_key;
     struct strings hosts; /* public names by which anonymous callers may reach it */
     int64_t token_lifetime_ms;
@@ -45,8 +48,13 @@ struct server_config {
     struct limits limits;
 };
 
+/* Also a [storage] section, whose root is its `location`. */
 struct warehouse_config {
     const char *name;
+    const char *storage; /* the section that it was added to by the API, or NULL */
+    bool is_removed;     /* likewise; callers no longer see it, but its purges go on */
+    bool keeps_orphans;
+    int64_t added_ms;
     const char *location; /* as given, with no final slash */
     struct strings extra_locations;
     struct strings roots; /* the prefixes of `location`, first, and of the extra ones */
@@ -101,11 +109,24 @@ struct required_claim {
     struct strings patterns; /* as in base/pattern.h; at least one */
 };
 
+/* A secret that the API gave out. */
+struct stored_secret {
+    const char *hash;      /* NULL if there is no secret */
+    const char *encrypted; /* NULL if there was no key */
+    const char *text;      /* NULL unless that could be decrypted */
+    int64_t expires_ms;
+};
+
+/* The present one, and the one before it. */
+#define STORED_SECRETS 2
+
 struct principal {
     const char *name;
     const char *client_id;
     const char *client_secret;
     const char *token;
+    struct stored_secret secrets[STORED_SECRETS]; /* in the place of client_secret */
+    struct strings acts_for; /* patterns of the names of the users whom it may act for */
     const char *issuer;      /* the name of the one whose users the next two list, or NULL */
     struct strings subjects; /* patterns, as in base/pattern.h */
     struct strings groups;
@@ -128,13 +149,17 @@ struct config {
     struct server_config server;
     struct warehouse_config *warehouses;
     size_t warehouse_count;
+    json_t *warehouse_places; /* by name */
+    struct warehouse_config *storages;
+    size_t storage_count;
     struct issuer_config *issuers;
     size_t issuer_count;
     struct principal *principals;
     size_t principal_count;
     struct webhook_config *webhooks;
     size_t webhook_count;
-    uint64_t warehouses_digest; /* by which a reload tells whether a [warehouse] has changed */
+    uint64_t
+        warehouses_digest; /* by which a reload tells whether one, or a [storage], has changed */
 };
 
 /*
@@ -150,12 +175,34 @@ bool config_parse(struct arena *arena, const char *path, struct slice text,
                   const struct store_kind *const *kinds, const struct config **ret,
                   struct error *err);
 
-/* The warehouse of exactly that name, or NULL. */
+/* The warehouse of exactly that name, or NULL. It may be a removed one. */
 const struct warehouse_config *config_warehouse(const struct config *config, const char *name);
 
 /* The warehouse that a client means by any spelling of `?warehouse=`, or NULL. */
 const struct warehouse_config *config_resolve_warehouse(const struct config *config,
                                                         const char *spelling);
+
+/* The [storage] section of that name, or NULL. */
+const struct warehouse_config *config_storage(const struct config *config, const char *name);
+
+/* Whether its root is a bare scheme, so that each warehouse there has a bucket of its own. */
+bool config_storage_is_whole_store(const struct warehouse_config *storage);
+
+/*
+ * The settings of the warehouse `name` on that storage, at `location` or with NULL at ROOT/NAME.
+ * ERR_INVALID for a bad name. ERR_EXISTS if `config` has a use for the name or the place.
+ */
+bool config_place_warehouse(struct arena *arena, const struct config *config,
+                            const struct warehouse_config *storage, const char *name,
+                            const char *location, struct warehouse_config *ret, struct error *err);
+
+/* A copy that has further warehouses. It shares all else with `config`. */
+struct config *config_extend(struct arena *arena, const struct config *config,
+                             const struct warehouse_config *more, size_t count);
+
+/* Fills `claims` from `claim_items`, and checks whose users it lists, as for a [principal]. */
+bool config_finish_principal(struct arena *arena, const struct config *config,
+                             struct principal *principal, struct error *err);
 
 /* Reads a duration as the file has them. */
 bool config_parse_duration(const char *text, int64_t *ret_ms, struct error *err);

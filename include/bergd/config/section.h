@@ -6,8 +6,8 @@
 
 struct section {
     const struct value_context *context;
-    const char *path; /* of the file, for messages */
-    const struct ini_section *lines;
+    const char *path;                /* of the file, for messages */
+    const struct ini_section *lines; /* NULL for settings that are from no file */
     const struct setting *settings;
 };
 

@@ -20,6 +20,7 @@ struct db_author {
     const char *principal; /* NULL for bergd's own background work */
     struct deadline deadline;
     const struct replay *replay; /* to store with the change, or NULL */
+    bool warehouse_is_added;     /* by the API, which may have removed it since */
 };
 
 struct db_address {
@@ -49,6 +50,18 @@ bool db_inspect(struct arena *arena, const struct db_address *place, struct db_i
 
 /* Whether the database answers a query. */
 bool db_ping(struct db *db, struct error *err);
+
+/* Each rises when its rows have changed. What is read afterwards holds until it rises again. */
+struct db_epochs {
+    int64_t principals; /* and their grants */
+    int64_t warehouses;
+};
+
+/*
+ * They cover every change that has been answered, on any node. It seldom has to ask the database,
+ * and never asks SQLite.
+ */
+bool db_epochs(struct db *db, struct db_epochs *ret, struct error *err);
 
 /* Whether other nodes may share it, and even a read waits for the network. */
 bool db_is_remote(const struct db *db);

@@ -1,11 +1,11 @@
 /*
  * The catalog as a file that either database can be filled from: gzip of JSON lines, as
- * docs/reference/recovery.md describes. It holds no secret, no staged table and no job.
+ * docs/reference/recovery.md describes. It reveals no secret, and holds no staged table and no job.
  */
 #pragma once
 
 #include "bergd/base/budget.h"
-#include "bergd/db/db.h"
+#include "bergd/db/warehouses.h"
 
 /*
  * A dump is one of three things. A *backup* has no warehouse, and holds everything. A *checkpoint*
@@ -14,6 +14,7 @@
  */
 struct dump_header {
     const char *warehouse;
+    const char *storage; /* if the API added that warehouse */
     int64_t after_event; /* 0 unless it is a segment */
     /* In a journal, the numbers of the checkpoint that it builds on, and of this catalog's first.
      */
@@ -66,8 +67,15 @@ bool db_find_lacking(struct db *db, struct arena *arena, const struct dump_file 
 /* Whether the database has never had a change. */
 bool db_is_empty(struct db *db, bool *ret, struct error *err);
 
+struct dumps {
+    const struct dump_file *files;
+    size_t count;
+    struct warehouse_rows found; /* the added warehouses whose journals are among the files */
+};
+
 /*
  * Fills an empty database from the dumps, in their order, in one transaction. Every table is then
  * unmanaged, and every warehouse held. ERR_NOT_EMPTY if it has had a change.
  */
-bool db_load(struct db *db, const struct dump_file *files, size_t count, struct error *err);
+bool db_load(struct db *db, struct arena *arena, const struct dumps *dumps,
+             struct strings *warnings, struct error *err);

@@ -60,6 +60,19 @@ struct entries {
     size_t count;
 };
 
+/* In the order of their ids. */
+bool db_page_entries(struct db *db, struct arena *arena, const char *warehouse,
+                     enum entry_state state, int64_t after_id, int64_t limit, struct entries *ret,
+                     struct error *err);
+
+/* Each is 0 if it came before bergd kept these. */
+struct entry_times {
+    int64_t created_ms;
+    int64_t committed_ms;
+};
+
+bool db_find_entry_times(struct db *db, int64_t id, struct entry_times *ret, struct error *err);
+
 /* A prefix where one table keeps files. */
 struct claim {
     const char *prefix;
@@ -133,6 +146,7 @@ struct swap {
     int64_t new_bytes;
     struct claim_changes claims;
     struct registration registration;
+    bool overwrites;             /* a caller's register replaces the row's pointer */
     bool is_provisional;         /* the new file has no tag, and so must be remembered */
     struct strings old_metadata; /* canonical: old metadata files, to be pending deletes */
     struct expired_files expired;

@@ -36,6 +36,17 @@ bool db_events_after(struct db *db, struct arena *arena, const char *warehouse, 
 bool db_events_before(struct db *db, struct arena *arena, const char *warehouse, int64_t id,
                       int64_t limit, struct events *ret, struct error *err);
 
+/*
+ * The warehouses of the next few events after *cursor, which it moves past them. A name may come
+ * more than once. With a negative cursor, it only moves that to the end.
+ */
+bool db_changed_warehouses(struct db *db, struct arena *arena, int64_t *cursor, struct strings *ret,
+                           struct error *err);
+
+/* The warehouses in which the reader has a cursor. */
+bool db_list_cursors(struct db *db, struct arena *arena, const char *reader, struct strings *ret,
+                     struct error *err);
+
 /* The earliest cursor that is not gone. */
 bool db_first_cursor(struct db *db, const char *warehouse, int64_t *ret, struct error *err);
 

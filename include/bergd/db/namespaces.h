@@ -11,6 +11,7 @@ struct namespace_row {
     const char *ns;
     const char *properties; /* a JSON object */
     const char *prefix;     /* of its location, whether chosen or default */
+    int64_t created_ms;     /* 0 if it came before bergd kept that */
 };
 
 struct namespace_rows {

@@ -11,21 +11,22 @@
 #define FEED_MAX_LIMIT 1000
 
 struct feed_query {
-    const char *names; /* only events at or below these; "" for all */
+    const char *warehouse; /* "" for the events about the catalog as a whole */
+    const char *names;     /* only events at or below these; "" for all */
     int64_t limit;
 };
 
 /*
  * Sets a new object with the "events" after `cursor`, and the "next" cursor. If there is none yet
  * it waits, until `patience` runs out, or *interrupted is set and db_notify() is called. ERR_GONE
- * if some would be missing.
+ * if some would be missing. It also ends when any principal changes, since the caller may have.
  */
-bool feed_read_after(const struct call *call, const struct feed_query *query, int64_t cursor,
-                     struct deadline patience, const atomic_bool *interrupted, json_t **ret,
-                     struct error *err);
+bool feed_read_after(const struct catalog_call *call, const struct feed_query *query,
+                     int64_t cursor, struct deadline patience, const atomic_bool *interrupted,
+                     json_t **ret, struct error *err);
 
 /* Likewise the last ones before that id, with "previous" as the id to go further back from. */
-bool feed_read_before(const struct call *call, const struct feed_query *query, int64_t id,
+bool feed_read_before(const struct catalog_call *call, const struct feed_query *query, int64_t id,
                       json_t **ret, struct error *err);
 
 /* Deletes those past event_retention, unless the journal or a webhook still needs them. */

@@ -5,12 +5,13 @@
 
 #define WEBHOOK_INTERVAL_MS 100
 
-/* Gives each new webhook its place in the events. Call it before any change is served. */
-void webhooks_enlist(struct db *db, const struct config *settings);
+/* Gives each new webhook its place in the warehouse's events. Call it before any change is served.
+ */
+bool webhooks_enlist(struct db *db, const struct config *settings, const char *warehouse,
+                     struct error *err);
 
 /* It lives in `arena`, which the others must outlive, and is for one thread. */
 struct webhook_sender *webhook_sender_new(struct arena *arena, struct db *db,
-                                          const struct config *settings,
                                           const struct webhook_config *webhook);
 
 /*

@@ -11,11 +11,6 @@
 /* Readies a catalog for deleting. What that takes lives in `arena`. */
 void gc_open(struct arena *arena, struct catalog *catalog);
 
-/* As warehouses_open(), each with a delete lease: a new one, or that of its twin in `same`. */
-const struct warehouse *gc_open_warehouses(struct arena *arena, struct catalog *catalog,
-                                           const struct config *settings,
-                                           const struct warehouse *same);
-
 /* Without the lease, these do nothing. */
 extern const struct task_type gc_old_metadata_task; /* deletes what delete-after-commit gave up */
 extern const struct task_type gc_tombstone_task;    /* purges and forgets staged and dropped rows */

@@ -16,8 +16,9 @@ void lease_withdraw(struct delete_lease *lease);
 void lease_end(struct delete_lease *lease);
 bool lease_has_ended(const struct delete_lease *lease);
 
-/* Whether gc has wanted to delete since the last call. */
+/* Whether gc has wanted to delete, or anyone has asked for it, since the last call. */
 bool lease_was_used(struct delete_lease *lease);
+void lease_ask(struct delete_lease *lease);
 
 /* The last event that a restore from the bucket would know of, or -1 if nothing may be deleted. */
 int64_t lease_journaled_event(struct delete_lease *lease);
@@ -25,7 +26,7 @@ int64_t lease_journaled_event(struct delete_lease *lease);
 /* The last that was ever confirmed, or -1. It is for reports, and allows nothing. */
 int64_t lease_last_journaled_event(struct delete_lease *lease);
 
-/* The rest is for gc itself. It lives in `arena`, and starts withdrawn. */
+/* It lives in `arena`, and starts withdrawn. */
 struct delete_lease *lease_new(struct arena *arena);
 
 /*

@@ -44,6 +44,8 @@ typedef bool snapshot_visitor(void *context, const struct snapshot *snapshot, st
 bool snapshots_visit(const struct metadata *table, snapshot_visitor *visit, void *context,
                      struct error *err);
 
+size_t snapshots_count(const struct metadata *table);
+
 /* Whether the main branch has one. It lives in `arena`. */
 bool snapshots_find_current(const struct metadata *table, struct arena *arena,
                             struct snapshot *ret);

@@ -25,6 +25,9 @@ struct storage *storage_open(struct arena *arena, const struct warehouse_config 
 struct storage *storage_open_beside(struct arena *arena, const struct warehouse_config *config,
                                     const struct storage *sibling);
 
+/* Those that it was opened with. */
+const struct warehouse_config *storage_settings(const struct storage *storage);
+
 /*
  * Checks that the bucket or the root folder of `prefix` is there, on S3 by listing `prefix`.
  * Creates the bucket if the settings say so.

@@ -269,12 +269,14 @@ static bool check_own_keys_stay(const struct section *section, const struct conf
     const struct s3_config *s3 = warehouse->store_settings;
     const char *other_name = NULL;
 
-    for (size_t i = 0; i < config->warehouse_count; i++) {
-        const struct s3_config *other = config->warehouses[i].store_settings;
+    for (size_t i = 0; i < config->warehouse_count + config->storage_count; i++) {
+        const struct warehouse_config *other = i < config->warehouse_count
+                                                   ? &config->warehouses[i]
+                                                   : &config->storages[i - config->warehouse_count];
 
-        if (config->warehouses[i].store_kind == warehouse->store_kind &&
-            (vends_keys_of(s3, other) || vends_keys_of(other, s3)))
-            other_name = config->warehouses[i].name;
+        if (other->store_kind == warehouse->store_kind &&
+            (vends_keys_of(s3, other->store_settings) || vends_keys_of(other->store_settings, s3)))
+            other_name = other->name;
     }
     if (!other_name && !vends_keys_of(s3, s3))
         return true;
@@ -353,6 +355,8 @@ bool s3_finish(const struct section *section, const struct config *config,
 
     if (!section_line_of(section, "path_style"))
         s3->path_style = s3->endpoint || has_dotted_bucket(&warehouse->roots);
+    if (!section_line_of(section, "create_bucket"))
+        s3->create_bucket = config_storage_is_whole_store(warehouse);
     if (!section_line_of(section, "flavor"))
         s3->flavor = is_amazons ? FLAVOR_AWS : FLAVOR_GENERIC;
     /* Other stores serve STS at their own address. */
