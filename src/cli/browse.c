@@ -72,7 +72,10 @@ static bool list_all(const struct browser *browser, const char *route, const cha
         if (!remote_call(browser->remote, url, NULL, &page, err))
             return false;
         json_array_extend(items, json_object_get(page, member));
-        const char *token = member_text(page, "next-page-token");
+        /* S3 Tables has been seen to spell it the second way. */
+        const char *token = member_text(page, member_exists(page, "next-page-token")
+                                                  ? "next-page-token"
+                                                  : "nextPageToken");
 
         if (!token || !*token)
             return true;
@@ -81,6 +84,16 @@ static bool list_all(const struct browser *browser, const char *route, const cha
         json_object_set_new(tokens, token, json_true());
         url = arena_printf(&scratch, "%spageToken=%s", route, percent_encode(&scratch, token, ""));
     }
+}
+
+/*
+ * Whether the last refusal says that the catalog has no such thing as views or nested namespaces.
+ * Amazon's have neither, and do not document how they say so.
+ */
+static bool is_unsupported(const struct browser *browser, const struct error *err)
+{
+    return err->code == ERR_NO_FILE || err->code == ERR_NO_METHOD ||
+           (remote_is_signed(browser->remote) && remote_last_status(browser->remote) == 400);
 }
 
 bool browser_namespaces(const struct browser *browser, const char *parent, struct strings *ret,
@@ -99,7 +112,8 @@ bool browser_namespaces(const struct browser *browser, const char *parent, struc
                   arena_printf(&scratch, "%s?%s", browser_namespaces_route(browser, &scratch),
                                filter),
                   "namespaces", items, err))
-        return false;
+        return *parent && remote_is_signed(browser->remote) && json_array_size(items) == 0 &&
+               is_unsupported(browser, err);
     /* A catalog with no nesting may ignore the parent. */
     json_array_foreach (items, i, levels) {
         const char *ns = names_from_json(browser->arena, levels);
@@ -122,7 +136,7 @@ bool browser_entries(const struct browser *browser, enum kind kind, const char *
     if (!list_all(browser,
                   route_in(browser, &scratch, ns, kind == KIND_VIEW ? "/views?" : "/tables?"),
                   "identifiers", items, err))
-        return kind == KIND_VIEW && (err->code == ERR_NO_FILE || err->code == ERR_NO_METHOD);
+        return kind == KIND_VIEW && json_array_size(items) == 0 && is_unsupported(browser, err);
     json_array_foreach (items, i, item) {
         if (member_text(item, "name"))
             strings_add(browser->arena, ret,

@@ -1,17 +1,21 @@
 /*
- * `bergd import`: registers another catalog's tables here.
- * Apart from asking for a token, it sends the source nothing but GETs.
+ * `bergd import`: registers here the tables of another catalog, or of a folder that has none.
+ * Apart from asking for a token, it only reads the source.
  */
 #include <inttypes.h>
 
 #include "bergd/base/fields.h"
+#include "bergd/base/file.h"
 #include "bergd/base/json.h"
+#include "bergd/base/location.h"
 #include "browse.h"
 #include "output.h"
+#include "table_folders.h"
 
 struct import {
     struct arena *arena;
-    struct browser source;
+    struct browser source; /* it has no remote if the source is a folder */
+    const char *folder;    /* that one's prefix, or NULL */
     struct browser home;
     const char *warehouse;
     bool dry_run;
@@ -39,27 +43,25 @@ static bool note_failure(const struct import *import, const char *kind, const ch
     return true;
 }
 
-static bool import_entry(const struct import *import, enum kind kind, const struct ident *ident,
-                         struct error *err)
+static void count_entry(const struct import *import, enum kind kind)
 {
     SCOPED_ARENA(scratch);
-    const char *names = names_join(&scratch, ident->ns, ident->name);
-    json_auto_t *loaded = NULL;
-    json_auto_t *reply = NULL;
-    json_auto_t *body = ident_to_json(ident);
 
     member_add_int(import->report, kind == KIND_VIEW ? "views" : "tables", 1);
     print_progress(arena_printf(&scratch, "%s and %s so far",
                                 count_of(&scratch, member_int(import->report, "tables"), "table"),
                                 count_of(&scratch, member_int(import->report, "views"), "view")));
-    if (!browser_load(&import->source, kind, ident, kind == KIND_TABLE ? "?snapshots=refs" : "",
-                      &loaded, err) ||
-        !fields_check(loaded, FIELDS(REQUIRED("metadata-location", STRING)), err)) {
-        error_prefix(err, "the source cannot load it");
-        return note_failure(import, kind_noun(kind), names, false, err);
-    }
-    json_object_update_new(body, json_pack("{s:O, s:b, s:b}", "metadata-location",
-                                           json_object_get(loaded, "metadata-location"), "view",
+}
+
+static bool import_file(const struct import *import, enum kind kind, const struct ident *ident,
+                        const char *file, struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    const char *names = names_join(&scratch, ident->ns, ident->name);
+    json_auto_t *reply = NULL;
+    json_auto_t *body = ident_to_json(ident);
+
+    json_object_update_new(body, json_pack("{s:s, s:b, s:b}", "metadata-location", file, "view",
                                            kind == KIND_VIEW, "dry-run", import->dry_run));
     if (!remote_call(import->home.remote, warehouse_route(&scratch, import->warehouse, "import"),
                      body, &reply, err))
@@ -76,25 +78,50 @@ static bool import_entry(const struct import *import, enum kind kind, const stru
     return true;
 }
 
-/* One that is here already keeps its properties. New tables must not go where the source's do. */
-static bool copy_namespace(const struct import *import, const char *ns, struct error *err)
+static bool import_entry(const struct import *import, enum kind kind, const struct ident *ident,
+                         struct error *err)
+{
+    /* The parameter only saves bytes, and Amazon does not say that it takes it. */
+    bool only_refs = kind == KIND_TABLE && !remote_is_signed(import->source.remote);
+    json_auto_t *loaded = NULL;
+
+    count_entry(import, kind);
+    if (browser_load(&import->source, kind, ident, only_refs ? "?snapshots=refs" : "", &loaded,
+                     err) &&
+        fields_check(loaded, FIELDS(REQUIRED("metadata-location", STRING)), err))
+        return import_file(import, kind, ident, member_text(loaded, "metadata-location"), err);
+    error_prefix(err, "the source cannot load it");
+    return note_failure(import, kind_noun(kind), names_join(import->arena, ident->ns, ident->name),
+                        false, err);
+}
+
+/* One that is here already keeps its properties. `properties` may be NULL. */
+static bool create_namespace(const struct import *import, const char *ns, json_t *properties,
+                             struct error *err)
 {
     SCOPED_ARENA(scratch);
-    json_auto_t *loaded = NULL;
     json_auto_t *reply = NULL;
+    json_auto_t *body = json_pack("{s:o, s:O*}", "namespace", names_to_json(ns), "properties",
+                                  properties);
+
+    return import->dry_run ||
+           remote_call(import->home.remote, browser_namespaces_route(&import->home, &scratch), body,
+                       &reply, err) ||
+           err->code == ERR_EXISTS;
+}
+
+static bool copy_namespace(const struct import *import, const char *ns, struct error *err)
+{
+    json_auto_t *loaded = NULL;
 
     member_add_int(import->report, "namespaces", 1);
     if (!browser_load_namespace(&import->source, ns, &loaded, err))
         return error_prefix(err, "the source cannot load it");
     json_t *properties = json_object_get(loaded, "properties");
-    json_auto_t *body = json_pack("{s:o, s:O*}", "namespace", names_to_json(ns), "properties",
-                                  properties);
 
+    /* New tables must not go where the source's do. */
     json_object_del(properties, "location");
-    return import->dry_run ||
-           remote_call(import->home.remote, browser_namespaces_route(&import->home, &scratch), body,
-                       &reply, err) ||
-           err->code == ERR_EXISTS;
+    return create_namespace(import, ns, properties, err);
 }
 
 /* A failure costs only their properties, since creating a namespace creates its parents. */
@@ -143,8 +170,91 @@ static bool import_below(const struct import *import, const char *ns, struct err
     return true;
 }
 
+static bool import_catalog(struct import *import, const struct pairs *flags, const char *ns,
+                           struct error *err)
+{
+    if (!browser_discover(import->arena, import->source.remote, pairs_get(flags, "from-warehouse"),
+                          &import->source, err))
+        return false;
+    if (pairs_get(flags, "from-prefix"))
+        import->source.prefix = percent_encode(import->arena, pairs_get(flags, "from-prefix"),
+                                               "%/:");
+    copy_parents(import, ns);
+    return import_below(import, ns, err);
+}
+
+/* `created` is the set of namespaces so far. A folder becomes one only if it yields a table. */
+static bool import_found(const struct import *import, const struct table_folder *found,
+                         json_t *created, struct error *err)
+{
+    struct ident ident = names_split(import->arena, found->names);
+
+    if (!text_equal(found->noun, "namespace"))
+        count_entry(import, found->current.kind);
+    if (found->problem || !*ident.ns) {
+        error_set(err, ERR_INVALID, "%s",
+                  found->problem
+                      ? found->problem
+                      : "it is in no namespace; give one in PATH, as in WAREHOUSE/sales");
+        return note_failure(import, found->noun, found->names, false, err);
+    }
+    if (!member_exists(created, ident.ns)) {
+        if (!create_namespace(import, ident.ns, NULL, err))
+            return note_failure(import, found->noun, found->names, true, err);
+        json_object_set_new(created, ident.ns, json_true());
+        member_add_int(import->report, "namespaces", 1);
+    }
+    return import_file(import, found->current.kind, &ident, found->current.location, err);
+}
+
+/* The command reads the store itself, since a large folder takes longer than a request may. */
+static bool open_store(const struct import *import, const char *config_path,
+                       struct file_source *ret, struct error *err)
+{
+    const struct config *config;
+
+    if (!config_load(import->arena, config_path, store_kinds, &config, err))
+        return error_prefix(err, "reading a folder takes the INI file");
+    const struct warehouse_config *warehouse = config_warehouse(config, import->warehouse);
+
+    if (!warehouse)
+        return error_set(err, ERR_INVALID,
+                         "reading a folder takes the warehouse's section, and %s has none for %s",
+                         config_path, import->warehouse);
+    *ret = (struct file_source){ storage_open(import->arena, warehouse), NULL,
+                                 (size_t)config->server.limits.metadata_bytes };
+    return true;
+}
+
+static bool import_folder(const struct import *import, const char *config_path, const char *ns,
+                          struct error *err)
+{
+    json_auto_t *created = json_object();
+    struct file_source store;
+    struct table_folders found;
+
+    if (!open_store(import, config_path, &store, err) ||
+        !table_folders_find(import->arena, &store, import->folder, ns, &found, err))
+        return false;
+    for (size_t i = 0; i < found.count; i++) {
+        if (!import_found(import, &found.items[i], created, err))
+            return false;
+    }
+    return found.count > 0 ||
+           error_set(err, ERR_NO_TABLE,
+                     "found no table in %s; a table's folder has metadata/*.metadata.json",
+                     import->folder);
+}
+
 static void print_next_steps(const struct import *import, const char *ns)
 {
+    if (import->folder) {
+        print_line(stdout,
+                   "Write through bergd only. Once nothing else writes to these folders, import "
+                   "once more, and see: bergd adopt %s --dry-run",
+                   path_in_home(import, ns));
+        return;
+    }
     puts("Write through one catalog only, and turn off the old one's maintenance, which would "
          "delete files that bergd uses.");
     print_line(stdout, "Once it is out of use, import once more, and see: bergd adopt %s --dry-run",
@@ -182,20 +292,39 @@ static void print_report(const struct import *import, const char *ns)
         print_next_steps(import, ns);
 }
 
-static bool open_both(const struct invocation *invocation, struct target *target,
-                      struct remote **ret_home, struct remote **ret_source, struct error *err)
+static bool choose_folder(struct import *import, const struct pairs *flags, const char *location,
+                          struct error *err)
 {
-    const struct pairs *flags = &invocation->flags;
-    struct foreign_catalog source = { pairs_get(flags, "from"), "BERGD_FROM_CREDENTIAL",
-                                      pairs_get(flags, "from-token-uri"),
-                                      pairs_get(flags, "from-scope"),
-                                      pairs_get(flags, "from-ca-file") };
+    for (size_t i = 0; i < flags->count; i++) {
+        if (text_after(flags->items[i].name, "from-"))
+            return error_set(err, ERR_INVALID, "--%s is for a catalog, and --from names a folder",
+                             flags->items[i].name);
+    }
+    return location_prefix(import->arena, location, &import->folder, err) ||
+           error_prefix(err, "--from");
+}
 
-    if (!source.uri)
-        return error_set(err, ERR_INVALID, "--from is missing; it is the URI of the other catalog");
-    return target_parse(invocation->arena, invocation->operand, target, err) &&
-           remote_open_foreign(invocation->arena, &source, ret_source, err) &&
-           remote_open(invocation, target->warehouse ? target->warehouse : "", ret_home, err);
+static bool open_source(struct import *import, const struct pairs *flags, struct error *err)
+{
+    const char *from = pairs_get(flags, "from");
+    struct foreign_catalog catalog = {
+        .uri = from,
+        .variable = "BERGD_FROM_CREDENTIAL",
+        .token_uri = pairs_get(flags, "from-token-uri"),
+        .scope = pairs_get(flags, "from-scope"),
+        .ca_file = pairs_get(flags, "from-ca-file"),
+        .signing_name = pairs_get(flags, "from-sigv4"),
+        .region = pairs_get(flags, "from-region"),
+    };
+
+    if (!from)
+        return error_set(err, ERR_INVALID,
+                         "--from is missing; it is the URI of the other catalog, or a folder");
+    if (*from == '.' && !(from = path_absolute(import->arena, from)))
+        return error_errno(err, ERR_UNAVAILABLE, "cannot find the working directory");
+    return location_approximate(import->arena, from)
+               ? choose_folder(import, flags, from, err)
+               : remote_open_foreign(import->arena, &catalog, &import->source.remote, err);
 }
 
 static bool choose_warehouse(struct remote *home, const struct target *target, const char **ret,
@@ -218,26 +347,23 @@ static enum exit_status run_import(const struct invocation *invocation, struct e
     struct arena *arena = invocation->arena;
     struct import import = { .arena = arena, .dry_run = pairs_get(&invocation->flags, "dry-run") };
     struct target target = { 0 };
-    struct remote *source = NULL;
     struct remote *home = NULL;
 
-    if (!open_both(invocation, &target, &home, &source, err))
+    if (!target_parse(arena, invocation->operand, &target, err) ||
+        !open_source(&import, &invocation->flags, err) ||
+        !remote_open(invocation, target.warehouse ? target.warehouse : "", &home, err))
         return EXIT_BAD_INPUT;
     import.report = json_keep(arena, json_pack("{s:b, s:i, s:i, s:i, s:[], s:[]}", "ok", false,
                                                "namespaces", 0, "tables", 0, "views", 0, "results",
                                                "problems"));
     for (const char *const *outcome = outcomes; *outcome; outcome++)
         member_set_int(import.report, *outcome, 0);
-    if (!choose_warehouse(home, &target, &import.warehouse, err) ||
-        !browser_discover(arena, source, pairs_get(&invocation->flags, "from-warehouse"),
-                          &import.source, err))
+    if (!choose_warehouse(home, &target, &import.warehouse, err))
         return EXIT_FAILED;
-    if (pairs_get(&invocation->flags, "from-prefix"))
-        import.source.prefix = percent_encode(arena, pairs_get(&invocation->flags, "from-prefix"),
-                                              "%/:");
     import.home = browser_of(arena, home, import.warehouse);
-    copy_parents(&import, target.names);
-    bool finished = import_below(&import, target.names, err);
+    bool finished = import.folder
+                        ? import_folder(&import, invocation->config_path, target.names, err)
+                        : import_catalog(&import, &invocation->flags, target.names, err);
 
     print_progress("");
     if (!finished)
@@ -253,14 +379,17 @@ static enum exit_status run_import(const struct invocation *invocation, struct e
 const struct command import_command = {
     .name = "import",
     .operand = "[PATH]",
-    .summary = "Register another REST catalog's tables and views in WAREHOUSE[/NAMESPACE]",
+    .summary = "Register another catalog's or a folder's tables in WAREHOUSE[/NAMESPACE]",
     .flags =
         FLAGS({ "from", "URI",
-                "that catalog, with $BERGD_FROM_CREDENTIAL as ID:SECRET or a token" },
+                "a folder, or a catalog with $BERGD_FROM_CREDENTIAL as ID:SECRET or a token" },
               { "from-warehouse", "NAME", "the warehouse to ask it for" },
               { "from-prefix", "PREFIX", "the prefix of its routes, if it does not tell" },
               { "from-token-uri", "URL", "where to get its token (default: its /v1/oauth/tokens)" },
               { "from-scope", "SCOPE", "that token's scope (default: catalog)" },
+              { "from-sigv4", "NAME",
+                "sign with AWS keys and this name (default: by Amazon's host)" },
+              { "from-region", "REGION", "the region to sign for (default: by Amazon's host)" },
               { "from-ca-file", "FILE", "the authority that signed its certificate" },
               { "dry-run", NULL, "only check what would be taken" }, REMOTE_FLAGS),
     .run = run_import,

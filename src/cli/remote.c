@@ -1,6 +1,8 @@
 /* Signs in to a catalog and sends it requests, for the commands. */
 #include "remote.h"
 
+#include <assert.h>
+
 #include "bergd/access/clients.h"
 #include "bergd/auth/grants.h"
 #include "bergd/base/fields.h"
@@ -9,11 +11,14 @@
 #include "bergd/base/url.h"
 #include "bergd/http/certificate.h"
 #include "bergd/net/client.h"
+#include "bergd/storage/aws_signer.h"
 #include "bergd/storage/storage.h"
 
 #define TIMEOUT_MS (10 * MINUTE_MS)
 #define MAX_REPLY_BYTES ((size_t)4 << 30)
 #define MAX_FOREIGN_BYTES ((size_t)256 << 20)
+#define FIRST_PAUSE_MS 250
+#define THROTTLED_MS (10 * SECOND_MS)
 
 struct remote {
     struct arena *arena;
@@ -25,6 +30,8 @@ struct remote {
     const char *client_secret;
     const char *token;
     const struct foreign_catalog *foreign; /* NULL if it is bergd */
+    struct aws_signer *signer;             /* NULL unless it wants SigV4 */
+    long last_status;
     bool is_down;
 };
 
@@ -115,6 +122,29 @@ bool remote_open(const struct invocation *invocation, const char *path, struct r
            choose_admin(remote, config, path, err) && locate(remote, &config->server, err);
 }
 
+static bool choose_sign_in(struct remote *remote, struct error *err)
+{
+    const struct foreign_catalog *catalog = remote->foreign;
+    struct aws_scope scope = { 0 };
+    struct url url;
+
+    if (url_parse(remote->arena, remote->uri, &url))
+        scope = aws_scope_of_catalog(remote->arena, url.host);
+    if (catalog->signing_name)
+        scope.service = catalog->signing_name;
+    if (catalog->region)
+        scope.region = catalog->region;
+    if (!scope.service && !scope.region)
+        return read_credential(remote, err);
+    if (!scope.service || !scope.region)
+        return error_set(err, ERR_INVALID,
+                         "--from-sigv4 and --from-region go together, unless the host is Amazon's");
+    if (catalog->token_uri || catalog->scope)
+        return error_set(err, ERR_INVALID,
+                         "--from-token-uri and --from-scope have no use with SigV4");
+    return aws_signer_open(remote->arena, scope, &remote->signer, err);
+}
+
 bool remote_open_foreign(struct arena *arena, const struct foreign_catalog *catalog,
                          struct remote **ret, struct error *err)
 {
@@ -130,12 +160,22 @@ bool remote_open_foreign(struct arena *arena, const struct foreign_catalog *cata
                          "--from-token-uri must be an address, with no user name");
     return (clients_read_uri(arena, catalog->uri, &remote->uri, err) ||
             error_prefix(err, "--from")) &&
-           read_credential(remote, err);
+           choose_sign_in(remote, err);
 }
 
 bool remote_is_down(const struct remote *remote)
 {
     return remote->is_down;
+}
+
+long remote_last_status(const struct remote *remote)
+{
+    return remote->last_status;
+}
+
+bool remote_is_signed(const struct remote *remote)
+{
+    return remote->signer != NULL;
 }
 
 struct message {
@@ -162,28 +202,49 @@ static enum error_code code_of(long status)
 }
 
 /* Another catalog may quote the credentials that it refuses. */
-static bool quotes_a_secret(const struct remote *remote, const char *message)
+static bool quotes_a_secret(const struct remote *remote, const struct pairs *headers,
+                            const char *message)
 {
-    return remote->foreign && ((remote->token && strstr(message, remote->token)) ||
-                               (remote->client_secret && *remote->client_secret &&
-                                strstr(message, remote->client_secret)));
+    const char *const secrets[] = { remote->token, remote->client_secret,
+                                    pairs_get(headers, AWS_TOKEN_HEADER) };
+
+    for (size_t i = 0; remote->foreign && i < ARRAY_LEN(secrets); i++) {
+        if (secrets[i] && *secrets[i] && strstr(message, secrets[i]))
+            return true;
+    }
+    return false;
 }
 
-static bool describe_refusal(const struct remote *remote, long status, const struct buf *reply,
-                             struct error *err)
+/* Amazon's gateway has a shape of its own, and goes on to quote the request with its token. */
+static const char *amazons_message(struct arena *arena, const json_t *body)
 {
+    const char *text = member_text(body, member_exists(body, "message") ? "message" : "Message");
+
+    return text ? arena_strndup(arena, text, strcspn(text, "\n")) : NULL;
+}
+
+static bool describe_refusal(const struct remote *remote, const struct pairs *headers,
+                             const struct buf *reply, struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    long status = remote->last_status;
     json_auto_t *body = json_loadb(buf_slice(reply).data, reply->len, 0, NULL);
     const char *message = member_text(json_object_get(body, "error"), "message");
 
     if (!message)
         message = member_text(body, "error_description");
+    if (!message && remote->signer)
+        message = amazons_message(&scratch, body);
     if (!message && !remote->foreign)
         return error_set(err, ERR_UNAVAILABLE, "%s answered %ld, and not as bergd does",
                          remote->uri, status);
-    if (!message || quotes_a_secret(remote, message))
+    if (!message || quotes_a_secret(remote, headers, message))
         error_set(err, code_of(status), "%s answered %ld", remote->uri, status);
     else
         error_set(err, code_of(status), "%s", message);
+    if (remote->signer)
+        return (status == 401 || status == 403) &&
+               error_prefix(err, "the source refuses the AWS keys");
     if (status == 401 && remote->direct)
         return error_set(err, err->code, "%s; does the daemon run with this file?", err->message);
     return status == 401 && error_set(err, err->code, "%s; set $%s to ID:SECRET or a token",
@@ -206,6 +267,10 @@ static bool exchange(struct remote *remote, struct message *message, struct buf 
         .pinned_key = remote->pinned_key,
     };
 
+    remote->last_status = 0;
+    if (remote->signer && !aws_signer_sign_get(remote->signer, &scratch, message->url,
+                                               request.deadline, &request.headers, err))
+        return false;
     if (message->body)
         pairs_add(&scratch, &request.headers, "Content-Type", message->content_type);
     if (remote->token)
@@ -217,7 +282,21 @@ static bool exchange(struct remote *remote, struct message *message, struct buf 
     if (remote->is_down)
         return error_prefix(err, "cannot reach bergd at %s, and this command needs it running",
                             remote->uri);
-    return message->status == 200 || describe_refusal(remote, message->status, reply, err);
+    remote->last_status = message->status;
+    return message->status == 200 || describe_refusal(remote, &request.headers, reply, err);
+}
+
+/* Another catalog may throttle a run of loads, as Amazon's do. It gets only GETs from here. */
+static bool exchange_patiently(struct remote *remote, struct message *message, struct buf *reply,
+                               struct error *err)
+{
+    struct deadline deadline = deadline_in(THROTTLED_MS);
+
+    for (int64_t pause_ms = FIRST_PAUSE_MS; !exchange(remote, message, reply, err); pause_ms *= 2) {
+        if (!remote->foreign || remote->last_status != 429 || !deadline_pause(deadline, pause_ms))
+            return false;
+    }
+    return true;
 }
 
 static bool parse_reply(const struct remote *remote, const struct buf *reply, json_t **ret,
@@ -263,14 +342,15 @@ bool remote_fetch(struct remote *remote, const char *route, const json_t *body, 
                                             *route == '/' ? "" : "/bergd/v1/", route),
                                body ? json_to_text(&scratch, body) : NULL, "application/json", 0 };
 
+    assert(!body || !remote->signer);
     if (remote->token || !remote->client_id) {
-        if (exchange(remote, &message, reply, err))
+        if (exchange_patiently(remote, &message, reply, err))
             return true;
         /* A long job can outlast a token. */
         if (message.status != 401 || !remote->client_id)
             return false;
     }
-    return sign_in(remote, err) && exchange(remote, &message, reply, err);
+    return sign_in(remote, err) && exchange_patiently(remote, &message, reply, err);
 }
 
 bool remote_call(struct remote *remote, const char *route, const json_t *body, json_t **ret,

@@ -21,13 +21,15 @@ bool remote_read_uri(struct arena *arena, const char *text, const char **ret, st
 bool remote_open(const struct invocation *invocation, const char *path, struct remote **ret,
                  struct error *err);
 
-/* Another Iceberg REST catalog. The last three may be NULL. */
+/* Another Iceberg REST catalog. All but the first two may be NULL. */
 struct foreign_catalog {
     const char *uri;
     const char *variable; /* of the environment, with its credential */
     const char *token_uri;
     const char *scope;
     const char *ca_file;
+    const char *signing_name; /* for SigV4; the hosts of Glue and S3 Tables imply these two */
+    const char *region;
 };
 
 bool remote_open_foreign(struct arena *arena, const struct foreign_catalog *catalog,
@@ -35,6 +37,12 @@ bool remote_open_foreign(struct arena *arena, const struct foreign_catalog *cata
 
 /* Whether the last request got no answer at all. */
 bool remote_is_down(const struct remote *remote);
+
+/* The status of the last answer, or 0 if there was none. */
+long remote_last_status(const struct remote *remote);
+
+/* Whether its requests are signed with SigV4. It then takes only GETs. */
+bool remote_is_signed(const struct remote *remote);
 
 /*
  * A GET of `route`, or with a body a POST. It is below /bergd/v1 unless it begins with a slash. A
