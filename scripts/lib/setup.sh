@@ -7,7 +7,7 @@ BUILD_PACKAGES=(gcc libc6-dev make cmake pkg-config libmicrohttpd-dev libjansson
     libcurl4-openssl-dev libssl-dev libsqlite3-dev libunistring-dev zlib1g-dev libexpat1-dev
     libsystemd-dev libgnutls28-dev libzstd-dev libsnappy-dev libpq-dev)
 declare -A CONDA_SPECS=([minio]='minio-server=2025.01.20' [weed]='seaweedfs=4.18'
-    [nginx]='nginx=1.30.0')
+    [nginx]='nginx=1.30.0' [helm]='kubernetes-helm=4.2.0' [docker-compose]='docker-compose=5.5.1')
 RATTLER='py-rattler==0.30.0'
 MAVEN_COPY=org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy
 PATH=$PATH:$CACHE/programs
@@ -104,7 +104,7 @@ need_conda() {
     printf '%s\n' "$prefix $spec" >"$prefix/installed"
 }
 
-# need_program NAME: takes minio, weed or nginx from PATH, or else from conda-forge.
+# need_program NAME: takes one of CONDA_SPECS from PATH, or else from conda-forge.
 need_program() {
     local folder=bin
     command -v "$1" >/dev/null && return
