@@ -15,7 +15,7 @@ def tree(duckdb_extensions):
     shutil.rmtree(tree.root, ignore_errors=True)
     tree.copy_in(os.environ["DEBIAN_TREE"], "")
     tree.copy_in(sysconfig.get_path("purelib"), "/opt/python")
-    tree.copy_in(duckdb_extensions, "/opt/extensions")
+    tree.copy_in(os.path.realpath(duckdb_extensions), "/opt/extensions")
     tree.run("useradd --create-home client; chmod -R a+rX /opt; apt-get update")
     yield tree
     shutil.rmtree(tree.root)

@@ -4,8 +4,10 @@ import os
 import re
 import subprocess
 
+from loads import SORTED_LOADS
+
 from harness.clients import JOURNEY_TOTALS
-from harness.debian import INSTALL, SMALL_LOADS
+from harness.debian import INSTALL
 from harness.support import ROOT, free_port
 
 
@@ -51,12 +53,13 @@ def test_the_package(tree, make_lake):
     assert "listen = 127.0.0.1:8181" in tree.run("cat /etc/bergd/bergd.ini", "bergd")
     tree.run("cat /etc/bergd/bergd.ini", "client", status=1)
     tree.run("ls /usr/share/man/man1/bergd.1* /usr/share/bash-completion/completions/bergd")
+    tree.run("/usr/lib/bergd/worker/bin/python3 -c 'import duckdb, mmh3, pyroaring'", "bergd")
     port = free_port()
     secret, unit = configure(tree, port), "usr/lib/systemd/system/bergd.service"
     remote = f"--uri http://127.0.0.1:{port}"
     with tree.serving(unit, port):
         check_journey(tree, "/usr", port, secret)
-        (tree.root / "tmp/load.py").write_text(tree.run("bergd connect pyiceberg") + SMALL_LOADS)
+        (tree.root / "tmp/load.py").write_text(tree.run("bergd connect pyiceberg") + SORTED_LOADS)
         as_client(tree, secret, "python3 /tmp/load.py")
         report = as_client(tree, secret, f"bergd maintain analytics {remote}")
         assert "rewrote 5 small files, wrote 1 new file" in report

@@ -3,8 +3,10 @@
 import os
 import subprocess
 
+from loads import SORTED_LOADS
+
 from harness.clients import JOURNEY_TOTALS
-from harness.debian import INSTALL, SMALL_LOADS
+from harness.debian import INSTALL
 
 MACHINE = "qemu-system-x86_64 -accel tcg -cpu max -smp 2 -m 3G -nodefaults -display none -no-reboot"
 UNIT = """
@@ -84,7 +86,7 @@ def test_the_service(tree, tmp_path):
     """)
     (tree.root / "etc/systemd/system/trial.service").write_text(UNIT)
     (tree.root / "root/trial").write_text(TRIAL)
-    (tree.root / "root/load.py").write_text(SMALL_LOADS)
+    (tree.root / "root/load.py").write_text(SORTED_LOADS)
 
     output = boot(tree, tmp_path)
 
