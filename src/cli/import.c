@@ -188,19 +188,20 @@ static bool import_found(const struct import *import, const struct table_folder 
                          json_t *created, struct error *err)
 {
     struct ident ident = names_split(import->arena, found->names);
+    const char *noun = found->is_unlisted ? "namespace" : kind_noun(found->current.kind);
+    const char *problem = found->problem;
 
-    if (!text_equal(found->noun, "namespace"))
+    if (!found->is_unlisted)
         count_entry(import, found->current.kind);
-    if (found->problem || !*ident.ns) {
-        error_set(err, ERR_INVALID, "%s",
-                  found->problem
-                      ? found->problem
-                      : "it is in no namespace; give one in PATH, as in WAREHOUSE/sales");
-        return note_failure(import, found->noun, found->names, false, err);
+    if (!problem && !*ident.ns)
+        problem = "it is in no namespace; give one in PATH, as in WAREHOUSE/sales";
+    if (problem) {
+        error_set(err, ERR_INVALID, "%s", problem);
+        return note_failure(import, noun, found->names, false, err);
     }
     if (!member_exists(created, ident.ns)) {
         if (!create_namespace(import, ident.ns, NULL, err))
-            return note_failure(import, found->noun, found->names, true, err);
+            return note_failure(import, noun, found->names, true, err);
         json_object_set_new(created, ident.ns, json_true());
         member_add_int(import->report, "namespaces", 1);
     }

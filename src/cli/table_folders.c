@@ -48,19 +48,21 @@ static bool may_hold_tables(const char *relative, bool in_table)
            !(in_table && (text_equal(relative, "data/") || text_equal(relative, "metadata/")));
 }
 
-static void add(struct walk *walk, const char *prefix, const char *names, const char *noun,
+/* `current` is NULL for a folder that cannot be listed. */
+static void add(struct walk *walk, const char *prefix, const char *names,
                 const struct current_file *current, const char *problem)
 {
     struct arena *arena = walk->arena;
     struct table_folder item = {
         .prefix = arena_strdup(arena, prefix),
         .names = arena_strdup(arena, names),
-        .noun = noun,
-        .current = { current->kind, arena_strdup(arena, current->uuid),
-                     arena_strdup(arena, current->location) },
+        .is_unlisted = !current,
         .problem = arena_strdup(arena, problem),
     };
 
+    if (current)
+        item.current = (struct current_file){ current->kind, arena_strdup(arena, current->uuid),
+                                              arena_strdup(arena, current->location) };
     ARENA_PUSH(arena, walk->found.items, walk->found.count, item);
 }
 
@@ -76,7 +78,7 @@ static bool add_if_table(struct walk *walk, const char *prefix, const char *name
 
     if (!is_clear && err.code == ERR_NO_TABLE)
         return false;
-    add(walk, prefix, names, kind_noun(current.kind), &current, is_clear ? NULL : err.message);
+    add(walk, prefix, names, &current, is_clear ? NULL : err.message);
     print_progress(arena_printf(&scratch, "%zu found so far", walk->found.count));
     return true;
 }
@@ -109,7 +111,7 @@ static bool visit(struct walk *walk, const char *prefix, const char *as_table,
         const char *ns = names_join(&scratch, outer, level_of(&scratch, child, &children));
 
         if (!visit(walk, child, names_join(&scratch, outer, name_of(&scratch, child)), ns, err))
-            add(walk, child, ns, "namespace", &(struct current_file){ 0 }, err->message);
+            add(walk, child, ns, NULL, err->message);
     }
     return true;
 }
@@ -120,7 +122,7 @@ static void blame_twin(struct arena *arena, struct table_folder *item,
     item->problem = arena_printf(arena,
                                  "%s holds a %s with the same UUID, so one of the two is out of "
                                  "date; import the right folder by itself",
-                                 twin->prefix, twin->noun);
+                                 twin->prefix, kind_noun(twin->current.kind));
 }
 
 /* A table that has moved leaves behind a folder that looks whole. */

@@ -8,7 +8,7 @@
 struct table_folder {
     const char *prefix;
     const char *names; /* its namespace and its own name, joined; valid UTF-8 */
-    const char *noun;  /* "table", "view", or "namespace" for such a folder */
+    bool is_unlisted;  /* it is such a folder, and has a problem */
     struct current_file current;
     const char *problem; /* why it must be left out, or NULL; if set, `current` means nothing */
 };

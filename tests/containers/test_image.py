@@ -6,6 +6,7 @@ No container engine is used. Each service has its own processes, and shares this
 import contextlib
 import json
 import os
+import re
 import shlex
 import shutil
 import ssl
@@ -190,6 +191,8 @@ def test_the_services_of_the_compose_file(image, compose, tmp_path):
             urllib.request.urlopen(f"{store.endpoint}/shared/ready", timeout=5)
         with container.serving(port) as status:
             assert "Uid:\t10001\t10001" in status
+            assert re.search(r"^NSpid:.*\t1$", status, re.M)
+            assert "Read-only" in container.execute("touch", "/var/tmp/file", status=1)
             container.execute(*services["bergd"]["healthcheck"]["test"][1:])
             catalog = clients.pyiceberg(f"http://127.0.0.1:{port}", **login)
             catalog.create_namespace("db")
