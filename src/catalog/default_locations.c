@@ -24,7 +24,11 @@ static bool holds_a_root(const struct call *call, const char *prefix)
     const struct strings *roots = &call->warehouse->config->roots;
 
     for (size_t i = 0; i < roots->count; i++) {
-        if (location_within(roots->items[i], prefix))
+        /* S3 Tables keeps each table at the top of a bucket of its own, which is named so. */
+        bool is_one_table = i > 0 && text_equal(roots->items[i], prefix) &&
+                            text_ends_with(prefix, "--table-s3/");
+
+        if (location_within(roots->items[i], prefix) && !is_one_table)
             return true;
     }
     return false;

@@ -6,6 +6,7 @@ what users report. How a `parent` is refused is not known, so each stand-in does
 """
 
 import json
+import uuid
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 import pytest
@@ -17,6 +18,7 @@ from harness import amazon, maintenance
 from harness.amazon import ACCOUNT, KEY_ID, KEY_SECRET, REGION
 from harness.key_source import ROLE_ARN, KeySource
 from harness.proxy import Proxy
+from harness.stores import Bucket
 
 pytestmark = pytest.mark.own_database
 
@@ -153,6 +155,23 @@ def test_it_follows_amazons_prefixes_and_pages(source, home, make_amazon, setup)
     assert (report["namespaces"], report["imported"], report["failed"]) == (4, 6, 0)
     assert pointers(home) == pointers(source)
     assert home.contents()["a",]["owner"] == ACCOUNT
+
+
+def test_a_table_of_s3_tables_is_a_whole_bucket(source, home, make_amazon, minio):
+    bucket = Bucket(minio, f"{uuid.uuid4()}--table-s3")
+    minio.s3.create_bucket(Bucket=bucket.name)
+    source.daemon.sections["warehouse analytics"]["extra_locations"] = bucket.location
+    source.daemon.reload()
+    maintenance.make_table(source, appends=2, location=bucket.location)
+    s3_tables = make_amazon("s3tables")
+
+    assert bucket.location in take(home, s3_tables, status=1)["problems"][0]["error"]
+    home.daemon.sections["warehouse analytics"]["extra_locations"] = bucket.location
+    home.daemon.reload()
+    assert take(home, s3_tables)["imported"] == 1
+
+    maintenance.add(maintenance.load(home), 2)
+    assert maintenance.ids(maintenance.load(home)) == [0, 1, 2]
 
 
 def test_it_waits_when_it_is_throttled(source, home, make_amazon):
