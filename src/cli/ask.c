@@ -1,6 +1,7 @@
 /* Sends a command's one request, and prints the reply. */
 #include "ask.h"
 
+#include "bergd/base/fields.h"
 #include "bergd/base/json.h"
 #include "bergd/base/names.h"
 #include "bergd/config/lines.h"
@@ -71,4 +72,48 @@ struct strings flag_items(const struct invocation *invocation, const char *name)
         }
     }
     return items;
+}
+
+bool ask_for_item(const struct invocation *invocation, const char *list, const char *name,
+                  const json_t **ret, struct error *err)
+{
+    struct remote *remote;
+    json_t *reply;
+    size_t i;
+    const json_t *item;
+
+    *ret = NULL;
+    if (!remote_open(invocation, "", &remote, err) || !remote_call(remote, list, NULL, &reply, err))
+        return false;
+    json_keep(invocation->arena, reply);
+    json_array_foreach (json_object_get(reply, list), i, item) {
+        if (!*ret && (!name || text_equal(member_text(item, "name"), name)))
+            *ret = item;
+    }
+    return true;
+}
+
+bool ask_for_warehouse(const struct invocation *invocation, const struct config *config,
+                       const char *name, const struct warehouse_config **ret, struct error *err)
+{
+    struct warehouse_config *added = ARENA_NEW(invocation->arena, struct warehouse_config, 1);
+    const json_t *item = NULL;
+
+    *ret = name ? config_resolve_warehouse(config, name) : config->warehouses;
+    if (*ret)
+        return true;
+    if (config->storage_count > 0 && !ask_for_item(invocation, "warehouses", name, &item, err))
+        return false;
+    const struct warehouse_config *storage = config_storage(config, member_text(item, "storage"));
+
+    if (!storage && !name)
+        return error_set(err, ERR_INVALID,
+                         "there is no warehouse yet; add one with bergd warehouse add");
+    if (!storage)
+        return error_set(err, ERR_INVALID, "%s has no warehouse \"%s\"%s", invocation->config_path,
+                         name,
+                         config->storage_count > 0 ? ", and none of that name was added" : "");
+    *ret = added;
+    return config_place_warehouse(invocation->arena, config, storage, member_text(item, "name"),
+                                  member_text(item, "location"), added, err);
 }

@@ -1,4 +1,4 @@
-/* For a command that is one request to the daemon, and a report of its reply. */
+/* Single requests to the daemon, and the reading of what a command sends in them. */
 #pragma once
 
 #include "remote.h"
@@ -13,6 +13,14 @@ struct question {
 
 enum exit_status ask(const struct invocation *invocation, struct question question,
                      struct error *err);
+
+/* An item of one of the daemon's lists, by its name or else the first. NULL if there is none. */
+bool ask_for_item(const struct invocation *invocation, const char *list, const char *name,
+                  const json_t **ret, struct error *err);
+
+/* The settings of a warehouse of the file, or else of an added one. With no name, of the first. */
+bool ask_for_warehouse(const struct invocation *invocation, const struct config *config,
+                       const char *name, const struct warehouse_config **ret, struct error *err);
 
 /* ERR_INVALID unless each operand and each flag's value is UTF-8, as JSON needs. */
 bool check_utf8(const struct invocation *invocation, struct error *err);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "ask.h"
 #include "bergd/access/clients.h"
 #include "bergd/auth/grants.h"
 #include "bergd/base/fields.h"
@@ -10,7 +11,6 @@
 #include "bergd/base/names.h"
 #include "bergd/storage/storage.h"
 #include "output.h"
-#include "remote.h"
 
 #define CLIENT_NAMES "pyiceberg, duckdb, spark, trino or flink"
 
@@ -30,54 +30,6 @@ static bool choose_uri(const struct invocation *invocation, const struct config 
     return true;
 }
 
-/* Finds an item of one of the daemon's lists, by its name or else the first. NULL if there is none.
- */
-static bool find_added(const struct invocation *invocation, const char *list, const char *name,
-                       const json_t **ret, struct error *err)
-{
-    struct invocation by_file = { invocation->arena, .config_path = invocation->config_path };
-    struct remote *remote;
-    json_t *reply;
-    size_t i;
-    const json_t *item;
-
-    *ret = NULL;
-    if (!remote_open(&by_file, "", &remote, err) || !remote_call(remote, list, NULL, &reply, err))
-        return false;
-    json_keep(invocation->arena, reply);
-    json_array_foreach (json_object_get(reply, list), i, item) {
-        if (!*ret && (!name || text_equal(member_text(item, "name"), name)))
-            *ret = item;
-    }
-    return true;
-}
-
-static bool choose_warehouse(const struct invocation *invocation, const struct config *config,
-                             struct client_setup *setup, struct error *err)
-{
-    const char *given = pairs_get(&invocation->flags, "warehouse");
-    struct warehouse_config *added = ARENA_NEW(invocation->arena, struct warehouse_config, 1);
-    const json_t *item = NULL;
-
-    setup->warehouse = given ? config_resolve_warehouse(config, given) : config->warehouses;
-    if (setup->warehouse)
-        return true;
-    if (config->storage_count > 0 && !find_added(invocation, "warehouses", given, &item, err))
-        return false;
-    const struct warehouse_config *storage = config_storage(config, member_text(item, "storage"));
-
-    if (!storage && !given)
-        return error_set(err, ERR_INVALID,
-                         "there is no warehouse yet; add one with bergd warehouse add");
-    if (!storage)
-        return error_set(err, ERR_INVALID, "%s has no warehouse \"%s\"%s", invocation->config_path,
-                         given,
-                         config->storage_count > 0 ? ", and none of that name was added" : "");
-    setup->warehouse = added;
-    return config_place_warehouse(invocation->arena, config, storage, member_text(item, "name"),
-                                  member_text(item, "location"), added, err);
-}
-
 /* bergd cannot show its secret again, so that comes from $BERGD_CREDENTIAL, or is left to fill in.
  */
 static bool choose_added_principal(const struct invocation *invocation, const char *name,
@@ -92,7 +44,7 @@ static bool choose_added_principal(const struct invocation *invocation, const ch
     size_t i;
     const json_t *grant;
 
-    if (!find_added(invocation, "principals", name, &item, &(struct error){ 0 }) ||
+    if (!ask_for_item(invocation, "principals", name, &item, &(struct error){ 0 }) ||
         !member_text(item, "client-id"))
         return false;
     *principal = (struct principal){ name, name,
@@ -112,9 +64,8 @@ static bool choose_added_principal(const struct invocation *invocation, const ch
 }
 
 static bool choose_principal(const struct invocation *invocation, const struct config *config,
-                             struct client_setup *setup, struct error *err)
+                             const char *given, struct client_setup *setup, struct error *err)
 {
-    const char *given = pairs_get(&invocation->flags, "principal");
     bool is_issuers = false;
 
     for (size_t i = 0; i < config->principal_count; i++) {
@@ -148,6 +99,8 @@ static enum exit_status print_settings(const struct invocation *invocation, stru
     struct client_setup setup = { .arena = invocation->arena };
     const struct client *client = clients;
     const struct config *config;
+    /* Here --uri is what clients are told, and may not be reachable from this machine. */
+    struct invocation by_file = { invocation->arena, .config_path = invocation->config_path };
     SCOPED_BUF(text);
 
     while (client->name && !text_equal_nocase(client->name, invocation->operand))
@@ -159,8 +112,10 @@ static enum exit_status print_settings(const struct invocation *invocation, stru
     }
     if (!config_load(invocation->arena, invocation->config_path, store_kinds, &config, err) ||
         !choose_uri(invocation, config, &setup, err) ||
-        !choose_warehouse(invocation, config, &setup, err) ||
-        !choose_principal(invocation, config, &setup, err))
+        !ask_for_warehouse(&by_file, config, pairs_get(&invocation->flags, "warehouse"),
+                           &setup.warehouse, err) ||
+        !choose_principal(&by_file, config, pairs_get(&invocation->flags, "principal"), &setup,
+                          err))
         return EXIT_BAD_INPUT;
     bool is_admin = grants_reach(setup.principal, RIGHT_ADMIN, "");
 

@@ -4,6 +4,7 @@
  */
 #include <inttypes.h>
 
+#include "ask.h"
 #include "bergd/base/fields.h"
 #include "bergd/base/file.h"
 #include "bergd/base/json.h"
@@ -209,32 +210,28 @@ static bool import_found(const struct import *import, const struct table_folder 
 }
 
 /* The command reads the store itself, since a large folder takes longer than a request may. */
-static bool open_store(const struct import *import, const char *config_path,
+static bool open_store(const struct import *import, const struct invocation *invocation,
                        struct file_source *ret, struct error *err)
 {
     const struct config *config;
+    const struct warehouse_config *warehouse;
 
-    if (!config_load(import->arena, config_path, store_kinds, &config, err))
+    if (!config_load(import->arena, invocation->config_path, store_kinds, &config, err) ||
+        !ask_for_warehouse(invocation, config, import->warehouse, &warehouse, err))
         return error_prefix(err, "reading a folder takes the INI file");
-    const struct warehouse_config *warehouse = config_warehouse(config, import->warehouse);
-
-    if (!warehouse)
-        return error_set(err, ERR_INVALID,
-                         "reading a folder takes the warehouse's section, and %s has none for %s",
-                         config_path, import->warehouse);
     *ret = (struct file_source){ storage_open(import->arena, warehouse), NULL,
                                  (size_t)config->server.limits.metadata_bytes };
     return true;
 }
 
-static bool import_folder(const struct import *import, const char *config_path, const char *ns,
-                          struct error *err)
+static bool import_folder(const struct import *import, const struct invocation *invocation,
+                          const char *ns, struct error *err)
 {
     json_auto_t *created = json_object();
     struct file_source store;
     struct table_folders found;
 
-    if (!open_store(import, config_path, &store, err) ||
+    if (!open_store(import, invocation, &store, err) ||
         !table_folders_find(import->arena, &store, import->folder, ns, &found, err))
         return false;
     for (size_t i = 0; i < found.count; i++) {
@@ -362,9 +359,8 @@ static enum exit_status run_import(const struct invocation *invocation, struct e
     if (!choose_warehouse(home, &target, &import.warehouse, err))
         return EXIT_FAILED;
     import.home = browser_of(arena, home, import.warehouse);
-    bool finished = import.folder
-                        ? import_folder(&import, invocation->config_path, target.names, err)
-                        : import_catalog(&import, &invocation->flags, target.names, err);
+    bool finished = import.folder ? import_folder(&import, invocation, target.names, err)
+                                  : import_catalog(&import, &invocation->flags, target.names, err);
 
     print_progress("");
     if (!finished)

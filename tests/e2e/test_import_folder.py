@@ -9,7 +9,7 @@ import pytest
 from pyiceberg.catalog import MetastoreCatalog
 from pyiceberg.table import CommitTableResponse, Table
 
-from harness import maintenance
+from harness import maintenance, team
 from harness.api import ok, set_properties
 from harness.stores import ACCESS_KEY, SECRET_KEY
 
@@ -102,6 +102,15 @@ def sibling(file, name):
 
 def catalog_name(number):
     return f"{number:05}-{uuid.uuid4()}.metadata.json"
+
+
+def test_an_added_warehouse_takes_them_too(old, make_daemon, make_lake):
+    Writer(old).make("db/t")
+    sections = team.storage_on(make_lake("local"), extra_locations=old.location)
+    api = make_daemon(make_lake("local"), sections=sections).start().admin()
+    team.add_warehouse(api, "sales")
+
+    assert take(api, old.location, "sales") == {"sales/db/t": "imported"}
 
 
 @on_both_stores

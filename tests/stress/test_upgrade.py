@@ -15,8 +15,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import stores
-from harness.api import append, ident, ok
+from harness import stores, team
+from harness.api import append, expect_error, ident, ok
 from harness.background import AT_ONCE, await_sweep, make_due
 from harness.daemon import bergd
 from harness.disk import DISK_FAULTS, FaultyDisk
@@ -29,6 +29,7 @@ FILES = sorted(STORED.glob("*.json"))
 TABLES = ["namespaces", "entries", "claims", "events", "receipts", "upkeep", "cursors"]
 TABLES += ["idempotency_keys", "maintenance_state"]
 TABLES += ["gc_tables", "file_references", "expired_files", "pending_deletes"]
+TABLES += ["warehouses", "principals", "grants", "protections"]
 # What it said mattered only to the process that was deleting.
 DROPPED_COLUMNS = {"deleting_ms"}
 RENAMED = {"receipts": "idempotency_keys", "upkeep": "maintenance_state"}
@@ -87,7 +88,9 @@ def test_what_it_stores_now_is_among_the_files(make_daemon, lake, tmp_path):
     with contextlib.closing(Receiver()) as receiver:
         api.daemon.sections["webhook audit"] = {"url": receiver.url, "secret": "signing-key"}
         api.daemon.reload()
-    stored = {"contents": contents_of(api)}
+    api.daemon.report("protect", "analytics/db/t")
+    secret = team.add_principal(api, "ann", "write analytics/db/t")
+    stored = {"contents": contents_of(api), "secret": secret}
     api.daemon.stop()
     stored["sql"] = sql_of(api.daemon.database.file)
     stored["files"] = {name: lake.read(name).decode("latin-1") for name in lake.files()}
@@ -103,6 +106,13 @@ def put_back(file, lake):
     for name, text in stored["files"].items():
         lake.write(name, text.encode("latin-1"))
     return stored
+
+
+def check_access(api, stored):
+    """If that version had added principals."""
+    if "secret" in stored:
+        ann = team.sign_in(api.daemon, "ann", stored["secret"])
+        expect_error(ann.try_drop("t"), 403, naming="is protected")
 
 
 def install(daemon, stored):
@@ -141,6 +151,7 @@ def test_a_database_opens_whole(make_daemon, lake, file):
     api = daemon.start().admin()
     daemon.report("resume")
     assert contents_of(api) == stored["contents"]
+    check_access(api, stored)
     ok(api.try_undrop("dropped"))
     api.commit("t", append(api.load("t")))
     api.create_view("new")
@@ -189,6 +200,7 @@ def test_backups_and_journals_restore_whole(
         api = daemon.start().admin()
         assert (contents_of(api), report["warnings"]) == (stored["contents"], [])
         assert [item["name"] for item in api.dropped()] == ["dropped", "doomed"]
+        check_access(api, stored)
         daemon.stop()
 
 
