@@ -65,9 +65,8 @@ def clean_environment() -> dict[str, str]:
 
 
 def cpu_seconds_of(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    user, system = fields[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+    """By the clock that clock_getcpuclockid() names on Linux, which is finer than /proc's."""
+    return time.clock_gettime(~pid << 3 | 2)
 
 
 def memory_mib_of(pid: int, field: str) -> float:

@@ -90,7 +90,7 @@ class S3Client:
 
     def _url(self, uri: str, query: dict[str, str]) -> SplitResult:
         bucket, key = uri.removeprefix("s3://").split("/", 1)
-        url = urlsplit(self._settings["endpoint"].removesuffix("/"))._replace(
+        url: SplitResult = urlsplit(self._settings["endpoint"].removesuffix("/"))._replace(
             query=urlencode(sorted(query.items()), quote_via=quote)
         )
         # No wildcard certificate covers a bucket with a dot in its name.

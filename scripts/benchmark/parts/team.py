@@ -43,8 +43,12 @@ class Team:
     def _manage(self, route: str, body: Json) -> Json:
         return self._admin.call("POST", f"/bergd/v1/{route}", encode(body))
 
-    def take_turn(self) -> dict[str, float]:
-        process, seconds = self._daemon.process, self._stage.sizes.load_seconds
+    def load(self) -> dict[str, float]:
+        self._stage.settle()
+        return {LOAD: loads_per_second(checked_load(self._table), self._stage.sizes.load_seconds)}
+
+    def idle(self) -> dict[str, float]:
+        process = self._daemon.process
         self._stage.settle()
         time.sleep(CALM_SECONDS)
         before = process.cpu_seconds()
@@ -53,7 +57,6 @@ class Team:
             IDLE: (process.cpu_seconds() - before) * 1000 / self._stage.sizes.turn_seconds,
             THREADS: process.threads(),
             MEMORY: process.memory_mib("VmRSS"),
-            LOAD: loads_per_second(checked_load(self._table), seconds),
         }
 
 
@@ -61,12 +64,13 @@ def measure(stage: Stage) -> Iterator[Row]:
     warehouses, principals = stage.sizes.team
     name = f"{warehouses:,} warehouses and {principals:,} principals"
     many, few = Team(stage, warehouses, principals, name), Team(stage, 1, 1, "one of each")
-    turns = stage.take_turns(name, {many.name: many.take_turn, few.name: few.take_turn})
-    for work, unit, target in (
-        (LOAD, PER_SECOND, at_least(0.9)),
-        (THREADS, "", at_most(1)),
-        (IDLE, MS, None),
-        (MEMORY, MIB, None),
+    idling = stage.take_turns(f"Idling, {name}", {many.name: many.idle, few.name: few.idle})
+    loads = stage.take_turns(f"Loads, {name}", {many.name: many.load, few.name: few.load})
+    for work, turns, unit, target in (
+        (LOAD, loads, PER_SECOND, at_least(0.9)),
+        (THREADS, idling, "", at_most(1)),
+        (IDLE, idling, MS, None),
+        (MEMORY, idling, MIB, None),
     ):
         yield Row(
             f"{work}, {name}",
