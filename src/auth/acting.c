@@ -24,10 +24,7 @@ static bool find_user(struct auth *auth, const struct auth_request *request,
             !oidc_find_subject(auth, request, issuer, identity->user, ret, err))
             return false;
     }
-    return *ret || error_set(err, ERR_FORBIDDEN,
-                             "Principal %s cannot act for %s: that name is not in its acts_for, or "
-                             "is no principal's",
-                             identity->owner->name, identity->user);
+    return true;
 }
 
 /* Each of `from`, at the highest right that `limit` also has there. */
@@ -58,6 +55,11 @@ bool acting_caller(struct auth *auth, const struct auth_request *request,
     }
     if (!find_user(auth, request, identity, &user, err))
         return false;
+    if (!user)
+        return error_set(err, ERR_FORBIDDEN,
+                         "Principal %s cannot act for %s: that name is not in its acts_for, or "
+                         "is no principal's",
+                         identity->owner->name, identity->user);
     struct principal *both = ARENA_NEW(request->arena, struct principal, 1);
 
     both->name = arena_printf(request->arena, "%s via %s", user->name, identity->owner->name);

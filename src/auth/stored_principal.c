@@ -106,10 +106,10 @@ static char *hash_of(struct arena *arena, const char *text)
 
 struct stored_secret stored_secret_new(struct arena *arena, const char *name, const char *key)
 {
-    const char *text = random_hex(arena, SECRET_BYTES);
+    const char *secret = random_hex(arena, SECRET_BYTES);
 
-    return (struct stored_secret){ hash_of(arena, text),
-                                   key ? secret_encrypt(arena, key, name, text) : NULL, text,
+    return (struct stored_secret){ hash_of(arena, secret),
+                                   key ? secret_encrypt(arena, key, name, secret) : NULL, secret,
                                    INT64_MAX };
 }
 

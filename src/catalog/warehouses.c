@@ -67,20 +67,18 @@ static bool choose_storage(const struct catalog_call *call, const char *name,
     const struct config *settings = call->settings;
     struct strings names = { 0 };
 
-    *ret = !name && settings->storage_count == 1
-               ? settings->storages
-               : config_storage(settings, name ? name : "default");
-    if (*ret)
-        return true;
     if (settings->storage_count == 0)
         return error_set(
             err, ERR_INVALID,
             "The INI file has no [storage NAME] section; add one with a root, and reload");
-    for (size_t i = 0; i <= settings->storage_count; i++)
-        strings_add(call->arena, &names,
-                    i < settings->storage_count ? settings->storages[i].name : NULL);
-    return error_set(err, ERR_INVALID, "Choose the storage among %s",
-                     words_join(call->arena, names.items));
+    for (size_t i = 0; i < settings->storage_count; i++)
+        strings_add(call->arena, &names, settings->storages[i].name);
+    strings_add(call->arena, &names, NULL);
+    *ret = !name && settings->storage_count == 1
+               ? settings->storages
+               : config_storage(settings, name ? name : "default");
+    return *ret || error_set(err, ERR_INVALID, "Choose the storage among %s",
+                             words_join(call->arena, names.items));
 }
 
 bool warehouse_prepare(const struct catalog_call *call, const char *name, const char *storage_name,

@@ -27,10 +27,12 @@ const struct warehouse_config *config_resolve_warehouse(const struct config *con
                                                         const char *spelling)
 {
     SCOPED_ARENA(scratch);
-    const struct warehouse_config *found = config_warehouse(config, spelling);
+    const struct warehouse_config *found = NULL;
     const char *prefix = NULL;
     struct error not_a_location;
 
+    if (json_object_get(config->warehouse_places, spelling))
+        return config_warehouse(config, spelling);
     (void)location_prefix(&scratch, spelling, &prefix, &not_a_location);
     for (size_t i = 0; !found && i < config->warehouse_count; i++) {
         const struct warehouse_config *warehouse = &config->warehouses[i];

@@ -161,8 +161,9 @@ bool config_place_warehouse(struct arena *arena, const struct config *config,
         return error_set(err, ERR_INVALID, "storage %s has no keys for %s", storage->name,
                          added.location);
     added.roots = (struct strings){ 0 };
-    for (size_t i = 0; i < storage->roots.count; i++)
-        strings_add(arena, &added.roots, i == 0 ? prefix : storage->roots.items[i]);
+    strings_add(arena, &added.roots, prefix);
+    for (size_t i = 1; i < storage->roots.count; i++)
+        strings_add(arena, &added.roots, storage->roots.items[i]);
     if (!check_unused(config, &added, err))
         return false;
     *ret = added;

@@ -9,7 +9,7 @@
 /* With one reference. They last through the reloads that change no warehouse. Thread-safe. */
 struct activities *activities_new(struct db *db);
 struct activities *activities_ref(struct activities *activities);
-void activities_unref(void *activities);
+void activities_unref(void *object);
 
 /* Keeps something alive for as long as they last. */
 void activities_defer(struct activities *activities, void (*release)(void *), void *object);

@@ -26,8 +26,8 @@
 
 /* A segment has all of a warehouse's access, or none of it. */
 #define IN_JOURNAL(sql)                                                                            \
-    [SCOPE_CHECKPOINT] = sql, [SCOPE_SEGMENT] = sql " AND EXISTS (SELECT 1" NEW_EVENTS             \
-                                                    " AND type = '" ACCESS_EVENT "')"
+    [SCOPE_CHECKPOINT] = (sql), [SCOPE_SEGMENT] = sql " AND EXISTS (SELECT 1" NEW_EVENTS           \
+                                                      " AND type = '" ACCESS_EVENT "')"
 #define PROTECTIONS "SELECT warehouse, names, author, time_ms FROM protections"
 #define WAREHOUSE_STATE                                                                            \
     NUMBER("added-ms"), NUMBER("removed-ms"), NUMBER("purge-delay-ms"), NUMBER("orphan-age-ms"),   \

@@ -1,6 +1,7 @@
 /* Finds the snapshot that a rollback means, and checks that it is in line with the branch. */
 #include "bergd/iceberg/rollback.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 #include "bergd/base/clock.h"
@@ -72,6 +73,7 @@ static bool trace(const struct ancestry *ancestry, const struct snapshot *newer,
  */
 static bool precedes_expired_part(const struct rollback *rollback)
 {
+    assert(rollback->passed);
     const struct snapshot *oldest = &rollback->passed[rollback->passed_count - 1];
 
     return oldest->parent_id != NO_SNAPSHOT_ID && rollback->to.timestamp_ms < oldest->timestamp_ms;
