@@ -648,7 +648,7 @@ components:
             required: [branch, from, to, forward, passed-count, passed, dry-run]
             properties:
               branch: {type: string}
-              from: {$ref: "#/components/schemas/Snapshot"}
+              from: {oneOf: [{$ref: "#/components/schemas/Snapshot"}, {type: "null"}]}
               to: {$ref: "#/components/schemas/Snapshot"}
               forward: {type: boolean, description: True if it undoes a rollback}
               passed-count: {type: integer, description: How many snapshots the branch loses or gains}

@@ -9,6 +9,7 @@
 struct find {
     struct warehouse_row row;
     const char *catalog_id;
+    int64_t last_event;
 };
 
 struct search {
@@ -37,13 +38,27 @@ static bool read_latest_header(const struct warehouse *warehouse, struct arena *
     return serials.count == 0;
 }
 
-static bool is_found(const struct search *search, const char *name)
+/* A removed warehouse leaves its journal behind, and another may have had its name since. */
+static void keep_later(struct search *search, struct find find)
 {
-    for (size_t i = 0; i < search->count; i++) {
-        if (text_equal_nocase(search->finds[i].row.name, name))
-            return true;
+    struct arena *arena = search->restore->arena;
+
+    for (struct find *known = search->finds; known && known < search->finds + search->count;
+         known++) {
+        if (!text_equal_nocase(known->row.name, find.row.name) ||
+            !text_equal(known->catalog_id, find.catalog_id))
+            continue;
+        struct find earlier = known->last_event < find.last_event ? *known : find;
+
+        if (known->last_event < find.last_event)
+            *known = find;
+        if (!text_equal(earlier.row.location, known->row.location))
+            strings_add(arena, &search->restore->warnings,
+                        arena_printf(arena, "%s was passed over: warehouse %s was later at %s",
+                                     earlier.row.location, known->row.name, known->row.location));
+        return;
     }
-    return false;
+    ARENA_PUSH(arena, search->finds, search->count, find);
 }
 
 static bool look_at(struct search *search, const struct warehouse_config *storage,
@@ -70,10 +85,11 @@ static bool look_at(struct search *search, const struct warehouse_config *storag
     if (!header.catalog || (header.storage && !text_equal(header.storage, storage->name) &&
                             config_storage(restore->file, header.storage)))
         return true;
-    if (header.storage && text_equal(header.warehouse, name) && !is_found(search, name))
-        ARENA_PUSH(arena, search->finds, search->count,
-                   ((struct find){ { config->name, storage->name, .location = config->location },
-                                   header.catalog }));
+    if (header.storage && text_equal(header.warehouse, name))
+        keep_later(search,
+                   (struct find){ { config->name, storage->name, .location = config->location },
+                                  header.catalog,
+                                  header.last_event });
     else
         strings_add(arena, &restore->warnings,
                     arena_printf(arena,

@@ -129,6 +129,7 @@ bool journal_write(const struct warehouse *warehouse, struct arena *arena,
     SCOPED_BUF(dump);
 
     file->header.storage = warehouse->config->storage;
+    file->header.location = warehouse->config->storage ? warehouse->config->location : NULL;
     return db_dump(warehouse->catalog->db, arena, &file->header, &lease, &dump, err) &&
            storage_put(warehouse->storage, journal_uri(warehouse, arena, file->serial),
                        PAYLOAD_OF(buf_slice(&dump)),

@@ -8,7 +8,8 @@
 
 struct scope {
     const char *path;
-    const struct warehouse_config *warehouse; /* NULL for `*` */
+    const char *warehouse_name;               /* "" for `*` */
+    const struct warehouse_config *warehouse; /* NULL for `*`, or if there is none */
 };
 
 static bool read_scope(const struct catalog_call *call, const json_t *request, struct scope *ret,
@@ -18,17 +19,22 @@ static bool read_scope(const struct catalog_call *call, const json_t *request, s
         return false;
     if (!grants_cover(call->caller, RIGHT_ADMIN, ret->path))
         return grants_refuse(call->caller, RIGHT_ADMIN, ret->path, err);
-    const char *name = path_split(call->arena, ret->path).warehouse;
-
-    ret->warehouse = config_warehouse(call->settings, name);
-    return !*name || (ret->warehouse && !ret->warehouse->is_removed) ||
-           error_set(err, ERR_NO_WAREHOUSE, "Warehouse does not exist: %s", name);
+    ret->warehouse_name = path_split(call->arena, ret->path).warehouse;
+    ret->warehouse = config_warehouse(call->settings, ret->warehouse_name);
+    return true;
 }
 
-static bool read_grant(const struct catalog_call *call, json_t *request, struct grant_row *ret,
-                       struct db_author *ret_author, struct error *err)
+static bool check_warehouse(const struct scope *scope, struct error *err)
 {
-    struct scope scope = { 0 };
+    return !*scope->warehouse_name || (scope->warehouse && !scope->warehouse->is_removed) ||
+           error_set(err, ERR_NO_WAREHOUSE, "Warehouse does not exist: %s", scope->warehouse_name);
+}
+
+/* A grant can outlast a section of the file, so a revoke needs no warehouse. */
+static bool read_grant(const struct catalog_call *call, json_t *request, bool is_revoke,
+                       struct grant_row *ret, struct db_author *ret_author, struct error *err)
+{
+    struct scope scope = { .warehouse_name = "" };
 
     if (!fields_check(request,
                       FIELDS(REQUIRED("principal", STRING), REQUIRED("path", STRING),
@@ -36,11 +42,12 @@ static bool read_grant(const struct catalog_call *call, json_t *request, struct 
                       err) ||
         (member_exists(request, "right") &&
          !member_normalize_word(request, "right", RIGHTS, err)) ||
-        !read_scope(call, request, &scope, err))
+        !read_scope(call, request, &scope, err) || (!is_revoke && !check_warehouse(&scope, err)))
         return false;
     *ret = (struct grant_row){ member_text(request, "principal"), scope.path,
                                member_text(request, "right"), call->caller->name, clock_now_ms() };
     *ret_author = catalog_call_author(call, scope.warehouse);
+    ret_author->warehouse = scope.warehouse_name;
     return file_check_not_defined(call->settings, ret->principal, err);
 }
 
@@ -82,7 +89,7 @@ bool grants_add(const struct catalog_call *call, json_t *request, json_t **ret, 
     struct db_author author;
 
     return fields_check(request, FIELDS(REQUIRED("right", STRING)), err) &&
-           read_grant(call, request, &grant, &author, err) &&
+           read_grant(call, request, false, &grant, &author, err) &&
            db_grant(call->catalog->db, &author, &grant, err) &&
            describe_holdings(call, &grant, ret, err);
 }
@@ -93,7 +100,7 @@ bool grants_revoke(const struct catalog_call *call, json_t *request, json_t **re
     struct grant_row grant;
     struct db_author author;
 
-    return read_grant(call, request, &grant, &author, err) &&
+    return read_grant(call, request, true, &grant, &author, err) &&
            db_revoke(call->catalog->db, &author, &grant, !file_has_admin(call->settings), err) &&
            describe_holdings(call, &grant, ret, err);
 }
@@ -112,15 +119,14 @@ static void add_from_file(const struct catalog_call *call, const char *path,
 
 bool grants_list(const struct catalog_call *call, json_t *request, json_t **ret, struct error *err)
 {
-    struct scope scope = { 0 };
+    struct scope scope = { .warehouse_name = "" };
     struct grant_rows rows;
     bool exists;
 
     if (!fields_check(request, FIELDS(REQUIRED("path", STRING)), err) ||
-        !read_scope(call, request, &scope, err) ||
+        !read_scope(call, request, &scope, err) || !check_warehouse(&scope, err) ||
         !naming_find(call->catalog->db, scope.path, &exists, err) ||
-        !db_list_grants(call->catalog->db, call->arena,
-                        scope.warehouse ? scope.warehouse->name : "", &rows, err))
+        !db_list_grants(call->catalog->db, call->arena, scope.warehouse_name, &rows, err))
         return false;
     json_t *found = json_array();
 

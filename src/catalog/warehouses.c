@@ -16,6 +16,14 @@ static bool place_row(struct arena *arena, const struct config *file,
         return error_set(err, ERR_INVALID, "there is no section [storage %s]", row->storage);
     if (!config_place_warehouse(arena, file, storage, row->name, row->location, ret, err))
         return false;
+    /* A restore looks only directly below the roots. */
+    if (row->removed_ms == 0 &&
+        !text_equal(ret->roots.items[0],
+                    arena_printf(arena, "%s%s/", storage->roots.items[0], row->name)))
+        return error_set(err, ERR_INVALID,
+                         "it is at %s, so [storage %s] must keep its root; add another section for "
+                         "the new root",
+                         row->location, row->storage);
     ret->added_ms = row->added_ms;
     ret->is_removed = row->removed_ms != 0;
     ret->keeps_orphans = row->overrides.keeps_orphans;

@@ -75,6 +75,8 @@ static const char *describe_sign_in(struct arena *arena, const json_t *principal
         buf_printf(&text, "issuer %s", member_text(principal, "issuer"));
     else
         buf_puts(&text, member_text(principal, "client-id") ? "secret" : "as the file says");
+    if (member_text(principal, "client-id") && !member_bool(principal, "sigv4"))
+        buf_puts(&text, ", but not by SigV4");
     append_list(arena, &text, "; subjects ", json_object_get(principal, "subjects"));
     append_list(arena, &text, "; groups ", json_object_get(principal, "groups"));
     append_list(arena, &text, "; claims ", json_object_get(principal, "claims"));

@@ -41,8 +41,7 @@ static void print_move(const struct invocation *invocation, const json_t *reply)
     if (moves)
         print_passed(invocation, reply);
     if (moves && !is_dry && !member_bool(reply, "forward"))
-        print_line(stdout,
-                   "Until they expire or the branch is written, --to %" PRId64 " undoes this.",
+        print_line(stdout, "Until they expire, --to %" PRId64 " undoes this.",
                    member_int(json_object_get(reply, "from"), "snapshot-id"));
 }
 

@@ -126,7 +126,10 @@ static bool check_unused(const struct config *config, const struct warehouse_con
         if (text_equal_nocase(other->name, added->name) ||
             strings_contain(&other->aliases, added->name))
             return error_set(err, ERR_EXISTS, "the name is taken by warehouse %s%s", other->name,
-                             other->storage ? "" : " of the INI file");
+                             other->is_removed ? ", which was removed; use that spelling, or wait "
+                                                 "until its dropped tables are gone"
+                             : other->storage  ? ""
+                                               : " of the INI file");
         if (holds(other, false, prefix) || location_within(other->roots.items[0], prefix))
             return error_set(err, ERR_EXISTS, "%s overlaps warehouse %s", added->location,
                              other->name);

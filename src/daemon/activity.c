@@ -181,7 +181,7 @@ static void finish_journal(void *context)
 {
     struct activity *activity = context;
 
-    if (!activity->has_paused)
+    if (!activity->has_paused && !activity->is_gone)
         journal_writer_finish(activity->writer);
 }
 

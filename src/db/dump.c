@@ -121,6 +121,10 @@ bool db_dump(struct db *db, struct arena *arena, struct dump_header *header, str
     struct gzip_writer *writer = gzip_writer_new(&scratch, out);
     struct txn txn = txn_begin_snapshot(db, err);
 
+    if (header->location &&
+        !txn_exists(&txn, "SELECT 1 FROM warehouses WHERE name = ? AND location = ?",
+                    ARGS(TEXT(header->warehouse), TEXT(header->location))))
+        txn_fail(&txn, ERR_NO_WAREHOUSE, "a warehouse elsewhere has taken its name");
     header->catalog = catalog_id(&txn, arena);
     header->time_ms = clock_now_ms();
     header->last_event = last_event(&txn, header->warehouse);

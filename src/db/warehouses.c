@@ -83,6 +83,10 @@ bool db_add_warehouse(struct db *db, const struct db_author *author,
         txn_fail(&txn, ERR_EXISTS,
                  "The catalog still knows tables of an earlier warehouse %s; choose another name",
                  row->name);
+    /* A section that was taken out of the file leaves these behind. */
+    txn_change(&txn, "DELETE FROM grants WHERE warehouse = ?1", args);
+    txn_change(&txn, "DELETE FROM protections WHERE warehouse = ?1", args);
+    epochs_advance(&txn, EPOCH_PRINCIPALS);
     txn_change(&txn, "DELETE FROM warehouses WHERE name = ?1", args);
     txn_change(&txn,
                "INSERT INTO warehouses (" WAREHOUSE_COLUMNS ") VALUES (?1, ?3, ?2, ?4, 0, 0, 0, 0)",

@@ -1,7 +1,6 @@
-/* Finds the snapshot that a rollback means, and checks that it is in line with the branch. */
+/* Finds the snapshot that a rollback means, and what the branch loses or gains by it. */
 #include "bergd/iceberg/rollback.h"
 
-#include <assert.h>
 #include <inttypes.h>
 
 #include "bergd/base/clock.h"
@@ -16,26 +15,33 @@ static const struct snapshot *head_of(const struct ancestry *ancestry, const jso
     return ref ? ancestry_find(ancestry, member_int(ref, "snapshot-id")) : NULL;
 }
 
-static bool find_by_time(const struct ancestry *ancestry, const struct snapshot *head,
-                         int64_t time_ms, const struct snapshot **ret, struct error *err)
+/* The log knows where main was before a replace or an earlier rollback. */
+static const struct snapshot *find_in_log(const struct metadata *table,
+                                          const struct ancestry *ancestry, int64_t time_ms)
 {
-    int64_t oldest_ms = head->timestamp_ms;
+    SCOPED(history_edit_free) struct history_edit log = history_edit_begin(&table->snapshot_log);
 
-    *ret = head;
-    for (size_t steps = 0; *ret && steps < ancestry->count; steps++) {
-        if ((*ret)->timestamp_ms <= time_ms)
-            return true;
-        oldest_ms = (*ret)->timestamp_ms;
-        *ret = ancestry_find(ancestry, (*ret)->parent_id);
+    for (size_t i = log.count; i-- > 0;) {
+        if (log.slots[i].item.timestamp_ms <= time_ms)
+            return ancestry_find(ancestry, log.slots[i].item.snapshot_id);
     }
-    return error_set(err, ERR_INVALID,
-                     "The branch has no snapshot that is so old; its oldest is from %s",
-                     clock_format(oldest_ms).text);
+    return NULL;
+}
+
+static const struct snapshot *find_ancestor(const struct ancestry *ancestry,
+                                            const struct snapshot *head, int64_t time_ms)
+{
+    for (size_t steps = 0; head && steps < ancestry->count; steps++) {
+        if (head->timestamp_ms <= time_ms)
+            return head;
+        head = ancestry_find(ancestry, head->parent_id);
+    }
+    return NULL;
 }
 
 static bool find_target(const struct metadata *table, const struct ancestry *ancestry,
-                        const struct snapshot *head, const char *target,
-                        const struct snapshot **ret, struct error *err)
+                        const char *branch, const char *target, const struct snapshot **ret,
+                        struct error *err)
 {
     const struct snapshot *by_name = head_of(ancestry, table_find_ref(table->head, target));
     int64_t number;
@@ -49,49 +55,46 @@ static bool find_target(const struct metadata *table, const struct ancestry *anc
     *ret = by_name ? by_name : by_id;
     if (*ret)
         return true;
-    if (clock_parse(target, &number))
-        return find_by_time(ancestry, head, number, ret, err);
-    return error_set(err, ERR_INVALID,
-                     "The table has no snapshot, tag or branch \"%.200s\"; a time needs its zone, "
-                     "as in 2026-01-31T23:59:59Z",
-                     target);
+    if (!clock_parse(target, &number))
+        return error_set(err, ERR_INVALID,
+                         "The table has no snapshot, tag or branch \"%.200s\"; a time needs its "
+                         "zone, as in 2026-01-31T23:59:59Z",
+                         target);
+    if (text_equal(branch, "main"))
+        *ret = find_in_log(table, ancestry, number);
+    if (!*ret)
+        *ret = find_ancestor(ancestry, head_of(ancestry, table_find_ref(table->head, branch)),
+                             number);
+    return *ret || error_set(err, ERR_INVALID,
+                             "The branch has no snapshot that is so old; bergd show lists them");
 }
 
-/* Whether `older` is `newer` or among its ancestors. Sets those after it. */
-static bool trace(const struct ancestry *ancestry, const struct snapshot *newer,
-                  const struct snapshot *older, struct arena *arena, struct rollback *rollback)
+/* Sets `passed` to the snapshots that lead to `tip` and not to `other`, the newest first. */
+static void trace(const struct ancestry *ancestry, const struct snapshot *tip,
+                  const struct snapshot *other, struct arena *arena, struct rollback *rollback)
 {
-    rollback->passed = NULL;
-    rollback->passed_count = 0;
-    for (; newer && newer != older && rollback->passed_count < ancestry->count;
-         newer = ancestry_find(ancestry, newer->parent_id))
-        ARENA_PUSH(arena, rollback->passed, rollback->passed_count, *newer);
-    return newer == older;
-}
+    SCOPED(idmap_free) struct idmap seen = { 0 };
 
-/* A tag can outlast the snapshots that led from it to the branch. `passed` has all that are left.
- */
-static bool precedes_expired_part(const struct rollback *rollback)
-{
-    assert(rollback->passed);
-    const struct snapshot *oldest = &rollback->passed[rollback->passed_count - 1];
-
-    return oldest->parent_id != NO_SNAPSHOT_ID && rollback->to.timestamp_ms < oldest->timestamp_ms;
+    while (other && idmap_put(&seen, other->id, 0))
+        other = ancestry_find(ancestry, other->parent_id);
+    for (; tip && idmap_put(&seen, tip->id, 0); tip = ancestry_find(ancestry, tip->parent_id))
+        ARENA_PUSH(arena, rollback->passed, rollback->passed_count, *tip);
 }
 
 static json_t *request_of(const struct metadata *table, const char *branch,
                           const struct rollback *rollback)
 {
     /* It keeps its retention settings. */
-    json_t *move = json_deep_copy(table_find_ref(table->head, branch));
+    const json_t *ref = table_find_ref(table->head, branch);
+    json_t *move = ref ? json_deep_copy(ref) : json_pack("{s:s}", "type", "branch");
 
     member_set_text(move, "action", "set-snapshot-ref");
     member_set_text(move, "ref-name", branch);
     member_set_int(move, "snapshot-id", rollback->to.id);
-    return json_pack("{s:[{s:s, s:s}, {s:s, s:s, s:I}], s:[o]}", "requirements", "type",
+    return json_pack("{s:[{s:s, s:s}, {s:s, s:s, s:o?}], s:[o]}", "requirements", "type",
                      "assert-table-uuid", "uuid", metadata_uuid(table), "type",
                      "assert-ref-snapshot-id", "ref", branch, "snapshot-id",
-                     (json_int_t)rollback->from.id, "updates", move);
+                     ref ? json_integer(rollback->from.id) : NULL, "updates", move);
 }
 
 bool rollback_plan(const struct metadata *table, const char *branch, const char *target,
@@ -105,21 +108,18 @@ bool rollback_plan(const struct metadata *table, const char *branch, const char 
         return false;
     const struct snapshot *head = head_of(&ancestry, ref);
 
-    if (!head || !text_equal(member_text(ref, "type"), "branch"))
-        return error_set(err, ERR_INVALID, "The table has no snapshot on a branch \"%.200s\"",
-                         branch);
-    if (!find_target(table, &ancestry, head, target, &to, err) || !to)
+    /* A replace with no rows leaves no main. */
+    if (ref ? !head || !text_equal(member_text(ref, "type"), "branch")
+            : !text_equal(branch, "main"))
+        return error_set(err, ERR_INVALID, "The table has no branch \"%.200s\"", branch);
+    if (!find_target(table, &ancestry, branch, target, &to, err) || !to)
         return false;
-    *ret = (struct rollback){ .from = *head, .to = *to };
-    ret->is_forward = !trace(&ancestry, head, to, arena, ret);
-    if (ret->is_forward && !trace(&ancestry, to, head, arena, ret)) {
-        ret->is_forward = false;
-        trace(&ancestry, head, NULL, arena, ret);
-        if (!precedes_expired_part(ret))
-            return error_set(err, ERR_INVALID,
-                             "Snapshot %" PRId64 " is not in the history of branch %s", to->id,
-                             branch);
-    }
+    *ret = (struct rollback){ .from = head ? *head : (struct snapshot){ .id = NO_SNAPSHOT_ID },
+                              .to = *to };
+    trace(&ancestry, head, to, arena, ret);
+    ret->is_forward = ret->passed_count == 0 && to != head;
+    if (ret->is_forward)
+        trace(&ancestry, to, head, arena, ret);
     if (to != head)
         ret->request = json_keep(arena, request_of(table, branch, ret));
     return true;

@@ -54,6 +54,8 @@ bool handle_set(struct request *request, struct http_reply *reply, struct error 
 
 static json_t *describe_snapshot(const struct snapshot *snapshot)
 {
+    if (snapshot->id == NO_SNAPSHOT_ID)
+        return json_null();
     const char *operation = snapshot->is_append    ? "append"
                             : snapshot->is_replace ? "replace"
                             : snapshot->is_delete  ? "delete"

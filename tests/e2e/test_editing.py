@@ -1,6 +1,7 @@
 """`bergd rename`, `drop`, `set`, `rollback` and `stats`."""
 
 from datetime import UTC, datetime
+from time import sleep
 
 import pytest
 
@@ -95,7 +96,7 @@ def test_a_bad_load_is_rolled_back_and_that_is_undone(api, by):
     assert ids(table) == [0, 1, 2, 3]
 
 
-def test_a_branch_keeps_its_retention_and_takes_no_other_branchs_snapshot(api):
+def test_a_branch_keeps_its_retention(api):
     table = make_table(api, appends=2)
     first, second = (snapshot.snapshot_id for snapshot in table.snapshots())
     table.manage_snapshots().create_branch(first, "side").commit()
@@ -103,12 +104,29 @@ def test_a_branch_keeps_its_retention_and_takes_no_other_branchs_snapshot(api):
     head = table.refs()["side"].snapshot_id
     table.manage_snapshots().create_branch(head, "side", min_snapshots_to_keep=7).commit()
 
-    assert "not in the history of branch main" in api.daemon.refusal("rollback", T, "--to", "side")
+    assert "no branch" in api.daemon.refusal("rollback", T, "--branch", "sdie", "--to", "main")
     api.daemon.report("rollback", T, "--branch", "side", "--to", str(first))
 
     refs = api.load("t")["refs"]
     assert refs["side"] == {"snapshot-id": first, "type": "branch", "min-snapshots-to-keep": 7}
     assert refs["main"]["snapshot-id"] == second
+
+
+@pytest.mark.parametrize("by", ["snapshot", "time"])
+@pytest.mark.parametrize("has_rows", [True, False])
+def test_a_replace_is_rolled_back(api, by, has_rows):
+    table = make_table(api, appends=2)
+    good = str(table.current_snapshot().snapshot_id)
+    before = datetime.now(UTC).isoformat()
+    sleep(0.01)
+    api.commit("t", {"updates": [{"action": "remove-snapshot-ref", "ref-name": "main"}]})
+    if has_rows:
+        add(table.refresh(), 9)
+
+    moved = api.daemon.report("rollback", T, "--to", good if by == "snapshot" else before)
+
+    assert ids(table) == [0, 1]
+    assert (moved["forward"], moved["passed-count"]) == ((False, 1) if has_rows else (True, 2))
 
 
 def test_a_tag_is_reached_over_expired_snapshots(api):

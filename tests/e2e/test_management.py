@@ -94,6 +94,7 @@ def test_sigv4_needs_the_key_and_oauth_does_not(serve):
 
     assert not can_sign(api.daemon, "ann", secret)
     assert ok(api.get("/bergd/v1/principals"))["principals"][-1]["sigv4"] is False
+    assert "but not by SigV4" in api.daemon.run("principal", "list").stdout
     sign_in(api.daemon, "ann", secret)
     assert can_sign(api.daemon, "ann", rotate(api, "ann"))
 

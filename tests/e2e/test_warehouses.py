@@ -251,6 +251,53 @@ def test_all_of_it_comes_back(company, start, tmp_path, source):
     assert twin.daemon.rows("warehouses") == api.daemon.rows("warehouses")
 
 
+@pytest.mark.parametrize(("first", "second"), [("main", "other"), ("other", "main")])
+def test_a_name_that_moved_to_another_storage_comes_back_there(start, make_lake, first, second):
+    lakes = {"main": make_lake("local"), "other": make_lake("local")}
+    sections = {"storage other": storage_on(lakes["other"])["storage main"]}
+    api = start(lakes["main"], sections)
+    ok(manage(api, "warehouses", name="sales", storage=first))
+    api.lake = lakes[first]
+    await_journals(api, "sales")
+    ok(manage(api, "warehouses/remove", name="sales"))
+    ok(manage(api, "warehouses", name="sales", storage=second))
+    api.daemon.admin("sales").create_namespace("db")
+    api.daemon.admin("sales").create("t")
+    api.daemon.stop()
+
+    twin = start(lakes["main"], sections, is_started=False).daemon
+    [warning] = twin.report("restore")["warnings"]
+
+    assert f"was later at {lakes[second].location}/sales" in warning
+    twin.start().admin("sales").load("t")
+    left = lakes[first]._list(f"{lakes[first].location}/sales/_bergd/record")
+    assert not any("namespace" in line for file in left for line in lines_of(lakes[first], file))
+
+
+def test_a_storage_with_warehouses_keeps_its_root(start, make_lake):
+    api = start()
+    add_warehouse(api, "sales")
+    api.daemon.sections |= storage_on(make_lake("local"))
+    api.daemon.save()
+
+    api.daemon.hang_up("must keep its root")
+
+
+def test_the_access_to_a_section_that_is_gone_passes_to_no_namesake(start, make_lake):
+    api = start(sections={"warehouse hr": make_lake("local").settings})
+    add_principal(api, "ann", "admin hr")
+    add_principal(api, "bob", "read hr")
+    api.daemon.report("protect", "hr")
+    del api.daemon.sections["warehouse hr"]
+    api.daemon.reload()
+
+    api.daemon.report("revoke", "bob", "hr")
+    ok(manage(api, "warehouses", name="hr"))
+
+    assert grants_of(api, "ann") == []
+    ok(manage(api, "warehouses/remove", name="hr"))
+
+
 def rewrite_journal(api, warehouse, change):
     for file in api.lake._list(f"{api.lake.location}/{warehouse}/_bergd/record"):
         lines = change(lines_of(api.lake, file))

@@ -14,8 +14,9 @@
  */
 struct dump_header {
     const char *warehouse;
-    const char *storage; /* if the API added that warehouse */
-    int64_t after_event; /* 0 unless it is a segment */
+    const char *storage;  /* if the API added that warehouse */
+    const char *location; /* likewise; it is not written, but must still be that warehouse's */
+    int64_t after_event;  /* 0 unless it is a segment */
     /* In a journal, the numbers of the checkpoint that it builds on, and of this catalog's first.
      */
     int64_t checkpoint;

@@ -4,7 +4,7 @@
 #include "bergd/iceberg/snapshots.h"
 
 struct rollback {
-    struct snapshot from;
+    struct snapshot from; /* with NO_SNAPSHOT_ID if main is missing */
     struct snapshot to;
     bool is_forward;
     struct snapshot *passed; /* those that the branch loses or regains, the newest first */
@@ -14,9 +14,8 @@ struct rollback {
 };
 
 /*
- * `target` is a snapshot's id, a tag, a branch, or a time, which means the branch's last snapshot
- * by then. ERR_INVALID if it is none of those, or is not in line with the head. It lives in
- * `arena`.
+ * `target` is a snapshot's id, a tag, a branch, or a time, which means where the branch was
+ * then. ERR_INVALID if it is none of those. The result lives in `arena`.
  */
 bool rollback_plan(const struct metadata *table, const char *branch, const char *target,
                    struct arena *arena, struct rollback *ret, struct error *err);
