@@ -1,6 +1,7 @@
 """Tables that are never quiet are compacted, and their writers, who never retry, do not notice."""
 
 import itertools
+import json
 import time
 
 import pyarrow as pa
@@ -217,5 +218,6 @@ def test_a_table_that_gains_files_fast_is_compacted_more_often(serve, clock, fil
     clock.advance(31)
 
     wait_for(lambda: len(compactions(api)) == 2, "the second compaction")
-    sql = """SELECT earliest_ms - (steps ->> '$.compact."compacted-ms"') FROM maintenance_state"""
-    assert rest_seconds <= api.daemon.query(sql)[0][0] / 1000 < rest_seconds + 20
+    [(earliest_ms, steps)] = api.daemon.query("SELECT earliest_ms, steps FROM maintenance_state")
+    rest_ms = earliest_ms - json.loads(steps)["compact"]["compacted-ms"]
+    assert rest_seconds <= rest_ms / 1000 < rest_seconds + 20

@@ -19,21 +19,24 @@ def test_the_first_day(
     lake, database = make_lake("minio"), make_database(database_kind)
     sections = team.storage_on(make_lake("minio"))
     nodes = [
-        make_daemon(lake, database=database, sections=sections).start()
-        for _ in range(2 if database else 1)
+        make_daemon(lake, database=database, sections=sections) for _ in range(2 if database else 1)
     ]
+    for node in nodes:
+        del node.sections["warehouse analytics"]
+        node.save()
+        node.start()
     admin, node = nodes[0], nodes[-1]
 
     def connect(name, secret):
         monkeypatch.setitem(os.environ, "BERGD_CREDENTIAL", f"{name}:{secret}")
-        return clients.printed_pyiceberg(node, "--warehouse", "sales", "--principal", name)
+        return clients.printed_pyiceberg(node, "--warehouse", "analytics", "--principal", name)
 
-    admin.report("warehouse", "add", "sales")
+    admin.report("warehouse", "add", "analytics")
     secrets = {
         name: admin.report("principal", "add", name)["client-secret"] for name in ("loader", "ann")
     }
-    admin.report("grant", "loader", "write", "sales")
-    admin.report("grant", "ann", "read", "sales")
+    admin.report("grant", "loader", "write", "analytics")
+    admin.report("grant", "ann", "read", "analytics")
     loader = connect("loader", secrets["loader"])
     loader.create_namespace("db")
     table = loader.create_table("db.orders", ROWS, properties={"commit.retry.num-retries": "0"})
@@ -59,13 +62,13 @@ def test_the_first_day(
     loading.result()
     table = connect("loader", new).load_table("db.orders")
 
-    admin.report("protect", "sales/db/orders")
-    spark = start_spark(node, "--warehouse", "sales", "--principal", "loader")
+    admin.report("protect", "analytics/db/orders")
+    spark = start_spark(node, "--warehouse", "analytics", "--principal", "loader")
     for ending in ("", "PURGE"):
-        with pytest.raises(Exception, match="sales/db/orders is protected"):
-            spark.run(f"DROP TABLE sales.db.orders {ending}")
+        with pytest.raises(Exception, match="analytics/db/orders is protected"):
+            spark.run(f"DROP TABLE analytics.db.orders {ending}")
 
     good = table.current_snapshot().snapshot_id
-    spark.run("INSERT OVERWRITE sales.db.orders VALUES (-1, 'bad')")
-    admin.report("rollback", "sales/db/orders", "--to", str(good))
+    spark.run("INSERT OVERWRITE analytics.db.orders VALUES (-1, 'bad')")
+    admin.report("rollback", "analytics/db/orders", "--to", str(good))
     assert ids(table) == written
