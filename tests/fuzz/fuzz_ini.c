@@ -21,5 +21,5 @@ static void fuzz(struct arena *arena, struct slice input, struct error *err)
 
     clearenv();
     if (!names_a_file(input) && config_parse(arena, "/nonexistent/bergd.ini", input, store_kinds, &config, err))
-        require(config->warehouse_count > 0 && config->principal_count > 0);
+        require(config->warehouse_count + config->storage_count > 0 && config->principal_count > 0);
 }
