@@ -71,9 +71,11 @@ def _take_turn(stage: Stage, lake: Lake, loaded: Table, files: int) -> Turn:
 
     for table in tables:
         table.transaction().set_properties({SWITCH: "on"}).commit_transaction()
+    _await("no compaction started", lambda: bool(daemon.children()))
+    # If the first ends before the second has begun, the turn is taken again with larger tables.
     _await(
         f"{JOBS} compactions did not start",
-        lambda: sum(map(has_reached_the_store, daemon.children())) == JOBS,
+        lambda: not daemon.children() or sum(map(has_reached_the_store, daemon.children())) == JOBS,
     )
     started, start = time.monotonic(), workers_of(daemon)
     during = loads_per_second(load, seconds)
