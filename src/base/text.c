@@ -167,6 +167,17 @@ void strings_add(struct arena *arena, struct strings *list, const char *text)
     ARENA_PUSH(arena, list->items, list->count, text);
 }
 
+static int compare_texts(const void *left, const void *right)
+{
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+void strings_sort(struct strings *list)
+{
+    if (list->count > 1)
+        qsort(list->items, list->count, sizeof(*list->items), compare_texts);
+}
+
 bool strings_contain(const struct strings *list, const char *text)
 {
     for (size_t i = 0; i < list->count; i++) {

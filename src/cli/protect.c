@@ -31,26 +31,20 @@ static enum exit_status change(const struct invocation *invocation, const char *
 static bool collect(struct arena *arena, struct remote *remote, const struct target *target,
                     json_t *found, struct error *err)
 {
-    struct strings warehouses;
+    json_t *all;
+    size_t i;
+    json_t *item;
 
-    if (!remote_warehouses(remote, target, &warehouses, err))
+    if (!remote_gather(remote, target, "protections", &all, err))
         return false;
-    for (size_t i = 0; i < warehouses.count; i++) {
-        json_auto_t *reply = NULL;
-        size_t j;
-        json_t *item;
+    json_array_foreach (all, i, item) {
+        const char *path = names_join(arena, member_text(item, "warehouse"),
+                                      names_from_json(arena, json_object_get(item, "path")));
 
-        if (!remote_call(remote, warehouse_route(arena, warehouses.items[i], "protections"), NULL,
-                         &reply, err))
-            return false;
-        json_array_foreach (json_object_get(reply, "protections"), j, item) {
-            const char *path = names_join(arena, warehouses.items[i],
-                                          names_from_json(arena, json_object_get(item, "path")));
-
-            member_set_text(item, "path", path_spell(arena, path));
-            if (names_within(path, target->path) || names_within(target->path, path))
-                json_array_append(found, item);
-        }
+        json_object_del(item, "warehouse"); /* the path has it now */
+        member_set_text(item, "path", path_spell(arena, path));
+        if (names_within(path, target->path) || names_within(target->path, path))
+            json_array_append(found, item);
     }
     return true;
 }

@@ -400,3 +400,27 @@ char *warehouse_route(struct arena *arena, const char *warehouse, const char *re
 {
     return arena_printf(arena, "%s/%s", percent_encode(arena, warehouse, ""), rest);
 }
+
+bool remote_gather(struct remote *remote, const struct target *target, const char *list,
+                   json_t **ret, struct error *err)
+{
+    struct strings warehouses;
+
+    *ret = json_keep(remote->arena, json_array());
+    if (!remote_warehouses(remote, target, &warehouses, err))
+        return false;
+    for (size_t i = 0; i < warehouses.count; i++) {
+        json_auto_t *reply = NULL;
+        size_t j;
+        json_t *item;
+
+        if (!remote_call(remote, warehouse_route(remote->arena, warehouses.items[i], list), NULL,
+                         &reply, err))
+            return false;
+        json_array_foreach (json_object_get(reply, list), j, item) {
+            member_set_text(item, "warehouse", warehouses.items[i]);
+            json_array_append(*ret, item);
+        }
+    }
+    return true;
+}

@@ -69,5 +69,9 @@ bool target_parse(struct arena *arena, const char *text, struct target *ret, str
 bool remote_warehouses(struct remote *remote, const struct target *target, struct strings *ret,
                        struct error *err);
 
+/* The items of each such warehouse's route `list`, with their "warehouse". In its arena. */
+bool remote_gather(struct remote *remote, const struct target *target, const char *list,
+                   json_t **ret, struct error *err);
+
 /* The route `rest` of one warehouse. */
 char *warehouse_route(struct arena *arena, const char *warehouse, const char *rest);

@@ -14,11 +14,6 @@ struct walk {
     struct table_folders found;
 };
 
-static int compare_texts(const void *left, const void *right)
-{
-    return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
 static char *name_of(struct arena *arena, const char *prefix)
 {
     char *name = arena_strdup(arena, basename(location_trim(arena, prefix)));
@@ -95,8 +90,7 @@ static bool visit(struct walk *walk, const char *prefix, const char *as_table,
         !storage_list_folders(walk->source->db, &scratch, prefix, deadline_in(LIST_TIMEOUT_MS),
                               &children, err))
         return false;
-    if (children.count > 1)
-        qsort(children.items, children.count, sizeof(*children.items), compare_texts);
+    strings_sort(&children);
     bool is_table = strings_contain(&children, arena_printf(&scratch, "%smetadata/", prefix)) &&
                     add_if_table(walk, prefix, as_table);
 

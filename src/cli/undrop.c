@@ -13,25 +13,17 @@
 static bool collect(struct arena *arena, struct remote *remote, const struct target *target,
                     json_t *found, struct error *err)
 {
-    struct strings warehouses;
+    json_t *all;
+    size_t i;
+    json_t *item;
 
-    if (!remote_warehouses(remote, target, &warehouses, err))
+    if (!remote_gather(remote, target, "dropped", &all, err))
         return false;
-    for (size_t i = 0; i < warehouses.count; i++) {
-        json_auto_t *reply = NULL;
-        size_t j;
-        json_t *item;
-
-        if (!remote_call(remote, warehouse_route(arena, warehouses.items[i], "dropped"), NULL,
-                         &reply, err))
+    json_array_foreach (all, i, item) {
+        if (!fields_check(item, DROPPED_FIELDS, err))
             return false;
-        json_array_foreach (json_object_get(reply, "dropped"), j, item) {
-            if (!fields_check(item, DROPPED_FIELDS, err))
-                return false;
-            member_set_text(item, "warehouse", warehouses.items[i]);
-            if (names_within(path_of(arena, item), target->path))
-                json_array_append(found, item);
-        }
+        if (names_within(path_of(arena, item), target->path))
+            json_array_append(found, item);
     }
     return true;
 }

@@ -35,11 +35,6 @@ bool s3_get_bucket(struct request *request, struct http_reply *reply, struct err
                       describe_bucket(request->call.arena, request->call.warehouse->config));
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 bool s3_list_buckets(struct request *request, struct http_reply *reply, struct error *err)
 {
     const struct config *settings = request->service->settings;
@@ -56,8 +51,7 @@ bool s3_list_buckets(struct request *request, struct http_reply *reply, struct e
         if (!config->is_removed && grants_reach(request->call.caller, RIGHT_READ, config->name))
             strings_add(arena, &names, config->name);
     }
-    if (names.count > 0)
-        qsort(names.items, names.count, sizeof(*names.items), compare_names);
+    strings_sort(&names);
     for (size_t i = 0; i < names.count && !pager.has_more; i++) {
         if (pager_takes(&pager, names.items[i], names.items[i]))
             json_array_append_new(pager.items,

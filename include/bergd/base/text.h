@@ -63,6 +63,9 @@ void strings_add(struct arena *arena, struct strings *list, const char *text);
 /* Whether an item is exactly `text`. */
 bool strings_contain(const struct strings *list, const char *text);
 
+/* In the order of their bytes. */
+void strings_sort(struct strings *list);
+
 /* Splits at every `separator`, keeping empty pieces. There is always at least one. */
 struct strings text_split(struct arena *arena, const char *text, char separator);
 
